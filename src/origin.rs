@@ -1,0 +1,53 @@
+//! Where a value was written.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A file that was read, kept so that errors can quote it.
+#[derive(Debug)]
+pub struct SourceFile {
+    /// As the user would type it; a label such as `-e` for text that has no file.
+    pub path: PathBuf,
+    pub text: String,
+    /// Set for decrypted files, whose lines are never quoted.
+    pub confidential: bool,
+}
+
+impl SourceFile {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text: text.into(), confidential: false })
+    }
+}
+
+/// A place in a file. Lines and columns count from 1, columns in characters.
+#[derive(Clone)]
+pub struct Origin {
+    pub file: Arc<SourceFile>,
+    pub line: u32,
+    pub column: u32,
+    /// How an unquoted number or boolean was typed: `3.10` and `0644` lose that when parsed.
+    pub spelling: Option<Box<str>>,
+}
+
+impl Origin {
+    pub fn new(file: &Arc<SourceFile>, line: u32, column: u32) -> Self {
+        Self { file: Arc::clone(file), line, column, spelling: None }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.path().display(), self.line, self.column)
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
