@@ -1,0 +1,59 @@
+//! Says what a YAML syntax error most likely comes from.
+
+use std::sync::Arc;
+
+use granit_parser::{ErrorKind, ScanError};
+
+use crate::diagnostic::Diagnostic;
+use crate::origin::{Origin, SourceFile};
+use crate::text::CURLY_QUOTES;
+
+pub const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes around all of it";
+pub const STRAIGHTEN_QUOTES: &str = "curly quotes do not quote; retype them as \" or '";
+
+pub fn syntax_error(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
+    let marker = error.marker();
+    let origin = Origin::new(file, marker.line() as u32, marker.col() as u32 + 1);
+    let line = file.text.lines().nth(marker.line().saturating_sub(1)).unwrap_or_default();
+    let message = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => return too_deep().at(Some(&origin)),
+        _ => format!("invalid YAML: {}", error.info()),
+    };
+    let hint = likely_cause(line, error.kind()).map(str::to_owned);
+    Diagnostic { message, origin: Some(origin), hint }
+}
+
+pub fn too_deep() -> Diagnostic {
+    Diagnostic::new(format!("values nest deeper than the limit of {}", super::DEPTH_LIMIT))
+}
+
+fn likely_cause(line: &str, kind: &ErrorKind) -> Option<&'static str> {
+    let indentation = &line[..line.len() - line.trim_start().len()];
+    let entry = line.trim_start().trim_start_matches("- ");
+    let value = entry.split_once(": ").map_or(entry, |(_, value)| value).trim_start();
+    Some(match kind {
+        _ if indentation.contains('\t') => "this line is indented with a tab; use spaces",
+        _ if indentation.contains('\u{a0}') => {
+            "this line is indented with no-break spaces; retype them as spaces"
+        }
+        _ if value.starts_with("{{") => QUOTE_TEMPLATE,
+        _ if line.contains(CURLY_QUOTES) => STRAIGHTEN_QUOTES,
+        ErrorKind::UnknownQuotedScalarEscape => {
+            "inside double quotes a backslash starts an escape; double it, or use single quotes"
+        }
+        ErrorKind::InvalidTrailingDoubleQuotedScalar
+        | ErrorKind::InvalidTrailingSingleQuotedScalar => {
+            "a value that starts with a quote must end with it; put other quotes around all of it"
+        }
+        ErrorKind::UnknownAnchor | ErrorKind::UnexpectedCharacter { .. } => {
+            "a value that starts with `*`, `@`, `%` or a backtick needs quotes"
+        }
+        ErrorKind::MappingValueNotAllowed if value.contains(": ") || value.ends_with(':') => {
+            "a value that holds `: ` needs quotes around all of it"
+        }
+        ErrorKind::MappingValueNotAllowed
+        | ErrorKind::ExpectedBlockMappingKey
+        | ErrorKind::ExpectedBlockSequenceEntry => "check the indentation here and just above",
+        _ => return None,
+    })
+}

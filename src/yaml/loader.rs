@@ -1,0 +1,85 @@
+//! Reads the user's files, encrypted or not, and parses each one once.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::Result;
+use crate::diagnostic::Diagnostic;
+use crate::origin::SourceFile;
+use crate::text;
+use crate::value::{Kind, Map, Value};
+use crate::vault::{self, Keyring};
+
+/// Inode, size and change time. A task may rewrite a file that a later task includes.
+type Stamp = (u64, u64, i64, i64);
+
+#[derive(Default)]
+pub struct Loader {
+    keyring: Keyring,
+    parsed: Mutex<HashMap<PathBuf, (Stamp, Value)>>,
+}
+
+impl Loader {
+    pub fn new(keyring: Keyring) -> Self {
+        Self { keyring, parsed: Mutex::default() }
+    }
+
+    pub fn keyring(&self) -> &Keyring {
+        &self.keyring
+    }
+
+    /// A file's exact bytes, of any size, decrypted if it is a vault file.
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = std::fs::read(path).map_err(|error| text::unreadable(path, &error))?;
+        if !vault::is_sealed(&bytes) {
+            return Ok(bytes);
+        }
+        self.keyring.open(&String::from_utf8_lossy(&bytes)).map_err(|error| locked(path, error))
+    }
+
+    /// A file as text for a parser, which must register the values of a `confidential` one.
+    pub fn source(&self, path: &Path) -> Result<Arc<SourceFile>> {
+        let mut text = text::read(path)?;
+        let confidential = vault::is_sealed(text.trim_start().as_bytes());
+        if confidential {
+            let plaintext = self.keyring.reveal(&text).map_err(|error| locked(path, error))?;
+            text = text::decode(path, plaintext)?;
+        }
+        Ok(Arc::new(SourceFile { path: path.into(), text, confidential }))
+    }
+
+    pub fn load(&self, path: &Path) -> Result<Value> {
+        let file = path.metadata().map_err(|error| text::unreadable(path, &error))?;
+        let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, value)) = parsed.get(path).filter(|(known, _)| *known == stamp) {
+            return Ok(value.clone());
+        }
+        let value = super::parse(&self.source(path)?)?;
+        parsed.insert(path.into(), (stamp, value.clone()));
+        Ok(value)
+    }
+
+    /// An empty file has no variables.
+    pub fn load_vars(&self, path: &Path) -> Result<Map> {
+        into_variables(&self.load(path)?)
+    }
+}
+
+/// `value` as a mapping of variables; null is an empty one.
+pub fn into_variables(value: &Value) -> Result<Map> {
+    let hint = match value.kind() {
+        Kind::Map(map) => return Ok(Map::clone(map)),
+        Kind::Null => return Ok(Map::new()),
+        Kind::Text(text) if text.contains('=') => "YAML takes `name: value`, not `name=value`",
+        _ => "write one `name: value` per line, with a space after the colon",
+    };
+    let message = format!("expected a mapping of variables, found {}", value.describe_type());
+    Err(Diagnostic::about(value, message).hint(hint))
+}
+
+fn locked(path: &Path, error: Diagnostic) -> Diagnostic {
+    Diagnostic { message: format!("cannot decrypt {}: {}", path.display(), error.message), ..error }
+}
