@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Sets of wheels (../wheels/SET.txt), the hub's package index, and ready venvs made of them.
+
+VENV_PATH=/home/ubuntu/venvs/dgl
+
+wheels_image() {
+    local list=$HERE/wheels/$1.txt
+    [[ -f $list ]] || die "no set of wheels named '$1'; see $HERE/wheels"
+    cached "wheels-$1" "$(<"$list")" download_wheels "$list"
+}
+
+# For the hosts' Python and glibc, whatever this machine has.
+download_wheels() {
+    local minor platforms=(--platform manylinux2014_x86_64)
+    for minor in {17..31}; do platforms+=(--platform "manylinux_2_${minor}_x86_64"); done
+    python3 -m pip download --no-cache-dir --progress-bar off --no-deps --only-binary :all: \
+        --python-version 3.9 "${platforms[@]}" --dest "$1" --requirement "$2"
+}
+
+# Offers a folder's wheels on the hub, as /wheels/FILE and as /simple/PROJECT/FILE.
+serve_wheels() {
+    local wheel project
+    for wheel in "$1"/*.whl; do
+        project=${wheel##*/}
+        project=${project%%-*}
+        project=${project//[_.]/-}
+        mkdir -p "$LAB/www/simple/${project,,}"
+        ln -sf "$wheel" "$LAB/www/simple/${project,,}/"
+        ln -sf "$wheel" "$LAB/www/wheels/"
+    done
+}
+
+venv_image() {
+    local wheels
+    wheels=$(wheels_image "$1")
+    cached "venv-$1" "$wheels $VENV_PATH $(declare -f build_venv)" build_venv "$1"
+}
+
+# A venv holds absolute paths, so it is built inside a host, at the path where hosts will see it.
+build_venv() (
+    local lab=(env "DISTGL_LAB=$1.lab" "$SELF")
+    trap '"${lab[@]}" down' EXIT
+    "${lab[@]}" up light 1 --wheels "$2" --share "$VENV_PATH"
+    "${lab[@]}" on 1 sh -ec "apt-get update; apt-get install -y --no-install-recommends python3.9-venv
+        python3.9 -m venv $VENV_PATH
+        $VENV_PATH/bin/pip install --no-cache-dir --no-deps --no-index --find-links http://$HUB/wheels/ \
+            --trusted-host $HUB $(tr '\n' ' ' <"$HERE/wheels/$2.txt")"
+    mv "$1.lab"/share/* "$1/"
+)
