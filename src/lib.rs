@@ -1,13 +1,16 @@
 //! The code behind the `distgl` command. Its stable interface is the command line, not this crate.
 //!
-//! Data flows one way: each module imports only from the groups above its own.
+//! Data flows one way. docs/architecture.md says which module may import which.
 #![doc(hidden)]
 
 pub mod credentials;
 pub mod diagnostic;
+pub mod effects;
 pub mod extra_vars;
 pub mod keyvalue;
+pub mod modules;
 pub mod origin;
+pub mod remote;
 pub mod secrets;
 pub mod text;
 pub mod value;

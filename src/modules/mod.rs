@@ -1,0 +1,28 @@
+//! Task modules. A module looks at a host through a `Probe` and returns a `Plan`; only the
+//! engine applies it. So check mode, diffs and `changed` need no code in a module.
+
+mod plan;
+mod probe;
+mod readings;
+pub mod registry;
+mod status;
+
+pub use plan::{Attributes, Change, Content, Diff, Plan, Write, command_result};
+pub use probe::{Probe, Surroundings};
+pub use readings::Readings;
+pub use status::{Group, Status, User};
+
+/// The implementing struct is the module's arguments, read by `value::from_value`. Its doc
+/// comments are the module's reference page.
+#[expect(async_fn_in_trait, reason = "plans run on one thread, so they need not be Send")]
+pub trait Module: serde::de::DeserializeOwned + 'static {
+    /// The argument that takes the text of `module: some text`.
+    const FREE_FORM: Option<&'static str> = None;
+
+    /// Set for a module that runs the user's commands or waits, instead of editing state. It is
+    /// never planned ahead, and tasks delegated to one host run it side by side.
+    const ACTS: bool = false;
+
+    /// Must have no effect on the host or the controller: it may be called early and thrown away.
+    async fn plan<'a>(&'a self, host: &'a Probe) -> anyhow::Result<Plan<'a>>;
+}

@@ -1,0 +1,264 @@
+//! A module's read-only view of a host.
+//!
+//! Each `await` costs a round trip, so ask independent questions together: `tokio::try_join!`.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+use super::readings::{Answer, Readings};
+use super::{Group, Status, User};
+use crate::effects::Effect;
+use crate::remote::{
+    Command, Connection, Executor, Output, RemoteError, Reply, Runner, Script, Stream, scripts,
+};
+use crate::yaml::Loader;
+
+/// A look at a file that shows no progress for this long is stuck, as on a dead NFS mount.
+const PATIENCE: Duration = Duration::from_secs(60);
+const LARGEST_READ: usize = 256 << 20;
+const SYSTEM_FOLDERS: [&str; 3] = ["/sbin", "/usr/sbin", "/usr/local/sbin"];
+
+/// Where and how a task runs.
+pub struct Surroundings {
+    /// The inventory's name of the host that the task is for, even when it is delegated.
+    pub host_name: Arc<str>,
+    pub connection: Arc<Connection>,
+    pub runner: Runner,
+    /// The task's `environment`. Every command gets it.
+    pub environment: BTreeMap<String, String>,
+    /// The task's variables and search path, for files on the controller.
+    pub loader: Arc<Loader>,
+    /// Rarely needed: only where a plan would otherwise fail on what an earlier task would have made.
+    pub check_mode: bool,
+}
+
+pub struct Probe {
+    pub task: Surroundings,
+    readings: Rc<Readings>,
+    reading_ahead: bool,
+}
+
+impl Probe {
+    pub fn new(task: Surroundings, readings: Rc<Readings>, reading_ahead: bool) -> Self {
+        Self { task, readings, reading_ahead }
+    }
+
+    /// For the executor's `identity`. Modules make no calls on it.
+    pub async fn executor(&self) -> Result<Arc<Executor>> {
+        if self.task.connection.running_executor(&self.task.runner).is_none() {
+            self.in_turn()?;
+        }
+        Ok(self.task.connection.executor(&self.task.runner).await?)
+    }
+
+    /// Expands `~`, `~user`, `$NAME` and `${NAME}`, as Ansible does for arguments that are paths.
+    pub async fn path(&self, path: &str) -> Result<String> {
+        let path = self.expand_variables(path).await?;
+        let Some(rest) = path.strip_prefix('~') else { return Ok(path) };
+        let (name, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let home = match name {
+            "" => self.variable("HOME").await?,
+            _ => self.user(name).await?.map(|user| user.home),
+        };
+        Ok(home
+            .map_or_else(|| path.clone(), |home| format!("{}{below}", home.trim_end_matches('/'))))
+    }
+
+    /// Leaves variables that are not set as they are.
+    pub async fn expand_variables(&self, text: &str) -> Result<String> {
+        static REFERENCE: LazyLock<regex::Regex> = LazyLock::new(|| {
+            regex::Regex::new(r"\$([A-Za-z0-9_]+|\{[^}]*\})").expect("a valid pattern")
+        });
+        if !text.contains('$') {
+            return Ok(text.to_owned());
+        }
+        let executor = self.executor().await?;
+        let expanded = REFERENCE.replace_all(text, |found: &regex::Captures<'_>| {
+            self.variable_in(&executor, found[1].trim_matches(['{', '}']))
+                .unwrap_or_else(|| found[0].to_owned())
+        });
+        Ok(expanded.into_owned())
+    }
+
+    /// An environment variable, as the task's commands will see it.
+    pub async fn variable(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.variable_in(&*self.executor().await?, name))
+    }
+
+    fn variable_in(&self, executor: &Executor, name: &str) -> Option<String> {
+        self.task.environment.get(name).or(executor.identity().environment.get(name)).cloned()
+    }
+
+    /// `None` if nothing is there, or if `follow` meets a broken link.
+    pub async fn status(&self, path: &str, follow: bool) -> Result<Option<Status>> {
+        self.query(
+            &scripts::READ,
+            "stat",
+            json!({"path": path, "follow": follow, "checksum": null}),
+        )
+        .await
+    }
+
+    /// As `status`, with a file's checksum by one of Python's `hashlib` algorithms.
+    pub async fn status_with_checksum(
+        &self,
+        path: &str,
+        follow: bool,
+        algorithm: &str,
+    ) -> Result<Option<Status>> {
+        self.query(
+            &scripts::READ,
+            "stat",
+            json!({"path": path, "follow": follow, "checksum": algorithm}),
+        )
+        .await
+    }
+
+    pub async fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let answer = self.ask(&scripts::READ, "read", json!({"path": path})).await?;
+        Ok((answer.0 == true).then(|| answer.1.stdout.clone()))
+    }
+
+    /// Refuses what is not UTF-8, since writing such text back would damage it.
+    pub async fn read_text(&self, path: &str) -> Result<Option<String>> {
+        match self.read(path).await?.map(String::from_utf8).transpose() {
+            Ok(text) => Ok(text),
+            Err(_) => bail!("{path} is not UTF-8 text"),
+        }
+    }
+
+    /// The names in a folder, sorted.
+    pub async fn list(&self, path: &str) -> Result<Option<Vec<String>>> {
+        self.query(&scripts::READ, "list_directory", json!({"path": path})).await
+    }
+
+    pub async fn glob(&self, pattern: &str) -> Result<Vec<String>> {
+        self.query(&scripts::READ, "glob", json!({"pattern": pattern})).await
+    }
+
+    /// Looks on the task's `PATH`, then in the `sbin` folders.
+    pub async fn which(&self, program: &str) -> Result<Option<String>> {
+        let path = self.variable("PATH").await?.unwrap_or_default();
+        let folders: Vec<_> = path.split(':').chain(SYSTEM_FOLDERS).collect();
+        self.query(&scripts::READ, "which", json!({"program": program, "folders": folders})).await
+    }
+
+    /// By name or by number.
+    pub async fn user(&self, name: &str) -> Result<Option<User>> {
+        self.query(&scripts::READ, "user", json!({"name": name})).await
+    }
+
+    pub async fn group(&self, name: &str) -> Result<Option<Group>> {
+        self.query(&scripts::READ, "group", json!({"name": name})).await
+    }
+
+    /// Runs a quick command that changes nothing, such as `dpkg-query`. It may be run early.
+    pub async fn inspect(&self, command: Command) -> Result<Output> {
+        if command.stdin.is_some() {
+            return self.inspect_in_turn(command).await;
+        }
+        let Command { argv, directory, environment, .. } = self.in_environment(command);
+        let arguments = json!({"argv": argv, "directory": directory, "environment": environment});
+        let answer = self.ask(&scripts::PROCESSES, "run", arguments).await?;
+        Ok(answer.1.clone().finished(i32::deserialize(&answer.0)?))
+    }
+
+    /// As `inspect`, for a command that is slow, may hang or uses the network.
+    pub async fn inspect_in_turn(&self, command: Command) -> Result<Output> {
+        self.in_turn()?;
+        Ok(self.executor().await?.run(&self.in_environment(command), |_, _| {}).await?)
+    }
+
+    /// Calls a quick, read-only primitive. It may be called early.
+    pub async fn query<T: DeserializeOwned>(
+        &self,
+        script: &'static Script,
+        function: &'static str,
+        arguments: Json,
+    ) -> Result<T> {
+        Ok(T::deserialize(&self.ask(script, function, arguments).await?.0)?)
+    }
+
+    /// As `query`, for a primitive that is slow, may hang or uses the network.
+    pub async fn query_in_turn<T: DeserializeOwned>(
+        &self,
+        script: &Script,
+        function: &str,
+        arguments: Json,
+    ) -> Result<T> {
+        self.in_turn()?;
+        let _may_wait_for_a_change = Effect::begin();
+        Ok(self.executor().await?.call(script, function, arguments).await?)
+    }
+
+    /// Lets time pass, after which every question is asked anew.
+    pub async fn wait(&self, duration: Duration) -> Result<()> {
+        self.in_turn()?;
+        let _passing = Effect::begin();
+        tokio::time::sleep(duration).await;
+        Ok(())
+    }
+
+    /// Logs out, so that the next question logs in again.
+    pub fn disconnect(&self) -> Result<()> {
+        self.in_turn()?;
+        let _leaving = Effect::begin();
+        self.task.connection.disconnect();
+        Ok(())
+    }
+
+    /// Stops a plan that is being made early. Call it before work that is costly or that warns.
+    pub fn in_turn(&self) -> Result<()> {
+        ensure!(!self.reading_ahead, "this must wait for the task's turn");
+        Ok(())
+    }
+
+    /// Adds the task's environment, below what the command sets itself.
+    pub fn in_environment(&self, mut command: Command) -> Command {
+        for (name, value) in &self.task.environment {
+            command.environment.entry(name.clone()).or_insert_with(|| value.clone());
+        }
+        command
+    }
+
+    async fn ask(
+        &self,
+        script: &'static Script,
+        function: &'static str,
+        arguments: Json,
+    ) -> Result<Answer> {
+        let executor = self.executor().await?;
+        let question =
+            format!("{:p} {} {function} {arguments}", Arc::as_ptr(&executor), script.name);
+        let asking = async move {
+            let subject =
+                arguments.get("path").or(arguments.get("argv")).unwrap_or(&arguments).to_string();
+            let call = executor.start(script, function, arguments);
+            let mut output = Output::default();
+            while output.stdout.len() + output.stderr.len() <= LARGEST_READ {
+                let stuck = |_| {
+                    RemoteError::failed(format!(
+                        "no answer about {subject} in {PATIENCE:?}; is it on a dead network mount?"
+                    ))
+                };
+                match tokio::time::timeout(PATIENCE, call.next()).await.map_err(stuck)?? {
+                    Reply::Output(Stream::Stdout, data) => output.stdout.extend(data),
+                    Reply::Output(_, data) => output.stderr.extend(data),
+                    Reply::Done(result) => return Ok(Rc::new((result, output))),
+                }
+            }
+            Err(RemoteError::failed(format!(
+                "{subject} is too large to read: the limit is {} MiB",
+                LARGEST_READ >> 20
+            )))
+        };
+        Ok(self.readings.answer(question, asking).await?)
+    }
+}

@@ -1,0 +1,74 @@
+//! Every module by name.
+
+use futures_util::future::LocalBoxFuture;
+
+use super::{Module, Plan, Probe};
+use crate::diagnostic::Diagnostic;
+use crate::value::{self, Value};
+
+pub const BUILTIN: &str = "ansible.builtin";
+
+/// One line a module: its collection, its name and aliases, and its struct.
+pub static MODULES: &[Entry] = &[
+    // Files
+
+    // Commands
+
+    // Packages
+
+    // System
+];
+
+pub struct Entry {
+    pub collection: &'static str,
+    /// The first is the module's name, the others are aliases.
+    pub names: &'static [&'static str],
+    pub free_form: Option<&'static str>,
+    pub acts: bool,
+    pub argument_names: fn() -> Vec<&'static str>,
+    read: fn(&Value, &str) -> Ready,
+}
+
+type Ready = Result<Box<dyn Planner>, Diagnostic>;
+
+/// A module with its arguments, whatever its type.
+pub trait Planner {
+    fn plan<'a>(&'a self, host: &'a Probe) -> LocalBoxFuture<'a, anyhow::Result<Plan<'a>>>;
+}
+
+impl<M: Module> Planner for M {
+    fn plan<'a>(&'a self, host: &'a Probe) -> LocalBoxFuture<'a, anyhow::Result<Plan<'a>>> {
+        Box::pin(Module::plan(self, host))
+    }
+}
+
+pub const fn entry<M: Module>(collection: &'static str, names: &'static [&'static str]) -> Entry {
+    Entry {
+        collection,
+        names,
+        free_form: M::FREE_FORM,
+        acts: M::ACTS,
+        argument_names: value::field_names::<M>,
+        read: |arguments, name| Ok(Box::new(value::from_value::<M>(arguments, name)?)),
+    }
+}
+
+impl Entry {
+    pub fn name(&self) -> &'static str {
+        self.names[0]
+    }
+
+    pub fn with_arguments(&self, arguments: &Value) -> Ready {
+        (self.read)(arguments, self.name())
+    }
+}
+
+/// Finds a module by its short or fully qualified name.
+pub fn find(name: &str) -> Option<&'static Entry> {
+    let (collection, short) = name.rsplit_once('.').unwrap_or((BUILTIN, name));
+    // Ansible redirects the built-in names of modules that have moved to a collection.
+    let redirected = [BUILTIN, "ansible.legacy"].contains(&collection);
+    MODULES.iter().find(|entry| {
+        entry.names.contains(&short) && (redirected || entry.collection == collection)
+    })
+}

@@ -1,0 +1,50 @@
+//! The wire format: one byte of kind, a call number and a body length (both big-endian `u32`),
+//! then the body. Both ends always come from one binary, so the format needs no version.
+
+use std::io;
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+/// To the node: a script's name, a NUL, and its source.
+pub const LOAD: u8 = 1;
+/// To the node: JSON with `script`, `function`, `arguments` and whether `input` follows.
+pub const CALL: u8 = 2;
+/// To the node: a chunk of a call's input. An empty one ends it.
+pub const INPUT: u8 = 3;
+pub const CANCEL: u8 = 4;
+/// From the node: JSON that ends a call.
+pub const RESULT: u8 = 11;
+/// From the node: JSON with `message` and `errno` that ends a call.
+pub const ERROR: u8 = 12;
+pub const STDOUT: u8 = 13;
+pub const STDERR: u8 = 14;
+pub const HEARTBEAT: u8 = 15;
+
+/// Bounds what a broken host can make the controller hold.
+pub const LONGEST_BODY: u32 = 128 << 20;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub kind: u8,
+    pub call: u32,
+    pub body: Vec<u8>,
+}
+
+pub fn encode(kind: u8, call: u32, body: &[u8]) -> Vec<u8> {
+    [&[kind][..], &call.to_be_bytes(), &(body.len() as u32).to_be_bytes(), body].concat()
+}
+
+/// Reads a frame that a node sent.
+pub async fn read(reader: &mut (impl AsyncRead + Unpin)) -> io::Result<Frame> {
+    let (kind, call, length) =
+        (reader.read_u8().await?, reader.read_u32().await?, reader.read_u32().await?);
+    if !(RESULT..=HEARTBEAT).contains(&kind) || length > LONGEST_BODY {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            "the host sent something that is not a reply",
+        ));
+    }
+    let mut body = vec![0; length as usize];
+    reader.read_exact(&mut body).await?;
+    Ok(Frame { kind, call, body })
+}

@@ -1,0 +1,62 @@
+//! Reaching hosts: SSH, sudo, the wire protocol and the executor that runs on each node.
+
+mod askpass;
+mod channel;
+mod command;
+mod connection;
+mod executor;
+pub mod frame;
+mod pool;
+pub mod scripts;
+mod ssh;
+mod startup;
+mod target;
+
+pub use askpass::{Prompter, run_as_askpass_helper};
+pub use command::{Command, KEPT_OUTPUT, Output, quote};
+pub use connection::Connection;
+pub use executor::{CHUNK, Call, Executor, Identity, Reply, Stream};
+pub use pool::{Pool, PoolOptions};
+pub use scripts::Script;
+pub use target::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
+
+#[derive(Clone, Debug)]
+pub enum RemoteError {
+    /// The login failed or the link broke.
+    Unreachable(String),
+    /// The host answered, and the request failed.
+    Failed { message: String, errno: Option<i32> },
+}
+
+pub type Result<T> = std::result::Result<T, RemoteError>;
+
+impl RemoteError {
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::Failed { message: message.into(), errno: None }
+    }
+
+    /// Whether this is `ENOENT`, such as for a program that is not installed.
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Failed { errno: Some(2), .. })
+    }
+}
+
+impl std::fmt::Display for RemoteError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::Unreachable(message) | Self::Failed { message, .. }) = self;
+        f.write_str(message)
+    }
+}
+
+impl std::error::Error for RemoteError {}
+
+impl From<std::io::Error> for RemoteError {
+    fn from(error: std::io::Error) -> Self {
+        Self::failed(format!("on the controller: {error}"))
+    }
+}
+
+/// No code panics while it holds one of these locks, and the data would stay valid if it did.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

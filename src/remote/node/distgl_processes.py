@@ -1,0 +1,146 @@
+"""Runs commands with streamed output, and ends them when nobody waits for them."""
+
+import _thread
+import errno
+import os
+import select
+import signal
+import subprocess
+import time
+
+from distgl_core import STDERR, STDOUT, Call, raw
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO, Dict, List, Optional, Set, Tuple
+
+    # By process id: name, parent and session.
+    Table = Dict[int, Tuple[bytes, int, int]]
+
+PACKAGE_MANAGERS = (b"apt", b"apt-get", b"aptitude", b"dpkg", b"unattended-upgr")
+GRACE_SECONDS = 1
+
+
+def process_table() -> "Table":
+    """List the live processes. Empty where there is no /proc."""
+    table: Table = {}
+    for entry in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else []):
+        try:
+            with open("/proc/" + entry + "/stat", "rb") as stat:
+                name, _, rest = stat.read().partition(b"(")[2].rpartition(b")")
+        except OSError:
+            continue
+        fields = rest.split()
+        if fields and fields[0] != b"Z":
+            table[int(entry)] = (name, int(fields[1]), int(fields[3]))
+    return table
+
+
+def with_descendants(roots: "Set[int]", table: "Table") -> "Set[int]":
+    """Add all children of `roots`, and theirs."""
+    while True:
+        children = {pid for pid, (_, parent, _) in table.items() if parent in roots} - roots
+        if not children:
+            return roots
+        roots = roots | children
+
+
+def signal_all(pids: "Set[int]", number: int) -> None:
+    """Signal each process, or group, that is still there."""
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except OSError:
+            continue
+
+
+def end_session(call: Call, leader: int) -> None:
+    """End a command and all that it started, except a dpkg at work and the apt that drives it."""
+    table = process_table()
+    family = with_descendants({pid for pid, row in table.items() if row[2] == leader}, table)
+    if any(table[pid][0] == b"dpkg" for pid in family):
+        call.must_finish = True
+        managers = {pid for pid in family if table[pid][0] in PACKAGE_MANAGERS}
+        # SIGKILL, because a sudo or a shell above apt would pass a gentler signal on.
+        signal_all(family - with_descendants(managers, table), signal.SIGKILL)
+        while managers & set(process_table()):
+            time.sleep(0.2)
+        return
+    signal_all(family | {-leader}, signal.SIGTERM)
+    deadline = time.monotonic() + GRACE_SECONDS
+    while family and time.monotonic() < deadline:
+        time.sleep(0.02)
+        family &= set(process_table())
+    signal_all(family | {-leader}, signal.SIGKILL)
+
+
+def feed(call: Call, stdin: "IO[bytes]") -> None:
+    """Copy the call's input to a command, which may stop reading at any time."""
+    try:
+        with stdin:
+            for chunk in call.chunks():
+                stdin.write(chunk)
+    except Exception:  # noqa: BLE001 - the command's exit code tells the story
+        return
+
+
+def environment_with(extra: "Dict[str, str]") -> "Dict[bytes, bytes]":
+    """Return this process's environment with `extra` on top."""
+    environment = dict(os.environb)
+    environment.update((raw(name), raw(value)) for name, value in extra.items())
+    return environment
+
+
+def run(call: Call, argv: "List[str]", directory: "Optional[str]", environment: "Dict[str, str]") -> int:
+    """Run a command in a session of its own. Returns its exit code, or minus its signal."""
+    if directory and not os.path.isdir(raw(directory)):
+        raise OSError(errno.ENOTDIR, "Unable to change directory before execution", raw(directory))
+    child = subprocess.Popen(
+        [raw(word) for word in argv],
+        cwd=raw(directory) if directory else None,
+        env=environment_with(environment),
+        stdin=subprocess.PIPE if call.inbox else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    ending = _thread.allocate_lock()
+    ended: List[bool] = []
+
+    def end() -> None:
+        with ending:
+            if not ended:
+                end_session(call, child.pid)
+                ended.append(True)
+
+    call.on_cancel = end
+    if call.cancelled:
+        _thread.start_new_thread(end, ())
+    if child.stdin:
+        _thread.start_new_thread(feed, (call, child.stdin))
+    relay(call, child)
+    code = child.wait()
+    if call.cancelled:
+        end()
+    return code
+
+
+def relay(call: Call, child: "subprocess.Popen[bytes]") -> None:
+    """Pass output on until it ends, or until only a daemon still holds the pipes."""
+    pipes = {pipe: stream for pipe, stream in ((child.stdout, STDOUT), (child.stderr, STDERR)) if pipe}
+    linger_until = None
+    while pipes:
+        if linger_until is None and child.poll() is not None:
+            linger_until = time.monotonic() + GRACE_SECONDS
+        ready = select.select(list(pipes), [], [], 0.2)[0]
+        for pipe in ready:
+            data = os.read(pipe.fileno(), 1 << 18)
+            if data:
+                call.emit(data, pipes[pipe])
+            else:
+                del pipes[pipe]
+                pipe.close()
+        if linger_until and time.monotonic() > linger_until and not ready and not call.must_finish:
+            break
+    for pipe in pipes:
+        pipe.close()

@@ -1,0 +1,207 @@
+"""Primitives that change files. A file is replaced whole or not at all."""
+
+import errno
+import os
+
+from distgl_core import Call, RefusedError, raw, text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict, Iterable, Iterator, List, Optional
+
+    # `owner` and `group`, as names or numbers, and `mode`. None leaves one as it is.
+    Attributes = Dict[str, Any]
+
+CHUNK = 1 << 18
+
+
+def numeric_id(name: "Optional[str]", kind: str) -> int:
+    """Resolve an owner or a group for chown, where -1 keeps the present one."""
+    import grp
+    import pwd
+
+    if name is None:
+        return -1
+    if name.isdigit():
+        return int(name)
+    try:
+        return pwd.getpwnam(name).pw_uid if kind == "user" else grp.getgrnam(name).gr_gid
+    except KeyError:
+        action = "chown" if kind == "user" else "chgrp"
+        raise RefusedError(action + " failed: failed to look up " + kind + " " + name) from None
+
+
+def apply_attributes(path: bytes, attributes: "Attributes") -> None:
+    """Set the owner first, because chown clears the setuid bit. Links have no mode."""
+    ids = numeric_id(attributes["owner"], "user"), numeric_id(attributes["group"], "group")
+    if ids != (-1, -1):
+        os.lchown(path, *ids)
+    if attributes["mode"] is not None and not os.path.islink(path):
+        os.chmod(path, attributes["mode"])
+
+
+def set_attributes(_: Call, path: str, attributes: "Attributes") -> None:
+    """Set owner, group and mode of the path itself, not of a link's target."""
+    apply_attributes(raw(path), attributes)
+
+
+def temporary_beside(path: bytes) -> bytes:
+    """Name a file that a rename can turn into `path`. Folders such as cron.d skip dotted names."""
+    return os.path.join(os.path.dirname(path), b".distgl-" + os.urandom(6).hex().encode() + b".tmp")
+
+
+def discard(path: bytes) -> None:
+    """Remove a temporary file if it is still there."""
+    if os.path.lexists(path):
+        os.unlink(path)
+
+
+def chunks_of(path: bytes) -> "Iterator[bytes]":
+    """Yield a file's content."""
+    with open(path, "rb", buffering=0) as file:
+        yield from iter(lambda: file.read(CHUNK), b"")
+
+
+def fill(path: bytes, content: "Iterable[bytes]", flags: int, mode: int) -> None:
+    """Write all of `content` from the file's start, through to the disk."""
+    with open(os.open(path, os.O_WRONLY | flags, mode), "wb") as file:
+        for chunk in content:
+            file.write(chunk)
+        file.flush()
+        file.truncate()
+        os.fsync(file.fileno())
+
+
+def inherit(path: bytes, model: bytes) -> None:
+    """Give a new file the owner, mode and extended attributes of the one that it replaces."""
+    old = os.stat(model)
+    try:
+        os.chown(path, old.st_uid, old.st_gid)
+        for name in os.listxattr(model) if hasattr(os, "listxattr") else []:
+            os.setxattr(path, name, os.getxattr(model, name))
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOTSUP):
+            raise
+    os.chmod(path, old.st_mode & 0o7777)
+
+
+def check(candidate: bytes, validate: "List[str]", environment: "Dict[str, str]") -> None:
+    """Raise unless the validating command, with `%s` for the file, accepts it."""
+    import subprocess
+
+    argv = [raw(word).replace(b"%s", candidate) for word in validate]
+    variables = dict(os.environ, **environment)
+    done = subprocess.run(argv, env=variables, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    if done.returncode:
+        raise RefusedError("failed to validate: rc:" + str(done.returncode) + " error:" + text(done.stdout))
+
+
+def move_into_place(candidate: bytes, path: bytes, attributes: "Attributes") -> None:
+    """Rename. A bind mount cannot be renamed over, so it is rewritten once there is room."""
+    try:
+        os.rename(candidate, path)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        with open(path, "r+b") as file:
+            os.posix_fallocate(file.fileno(), 0, max(os.path.getsize(candidate), 1))
+        fill(path, chunks_of(candidate), 0, 0)
+        apply_attributes(path, attributes)
+
+
+def replace(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
+    """Put `content` at `path`. `options` are the fields of `Write` in plan.rs."""
+    attributes, existed = options["attributes"], os.path.isfile(path)
+    candidate = temporary_beside(path)
+    try:
+        # Private until its final mode is set, unless that mode is the umask's own.
+        private = existed or attributes["mode"] is not None
+        fill(candidate, content, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+        if existed:
+            inherit(candidate, path)
+        apply_attributes(candidate, attributes)
+        if options.get("validate"):
+            check(candidate, options["validate"], options["environment"])
+        if options.get("backup") and existed:
+            back_up(path, raw(options["backup"]))
+        move_into_place(candidate, path, attributes)
+    except OSError as error:
+        if error.filename in (None, candidate):
+            error.filename = path
+        raise
+    finally:
+        discard(candidate)
+
+
+def back_up(path: bytes, backup: bytes) -> None:
+    """Copy a file with its owner, mode and times."""
+    replace(backup, chunks_of(path), {"attributes": {"owner": None, "group": None, "mode": 0o600}})
+    inherit(backup, path)
+    old = os.stat(path)
+    os.utime(backup, ns=(old.st_atime_ns, old.st_mtime_ns))
+
+
+def write(call: Call, path: str, source: "Optional[str]", options: "Dict[str, Any]") -> None:
+    """Write the call's input, or a copy of the node's file `source`."""
+    content = chunks_of(raw(source)) if source else call.chunks()
+    name = raw(path)
+    if options["unsafe_writes"] and not os.access(os.path.dirname(name) or b".", os.W_OK):
+        fill(name, content, 0, 0)
+        apply_attributes(name, options["attributes"])
+    else:
+        replace(name, content, options)
+
+
+def make_directory(call: Call, path: str, attributes: "Attributes") -> None:
+    """Make a folder and its missing parents, each with `attributes`."""
+    name = raw(path)
+    parent = os.path.dirname(path.rstrip("/"))
+    if parent and not os.path.isdir(raw(parent)):
+        make_directory(call, parent, attributes)
+    numeric_id(attributes["owner"], "user")  # An unknown owner must not leave a folder behind.
+    numeric_id(attributes["group"], "group")
+    try:
+        os.mkdir(name, 0o777 if attributes["mode"] is None else 0o700)
+    except FileExistsError:
+        # Another node may have just made it on a shared folder.
+        if not os.path.isdir(name):
+            raise
+    apply_attributes(name, attributes)
+
+
+def link(_: Call, path: str, target: str, *, hard: bool) -> None:
+    """Point `path` at `target`, replacing a file or link that is there."""
+    candidate = temporary_beside(raw(path))
+    try:
+        if hard:
+            os.link(raw(target), candidate)
+        else:
+            os.symlink(raw(target), candidate)
+        os.rename(candidate, raw(path))
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, raw(path)) from None
+    finally:
+        discard(candidate)
+
+
+def remove(_: Call, path: str) -> None:
+    """Remove a file, a link, or a folder with all in it."""
+    name = raw(path.rstrip("/") or path)
+    try:
+        if os.path.isdir(name) and not os.path.islink(name):
+            import shutil
+
+            shutil.rmtree(name)
+        else:
+            os.unlink(name)
+    except FileNotFoundError:
+        if os.path.lexists(name):
+            raise
+
+
+def set_times(_: Call, path: str, access: "Optional[float]", modification: "Optional[float]") -> None:
+    """Set a file's times, in seconds since the epoch. None leaves one as it is."""
+    old = os.stat(raw(path))
+    accessed = old.st_atime_ns if access is None else int(access * 1e9)
+    modified = old.st_mtime_ns if modification is None else int(modification * 1e9)
+    os.utime(raw(path), ns=(accessed, modified))

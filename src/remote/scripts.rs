@@ -1,0 +1,28 @@
+//! The Python files that hold the executor's primitives.
+
+/// A Python module that is sent to an executor on first use. Each of its functions that takes a
+/// `distgl_core.Call` first is a primitive; its other parameters are the call's arguments.
+pub struct Script {
+    pub name: &'static str,
+    pub source: &'static str,
+    /// The scripts that it imports, other than `distgl_core`.
+    pub needs: &'static [&'static Script],
+}
+
+/// Embeds `node/NAME.py` from beside the calling file: `script!("distgl_facts", &scripts::READ)`.
+#[macro_export]
+macro_rules! script {
+    ($name:literal $(, $needs:expr)*) => {
+        $crate::remote::Script {
+            name: $name,
+            source: include_str!(concat!("node/", $name, ".py")),
+            needs: &[$($needs),*],
+        }
+    };
+}
+
+pub static CORE: Script = script!("distgl_core");
+pub static LOCK: Script = script!("distgl_lock");
+pub static PROCESSES: Script = script!("distgl_processes");
+pub static READ: Script = script!("distgl_read");
+pub static WRITE: Script = script!("distgl_write");
