@@ -10,7 +10,7 @@ REPOSITORY_PACKAGES=(
     acl bzip2 cifs-utils cron curl debconf-utils git gnupg iptables kmod less libgomp1 logrotate lsb-release
     make nano nfs-common nfs-kernel-server psmisc python3-apt python3-debian python3-packaging python3-pip
     python3-setuptools python3-venv python3-virtualenv python3.9-venv rsync samba tree tzdata ufw unzip
-    virtualenv wget xz-utils zip zstd
+    virtualenv wget xz-utils zip zsh zstd openssh-client
 )
 
 root_image() { cached root "${ROOT_PACKAGES[*]} $HUB $(declare -f build_root)" build_root; }
