@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Installs what the scripts need on a Debian or Ubuntu machine. Each function does nothing if all is there.
+
+TOOLS=${DISTGL_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/distgl-tools}
+RUST_VERSION=1.95
+
+# Runs a command as root, with the lab's settings and the user's proxy and pip settings.
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        local name kept=()
+        for name in $(compgen -e); do
+            if [[ $name =~ ^(DISTGL_|PIP_|RUST_)|_(proxy|PROXY)$ ]]; then kept+=("$name=${!name}"); fi
+        done
+        sudo env "${kept[@]}" "$@"
+    fi
+}
+
+install_packages() {
+    local package missing=()
+    for package; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "installing ${missing[*]}" >&2
+    # An unrelated source that cannot be reached must not stop the install.
+    as_root apt-get update -qq >&2 || true
+    if [[ " ${missing[*]} " == *" qemu-system-x86 "* ]] && command -v qemu-img >/dev/null; then
+        # A newer qemu-utils, from backports, conflicts with the release's emulator.
+        missing+=("qemu-utils=$(apt-cache policy qemu-system-x86 | awk '/Candidate:/ {print $2}')")
+    fi
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends --allow-downgrades \
+        -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
+}
+
+# install_lab_tools [vm]: for light hosts and containers, and for VMs if asked.
+install_lab_tools() {
+    local packages=(
+        apt-utils ca-certificates curl debian-archive-keyring git iproute2 mmdebstrap openssh-client procps
+        python3 python3-pip python3-venv rsync systemd-container vde-switch vde-wirefilter
+    )
+    if [[ ${1:-} == vm ]]; then packages+=(e2fsprogs qemu-system-x86); fi
+    install_packages "${packages[@]}"
+}
+
+has_recent_rust() {
+    local version
+    version=$(rustc --version 2>/dev/null) && version=${version#rustc } &&
+        dpkg --compare-versions "${version%% *}" ge "$RUST_VERSION"
+}
+
+install_rust() {
+    install_packages ca-certificates curl gcc libc6-dev
+    has_recent_rust && return
+    PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+    has_recent_rust && return
+    if ! command -v rustup >/dev/null; then
+        curl --proto '=https' -fsS https://sh.rustup.rs | sh -s -- -y --no-modify-path --default-toolchain none >&2
+    fi
+    rustup toolchain install "$RUST_VERSION" --profile minimal --component clippy,rustfmt >&2
+    export RUSTUP_TOOLCHAIN=$RUST_VERSION
+}
+
+# python_tools NAME PYTHON REQUIREMENT...: prints the bin folder of a venv that has them.
+# PYTHON is a version range; uv finds such a Python, or downloads one.
+python_tools() {
+    local venv=$TOOLS/$1 uv=$TOOLS/uv/bin/uv
+    if [[ $(cat "$venv/requirements" 2>/dev/null) != "${*:2}" ]]; then
+        if [[ ! -x $uv ]]; then
+            install_packages python3-venv
+            /usr/bin/python3 -m venv "$TOOLS/uv" && "$TOOLS/uv/bin/pip" install -q uv >&2 || return
+        fi
+        rm -rf "$venv"
+        "$uv" venv -q --python "$2" "$venv" >&2 || return
+        "$uv" pip install -q --compile-bytecode --python "$venv" "${@:3}" >&2 || return
+        echo "${*:2}" >"$venv/requirements"
+    fi
+    echo "$venv/bin"
+}
+
+# Prints the bin folder of the Ansible that recordings come from. DISTGL_ANSIBLE names another.
+ansible_folder() {
+    if [[ ${DISTGL_ANSIBLE:-} ]]; then
+        echo "$DISTGL_ANSIBLE"
+    else
+        python_tools ansible '>=3.12' ansible==14.5.0 ansible-core==2.21.6
+    fi
+}
