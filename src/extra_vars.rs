@@ -60,7 +60,7 @@ fn from_pairs(source: &Arc<SourceFile>) -> Result<Map> {
     pairs.iter().for_each(|(name, value)| credentials::notice(name, value));
     if pairs.values().any(|value| value.to_string().starts_with(CURLY_QUOTES)) {
         Diagnostic::about(&text, "curly quotes become part of a value in -e")
-            .hint("retype them as \" or '")
+            .hint(text::STRAIGHTEN_QUOTES)
             .warn();
     }
     if rest.is_some_and(|rest| !rest.to_string().trim().is_empty()) {

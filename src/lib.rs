@@ -3,10 +3,12 @@
 //! Data flows one way. docs/architecture.md says which module may import which.
 #![doc(hidden)]
 
+pub mod config;
 pub mod credentials;
 pub mod diagnostic;
 pub mod effects;
 pub mod extra_vars;
+pub mod inventory;
 pub mod keyvalue;
 pub mod modules;
 pub mod origin;

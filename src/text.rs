@@ -13,6 +13,7 @@ pub const SIZE_LIMIT: usize = 16 << 20;
 
 /// What word processors and chat programs put in the place of `"` and `'`.
 pub const CURLY_QUOTES: [char; 6] = ['“', '”', '„', '‘', '’', '‚'];
+pub const STRAIGHTEN_QUOTES: &str = "curly quotes do not quote; retype them as \" or '";
 
 /// Reads and decodes a file. It stops at the size limit, so an endless file does no harm.
 pub fn read(path: &Path) -> Result<String> {
@@ -83,4 +84,16 @@ pub fn expand_home(path: &str) -> PathBuf {
 pub fn is_executable(path: &Path) -> bool {
     use std::os::unix::fs::PermissionsExt;
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+/// From the root, with `.` and `..` worked out and links left as they are, as Python does it.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut absolute = PathBuf::new();
+    for part in std::env::current_dir().unwrap_or_default().join(path).components() {
+        match part {
+            std::path::Component::ParentDir => _ = absolute.pop(),
+            _ => absolute.push(part),
+        }
+    }
+    absolute
 }

@@ -10,7 +10,7 @@ use super::{DEPTH_LIMIT, Result, VALUE_LIMIT, explain, scalar};
 use crate::credentials;
 use crate::diagnostic::Diagnostic;
 use crate::origin::{Origin, SourceFile};
-use crate::text::CURLY_QUOTES;
+use crate::text::{CURLY_QUOTES, STRAIGHTEN_QUOTES};
 use crate::value::{Kind, Map, Value};
 
 /// Text counts as one value per this many bytes, so that aliases cannot multiply a long one.
@@ -101,7 +101,7 @@ impl<'a> Composer<'a> {
                     && word.ends_with(CURLY_QUOTES) =>
             {
                 let warning = Diagnostic::new("these curly quotes become part of the value");
-                warning.at(Some(&origin)).hint(explain::STRAIGHTEN_QUOTES).warn();
+                warning.at(Some(&origin)).hint(STRAIGHTEN_QUOTES).warn();
             }
             _ => {}
         }

@@ -6,10 +6,9 @@ use granit_parser::{ErrorKind, ScanError};
 
 use crate::diagnostic::Diagnostic;
 use crate::origin::{Origin, SourceFile};
-use crate::text::CURLY_QUOTES;
+use crate::text::{CURLY_QUOTES, STRAIGHTEN_QUOTES};
 
 pub const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes around all of it";
-pub const STRAIGHTEN_QUOTES: &str = "curly quotes do not quote; retype them as \" or '";
 
 pub fn syntax_error(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
     let marker = error.marker();

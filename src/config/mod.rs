@@ -1,0 +1,211 @@
+//! Settings from `ansible.cfg` and from `ANSIBLE_*` variables, which override it.
+
+mod file;
+mod settings;
+mod unused;
+
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use settings::{SETTINGS, Typed};
+
+use crate::diagnostic::Diagnostic;
+use crate::origin::{Origin, SourceFile};
+use crate::text;
+use crate::vault::Keyring;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+type Environment = HashMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The `ansible.cfg` that was read.
+    pub file: Option<PathBuf>,
+    /// Empty if nothing is set and `/etc/ansible/hosts` does not exist.
+    pub inventory: Vec<String>,
+    pub roles_path: Vec<PathBuf>,
+    pub collections_path: Vec<PathBuf>,
+    pub remote_user: Option<String>,
+    pub remote_port: Option<u16>,
+    pub private_key_file: Option<PathBuf>,
+    pub host_key_checking: bool,
+    /// Seconds to wait for a connection.
+    pub timeout: Option<u64>,
+    pub forks: Option<usize>,
+    pub r#become: bool,
+    pub become_user: Option<String>,
+    pub become_ask_pass: bool,
+    pub ask_pass: bool,
+    pub ask_vault_pass: bool,
+    pub vault_password_file: Option<PathBuf>,
+    pub vault_identity_list: Vec<String>,
+    pub vault_encrypt_identity: Option<String>,
+    pub ssh_args: Option<String>,
+    pub ssh_common_args: Option<String>,
+    pub ssh_extra_args: Option<String>,
+    /// `None` for `auto` and its variants.
+    pub interpreter_python: Option<String>,
+    pub gathering: Gathering,
+    /// `linear` or `free`.
+    pub strategy: String,
+    pub force_handlers: bool,
+    pub any_errors_fatal: bool,
+    /// `hash_behaviour = merge`.
+    pub merge_hashes: bool,
+    pub inject_facts_as_vars: bool,
+    pub error_on_missing_handler: bool,
+    pub ansible_managed: String,
+    pub display_skipped_hosts: bool,
+    pub display_ok_hosts: bool,
+    pub diff_always: bool,
+    pub no_color: bool,
+    pub run_tags: Vec<String>,
+    pub skip_tags: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gathering {
+    /// Every play gathers facts unless it says not to.
+    Implicit,
+    /// Only plays that ask.
+    Explicit,
+    /// As `Implicit`, but once per host.
+    Smart,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::under(&text::expand_home("~/.ansible"))
+    }
+}
+
+impl Config {
+    /// The defaults, with `home` as the folder that ansible-galaxy installs into.
+    fn under(home: &Path) -> Self {
+        let shared = Path::new("/usr/share/ansible");
+        Self {
+            file: None,
+            inventory: Vec::new(),
+            roles_path: vec![home.join("roles"), shared.join("roles"), "/etc/ansible/roles".into()],
+            collections_path: vec![home.join("collections"), shared.join("collections")],
+            remote_user: None,
+            remote_port: None,
+            private_key_file: None,
+            host_key_checking: true,
+            timeout: None,
+            forks: None,
+            r#become: false,
+            become_user: None,
+            become_ask_pass: false,
+            ask_pass: false,
+            ask_vault_pass: false,
+            vault_password_file: None,
+            vault_identity_list: Vec::new(),
+            vault_encrypt_identity: None,
+            ssh_args: None,
+            ssh_common_args: None,
+            ssh_extra_args: None,
+            interpreter_python: None,
+            gathering: Gathering::Implicit,
+            strategy: "linear".into(),
+            force_handlers: false,
+            any_errors_fatal: false,
+            merge_hashes: false,
+            inject_facts_as_vars: true,
+            error_on_missing_handler: true,
+            ansible_managed: "Ansible managed".into(),
+            display_skipped_hosts: true,
+            display_ok_hosts: true,
+            diff_always: false,
+            no_color: false,
+            run_tags: Vec::new(),
+            skip_tags: Vec::new(),
+        }
+    }
+
+    pub fn load() -> Result<Self> {
+        let environment = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .collect();
+        let mut config = Self::read(find_file(&environment)?.as_deref(), &environment)?;
+        let fallback = "/etc/ansible/hosts";
+        if config.inventory.is_empty() && Path::new(fallback).exists() {
+            config.inventory.push(fallback.into());
+        }
+        Ok(config)
+    }
+
+    /// The settings of exactly this file and these variables.
+    pub fn read(path: Option<&Path>, environment: &Environment) -> Result<Self> {
+        let entries = path.map(file::read).transpose()?.unwrap_or_default();
+        let folder = path.and_then(|path| Some(text::absolute(path).parent()?.to_owned()));
+        let folder = folder.unwrap_or_default();
+        // The environment's value, or else the file's.
+        let lookup = |keys: &str, variables: &str| {
+            let from_environment = variables.split_whitespace().rev().find_map(|suffix| {
+                let name = format!("ANSIBLE_{suffix}");
+                let text = environment.get(&name)?;
+                let origin = Origin::new(&SourceFile::new(format!("${name}"), text), 1, 1);
+                Some(Typed { name, text, origin, folder: Path::new(""), environment })
+            });
+            from_environment.or_else(|| {
+                let (key, entry) = keys.split(' ').rev().find_map(|k| entries.get_key_value(k))?;
+                let (name, origin) = (file::short_name(key).to_owned(), entry.origin.clone());
+                let text = crate::keyvalue::unquote(&entry.text);
+                Some(Typed { name, text, origin, folder: &folder, environment })
+            })
+        };
+        let home = lookup("defaults.home", "HOME").and_then(|home| home.path());
+        let mut config = home.map_or_else(Self::default, |home| Self::under(&home));
+        config.file = path.map(text::absolute);
+        for (keys, variables, apply) in SETTINGS {
+            if let Some(typed) = lookup(keys, variables) {
+                apply(&mut config, &typed)?;
+            }
+        }
+        for (key, variable, harmless) in unused::FIXED {
+            lookup(key, variable).map_or(Ok(()), |typed| unused::check_fixed(&typed, harmless))?;
+        }
+        entries.iter().for_each(|(key, entry)| unused::warn_if_unknown(key, &entry.origin));
+        config.no_color |= environment.get("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Ok(config)
+    }
+
+    /// The vault passwords of these settings, with those of `--vault-id`,
+    /// `--vault-password-file` and `--ask-vault-pass`.
+    pub fn keyring(&self, ids: &[String], files: &[PathBuf], ask: bool) -> Result<Keyring> {
+        let mut keyring = Keyring::default();
+        self.vault_identity_list.iter().chain(ids).try_for_each(|id| keyring.add_id(id))?;
+        files.iter().chain(&self.vault_password_file).try_for_each(|f| keyring.add_file(f))?;
+        if ask || self.ask_vault_pass {
+            keyring.add_typed(None)?;
+        }
+        Ok(keyring)
+    }
+}
+
+/// The first that exists of `$ANSIBLE_CONFIG`, `./ansible.cfg`, `~/.ansible.cfg` and the system's.
+fn find_file(environment: &Environment) -> Result<Option<PathBuf>> {
+    if let Some(named) = environment.get("ANSIBLE_CONFIG").filter(|named| !named.is_empty()) {
+        let path = text::expand_home(named);
+        let path = if path.is_dir() { path.join("ansible.cfg") } else { path };
+        if path.try_exists().map_err(|error| text::unreadable(&path, &error))? {
+            return Ok(Some(path));
+        }
+        Diagnostic::new(format!("ANSIBLE_CONFIG is skipped: {} does not exist", path.display()))
+            .warn();
+    }
+    let local = Path::new("ansible.cfg");
+    if local.exists() {
+        // Anyone could have put it there, and it can name programs to run.
+        if Path::new(".").metadata().is_ok_and(|here| here.permissions().mode() & 0o002 == 0) {
+            return Ok(Some(local.into()));
+        }
+        Diagnostic::new("./ansible.cfg is skipped, because everyone may write to this folder")
+            .hint("run `chmod o-w .`, or name the file in ANSIBLE_CONFIG")
+            .warn();
+    }
+    let others = ["~/.ansible.cfg", "/etc/ansible/ansible.cfg"].map(text::expand_home);
+    Ok(others.into_iter().find(|path| path.exists()))
+}

@@ -1,0 +1,89 @@
+//! The inventory in the shapes that `ansible-inventory` prints.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{ALL, Inventory, Result};
+use crate::diagnostic::Diagnostic;
+use crate::map;
+use crate::value::{Map, Value};
+
+/// Groups that share children are drawn once per parent, which can multiply without end.
+const GRAPH_LINE_LIMIT: usize = 1_000_000;
+
+impl Inventory {
+    /// `--list`: every group that holds anything, and the `variables` of the hosts in `shown`.
+    pub fn listing(&self, shown: &[Arc<str>], variables: impl Fn(&str) -> Map) -> Value {
+        let is_shown: HashSet<_> = shown.iter().collect();
+        let mut listing = Map::new();
+        for (index, (name, group)) in self.groups.iter().enumerate() {
+            let hosts = self.own_hosts(index, &is_shown).cloned().collect::<Value>();
+            let children = group.children.iter().map(|child| &**self.group_name(*child));
+            let mut entry = map! { "hosts" => hosts, "children" => children.collect::<Value>() };
+            entry.retain(|_, names| names.is_truthy());
+            if !entry.is_empty() {
+                listing.insert(Arc::clone(name).into(), entry.into());
+            }
+        }
+        let mut hostvars: Map =
+            shown.iter().map(|host| (Arc::clone(host).into(), variables(host).into())).collect();
+        hostvars.retain(|_, variables| variables.is_truthy());
+        let meta = map! { "hostvars" => hostvars, "profile" => "inventory_legacy" };
+        listing.insert("_meta".into(), meta.into());
+        listing.into()
+    }
+
+    /// `--graph`: the tree below `group`, with each host's `variables` under it.
+    pub fn graph(
+        &self,
+        group: &str,
+        shown: &[Arc<str>],
+        variables: impl Fn(&str) -> Map,
+    ) -> Result<String> {
+        enum Node<'a> {
+            Group(usize),
+            Host(&'a str),
+        }
+        let top = self.groups.get_index_of(group).ok_or_else(|| {
+            Diagnostic::new(format!("there is no group `{group}`"))
+                .suggest(group, self.all_groups())
+        })?;
+        let is_shown: HashSet<_> = shown.iter().collect();
+        let mut lines = Vec::new();
+        let mut pending = vec![(Node::Group(top), 0)];
+        while let Some((node, depth)) = pending.pop() {
+            let branch = if depth == 0 { String::new() } else { "  |".repeat(depth) + "--" };
+            match node {
+                _ if lines.len() > GRAPH_LINE_LIMIT => {
+                    let message =
+                        format!("the graph is over the limit of {GRAPH_LINE_LIMIT} lines");
+                    return Err(Diagnostic::new(message).hint("use --list"));
+                }
+                Node::Group(group) => {
+                    lines.push(format!("{branch}@{}:\n", self.group_name(group)));
+                    let children = self.groups[group].children.iter().map(|g| Node::Group(*g));
+                    let hosts = self.own_hosts(group, &is_shown).map(|host| Node::Host(host));
+                    pending.extend(children.chain(hosts).rev().map(|node| (node, depth + 1)));
+                }
+                Node::Host(host) => {
+                    lines.push(format!("{branch}{host}\n"));
+                    let mut variables = variables(host);
+                    variables.sort_by_cached_key(|name, _| name.to_string());
+                    let line = |(name, value)| format!("  |{branch}{{{name} = {value}}}\n");
+                    lines.extend(variables.into_iter().map(line));
+                }
+            }
+        }
+        Ok(lines.concat())
+    }
+
+    /// Those of `all` are left out: each is shown under another group.
+    fn own_hosts<'a>(
+        &'a self,
+        group: usize,
+        is_shown: &HashSet<&Arc<str>>,
+    ) -> impl DoubleEndedIterator<Item = &'a Arc<str>> {
+        let names = self.groups[group].hosts.iter().map(|host| self.host_name(*host));
+        names.filter(move |name| group != ALL && is_shown.contains(name))
+    }
+}
