@@ -1,6 +1,8 @@
 //! Task modules. A module looks at a host through a `Probe` and returns a `Plan`; only the
 //! engine applies it. So check mode, diffs and `changed` need no code in a module.
 
+pub mod commands;
+pub mod files;
 mod plan;
 mod probe;
 mod readings;

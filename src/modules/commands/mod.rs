@@ -1,0 +1,5 @@
+//! Modules that run commands or wait for something.
+
+mod words;
+
+pub use words::split_words;

@@ -1,0 +1,41 @@
+//! The return values that describe a path: `owner`, `group`, `uid`, `gid`, `mode`, `size`, `state`.
+
+use crate::map;
+use crate::modules::{Plan, Probe, Status};
+use crate::value::Map;
+
+pub fn path_result(status: &Status) -> Map {
+    let state = match status {
+        _ if status.is_link() => "link",
+        _ if status.is_directory() => "directory",
+        _ if status.nlink > 1 => "hard",
+        _ => "file",
+    };
+    map! {
+        "uid" => status.uid,
+        "gid" => status.gid,
+        "owner" => status.owner.clone().unwrap_or_else(|| status.uid.to_string()),
+        "group" => status.group.clone().unwrap_or_else(|| status.gid.to_string()),
+        "mode" => format!("0{:03o}", status.permissions()),
+        "state" => state,
+        "size" => status.size,
+    }
+}
+
+/// Describes `path` as it is once `plan` is applied. This takes the plan's next round.
+pub fn with_path_result<'a>(
+    plan: Plan<'a>,
+    host: &'a Probe,
+    path: &str,
+    before: Option<&Status>,
+) -> Plan<'a> {
+    let plan = plan.with(before.map(path_result).unwrap_or_default());
+    if plan.changes.is_empty() {
+        return plan;
+    }
+    let path = path.to_owned();
+    plan.then(async move |_| {
+        let after = host.status(&path, false).await?;
+        Ok(Plan::new().with(after.as_ref().map(path_result).unwrap_or_default()))
+    })
+}
