@@ -1,0 +1,205 @@
+"""Builds venvs beside the one in use, proves them, and switches by replacing one link.
+
+`virtualenv_path` is that link. It points into the store, `.NAME.distgl` beside it, and nothing
+outside the store is ever deleted. A venv is complete once it holds `distgl.json`.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator
+
+import wheels
+from node import (
+    Failure,
+    Json,
+    progress,
+    read_record,
+    read_text,
+    run,
+    warn,
+    write_record,
+)
+
+RECORD = "distgl.json"
+PROVED = "distgl.proved"
+
+
+def inspect(path: str, store: str, python: str, lock: Json, proof: str, inbox: str, check: bool) -> Json:
+    """Find a proven venv with the lock's packages. Failing that, make ready for the wheels."""
+    if not os.path.isdir(store):
+        return {"ready": "", "current": False}
+    current = os.readlink(path) if os.path.islink(path) else ""
+    ready = _find_ready(store, current, python, lock, proof, check)
+    if not ready and not check:
+        shutil.rmtree(Path(store, inbox), ignore_errors=True)
+        Path(store, inbox).mkdir()
+    return {
+        "ready": ready,
+        "inbox": "" if ready else os.path.join(store, inbox),
+        "current": bool(ready) and ready == current,
+        "untidy": bool(_leftovers(store, current)),
+    }
+
+
+def build(path: str, store: str, python: str, lock: Json, proof: str, inbox: str, sources: Json) -> Json:
+    with _exclusive(store):
+        current = os.readlink(path) if os.path.islink(path) else ""
+        # Where home folders are shared, another node may just have built it.
+        ready = _find_ready(store, current, python, lock, proof, check=False)
+        if ready:
+            return {"ready": ready}
+        for old in Path(store).glob("env-*"):
+            if str(old) != current:
+                _remove(old)
+        venv = Path(tempfile.mkdtemp(prefix="env-", dir=store))
+        try:
+            venv.chmod(0o755)
+            files = _gather(Path(store), Path(store, inbox), python, lock, sources)
+            _install(venv, python, os.path.basename(path), files, Path(store, inbox, "scratch"))
+            _prove(venv, lock, proof, check=False)
+            os.sync()
+            write_record(venv / RECORD, {"python": python, "lock": lock})
+        except (Failure, OSError) as error:
+            _remove(venv)
+            kept = "; the old one stays in use on every node" if current else ""
+            raise Failure(f"the new environment failed{kept}\n{error}") from None
+    return {"changed": True, "ready": str(venv)}
+
+
+def switch(path: str, venv: str) -> Json:
+    if os.path.isdir(path) and not os.path.islink(path):
+        os.rmdir(path)  # Only ever an empty folder.
+    link = os.path.join(os.path.dirname(venv), f"link-{os.urandom(4).hex()}")
+    os.symlink(venv, link)
+    os.replace(link, path)
+    return {"changed": True}
+
+
+def tidy(path: str, store: str, lock: Json) -> Json:
+    """Remove all but the venv in use, and the wheels that the master keeps for new workers."""
+    with _exclusive(store):
+        for leftover in _leftovers(store, os.readlink(path)):
+            _remove(leftover)
+        for wheel in Path(store).glob("wheels/*"):
+            if wheel.name not in lock["wheels"]:
+                wheel.unlink()
+    return {}
+
+
+def _leftovers(store: str, current: str) -> list[Path]:
+    kept = (os.path.basename(current), "wheels", "lock")
+    return [entry for entry in Path(store).iterdir() if entry.name not in kept]
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_symlink() or not entry.is_dir():
+        entry.unlink()
+    else:
+        (entry / RECORD).unlink(missing_ok=True)  # First, so that half a venv never looks whole.
+        shutil.rmtree(entry, ignore_errors=True)
+
+
+@contextmanager
+def _exclusive(store: str) -> Iterator[None]:
+    with Path(store, "lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _find_ready(store: str, current: str, python: str, lock: Json, proof: str, check: bool) -> str:
+    for venv in sorted(Path(store).glob("env-*"), key=lambda venv: str(venv) != current):
+        record = read_record(venv / RECORD)
+        if (record.get("python"), record.get("lock")) != (python, lock):
+            continue
+        try:
+            installed = {_release(info.stem) for info in venv.glob("lib/*/site-packages/*.dist-info")}
+            altered = {_release(name) for name in lock["wheels"]} - installed
+            altered = {(name, version) for name, version in altered if name != "pip"}
+            if altered:
+                raise Failure(f"it lost {', '.join('=='.join(r) for r in sorted(altered))}")
+            _prove(venv, lock, proof, check)
+        except (Failure, OSError) as error:
+            warn(f"the environment needs rebuilding: {str(error).splitlines()[-1]}")
+            continue
+        return str(venv)
+    return ""
+
+
+def _release(file_name: str) -> tuple[str, str]:
+    """The project and public version in the name of a wheel or a dist-info folder."""
+    name, _, rest = file_name.partition("-")
+    return re.sub(r"[_.]+", "-", name).lower(), re.split("[-+]", rest)[0]
+
+
+def _prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
+    """Take a training step, unless one was taken with these very files since the node booted."""
+    fingerprint = _fingerprint(venv)
+    if read_text(venv / PROVED) == fingerprint:
+        return
+    progress("taking a training step")
+    arguments = ["-IB" if check else "-I", "-", lock["wanted"]["framework"]]
+    run(venv / "bin/python", *arguments, stdin=proof, env={"DGLBACKEND": "pytorch"})
+    if not check:
+        (venv / PROVED).write_text(fingerprint)
+
+
+def _fingerprint(venv: Path) -> str:
+    digest = hashlib.sha256(read_text("/proc/sys/kernel/random/boot_id").encode())
+    files = [str(venv / "bin/python"), "/var/lib/dpkg/status"]
+    for folder, subfolders, names in os.walk(venv / "lib"):
+        subfolders[:] = [name for name in subfolders if name not in ("__pycache__", "include")]
+        files += [f"{folder}/{name}" for name in names]
+    for file in sorted(files):
+        status = os.stat(file)
+        digest.update(os.fsencode(f"{file} {status.st_size} {status.st_ctime_ns}"))
+    return digest.hexdigest()
+
+
+def _gather(store: Path, inbox: Path, python: str, lock: Json, sources: Json) -> list[Path]:
+    """The lock's wheels. Those that the master did not send are downloaded, at its versions."""
+
+    def find(name: str) -> Path | None:
+        places = (inbox / name, store / "wheels" / name)
+        return next((place for place in places if zipfile.is_zipfile(place)), None)
+
+    found = {name: find(name) for name in lock["wheels"]}
+    missing = ["==".join(name.split("-")[:2]) for name, place in found.items() if not place]
+    files = [place for place in found.values() if place]
+    if missing:
+        scratch, fetched = inbox / "scratch", inbox / "fetched"
+        options = wheels.source_options(sources, lock["wanted"]["framework"])
+        tool = wheels.make_tool(python, scratch, options)
+        wheels.pip(tool, "wheel", "--no-deps", "-w", fetched, *options, *missing, scratch=scratch)
+        files += fetched.iterdir()
+    return files
+
+
+def _install(venv: Path, python: str, prompt: str, files: list[Path], scratch: Path) -> None:
+    """Bytecode is left to the first import, which compiles a tenth of what pip would."""
+    by_project = {_release(file.name)[0]: file for file in files}
+    needs_no_seed = {"pip", "setuptools"} <= by_project.keys()
+    run(python, "-m", "venv", f"--prompt={prompt}", *["--without-pip"] * needs_no_seed, venv)
+    tool: list[str | Path] = [venv / "bin/python", "-m", "pip"]
+    if "pip" in by_project:
+        tool[1:] = [by_project["pip"] / "pip"]
+
+    def install(share: list[Path]) -> None:
+        if share:
+            options = ("--no-deps", "--no-index", "--no-compile")
+            wheels.pip(tool, "install", *options, *share, scratch=scratch)
+
+    # PyTorch takes as long to unpack as all the rest.
+    largest, *rest = sorted(files, key=lambda file: -file.stat().st_size)
+    shares = [[largest], rest] if needs_no_seed else [files]
+    with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as threads:
+        list(threads.map(install, shares))

@@ -1,0 +1,150 @@
+"""What all the programs in this folder share. They reach a node through templates/call.py.j2."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any, Callable, Dict, Mapping, NamedTuple, Sequence, TypeVar
+
+Json = Dict[str, Any]
+T = TypeVar("T")
+
+STATE = Path("/var/lib/distgl")
+FORMAT = 1
+
+_warnings: list[str] = []
+
+
+class Failure(Exception):
+    """Its text names the cause and the fix, and is all that the user sees."""
+
+
+class Mount(NamedTuple):
+    path: str
+    type: str
+    source: str
+
+
+def serve(function: Callable[..., Json], request: str) -> None:
+    """Call `function` with the request's fields, and print its answer as JSON."""
+    os.chdir("/")  # The login folder may be on a dead mount, or hold modules that shadow pip's.
+    try:
+        answer = function(**json.loads(request))
+    except (Failure, OSError) as error:
+        sys.exit(str(error))
+    print(json.dumps({"changed": False, "warnings": _warnings, **answer}))
+
+
+def warn(message: str) -> None:
+    _warnings.append(message)
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def run(*argv: str | Path, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+    """Return a command's output, or fail with it."""
+    done = subprocess.run(
+        argv,
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env={**os.environ, "LC_ALL": "C.UTF-8", **(env or {})},
+        check=False,
+    )
+    if done.returncode:
+        said = last_lines((done.stderr or done.stdout).splitlines())
+        raise Failure(said or f"{argv[0]} ended with status {done.returncode}")
+    return done.stdout
+
+
+def last_lines(lines: Sequence[str]) -> str:
+    return "\n".join(lines[-12:]).strip()
+
+
+def within(seconds: float, action: Callable[[], T]) -> T:
+    """Run what may block for ever on a dead mount. Raises TimeoutError."""
+    results: list[T] = []
+    errors: list[Exception] = []
+
+    def attempt() -> None:
+        try:
+            results.append(action())
+        except Exception as error:  # noqa: BLE001 - raised again below
+            errors.append(error)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if errors:
+        raise errors[0]
+    if not results:
+        raise TimeoutError(f"no answer in {seconds:g} s")
+    return results[0]
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text; empty if this user has no such file to read."""
+    try:
+        return Path(path).read_text(encoding="utf-8", errors="replace")
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return ""
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".distgl-partial-{path.name}")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def read_record(path: Path) -> Json:
+    """One of distgl's own files; empty if there is none."""
+    try:
+        record = json.loads(read_text(path) or "{}")
+    except ValueError as error:
+        raise Failure(f"{path} is damaged ({error}); delete it and run setup again") from None
+    if not isinstance(record, dict) or record.get("version", FORMAT) != FORMAT:
+        raise Failure(f"{path} was written by another release of distgl; upgrade distgl")
+    return record
+
+
+def write_record(path: Path, record: Json) -> None:
+    write_atomically(path, json.dumps({**record, "version": FORMAT}, indent=1).encode())
+
+
+def mounts_at(path: str) -> list[Mount]:
+    """What is mounted on `path`, bottom first. Unlike stat, this cannot hang."""
+    found = []
+    for line in read_text("/proc/self/mountinfo").splitlines():
+        own, _, filesystem = line.partition(" - ")
+        kind, source = filesystem.split(" ")[:2]
+        if _unescape(own.split(" ")[4]) == path:
+            found.append(Mount(path, kind, _unescape(source)))
+    return found
+
+
+def escape(path: str) -> str:
+    """A path as one word of fstab or exports."""
+    return re.sub(r"""[\s\\#"']""", lambda match: f"\\{ord(match[0]):03o}", path, flags=re.ASCII)
+
+
+def _unescape(word: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), word)
+
+
+def has_systemd() -> bool:
+    return os.path.isdir("/run/systemd/system")

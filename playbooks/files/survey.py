@@ -1,0 +1,193 @@
+"""Looks at one node, as the login user, and changes nothing."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import pwd
+import re
+import socket
+from pathlib import Path
+
+from node import (
+    STATE,
+    Failure,
+    Json,
+    has_systemd,
+    mounts_at,
+    read_record,
+    read_text,
+    run,
+)
+
+# Files that distgl writes again by itself, so that a mount may hide them.
+OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
+
+
+def recall() -> Json:
+    """What earlier runs chose, and the nodes that they saw."""
+    settings: Json = {}
+    for name in ("workspace.json", "python.json"):
+        settings.update(read_record(STATE / name).get("settings", {}))
+    return {"settings": settings, "nodes": read_record(STATE / "nodes.json").get("nodes", {})}
+
+
+def survey(
+    inventory_address: str,
+    cluster_address: str,
+    workspace: str,
+    virtualenv_path: str,
+    python_executable: str,
+) -> Json:
+    user = pwd.getpwuid(os.getuid())
+    connection = os.environ.get("SSH_CONNECTION", "").split()
+    arrived_at, port = connection[2:] if len(connection) == 4 else ("", "22")
+    return {
+        "user": user.pw_name,
+        "uid": user.pw_uid,
+        "gid": user.pw_gid,
+        "home": user.pw_dir,
+        "shell": os.path.basename(user.pw_shell),
+        "names": _host_names(),
+        "architecture": os.uname().machine,
+        "boot_id": read_text("/proc/sys/kernel/random/boot_id").strip(),
+        "inventory_address": inventory_address,
+        "inventory_ip": _resolve(inventory_address),
+        "cluster_address": cluster_address,
+        "cluster_ip": _resolve(cluster_address),
+        "arrived_at": arrived_at,
+        "port": int(port),
+        "host_keys": _host_keys(port),
+        **_network(),
+        "installed": _installed_packages(),
+        "systemd": has_systemd(),
+        "cloud_init": os.path.isdir("/etc/cloud/cloud.cfg.d"),
+        "ufw": "ENABLED=yes" in read_text("/etc/ufw/ufw.conf").split(),
+        "jobs": _running_jobs(),
+        "workspace": _workspace(workspace),
+        "virtualenv": _virtualenv(virtualenv_path),
+        "python": _python(os.path.expanduser(python_executable)),
+    }
+
+
+def _host_names() -> list[str]:
+    """The host name, after the full names that /etc/hosts has for it: `hostname -f` needs those."""
+    name = socket.gethostname()
+    lines = [line.partition("#")[0].split()[1:] for line in read_text("/etc/hosts").splitlines()]
+    full = [n for names in lines if name in names for n in names if n.startswith(name + ".")]
+    return [n for n in dict.fromkeys([*full, name]) if not n.startswith("localhost")]
+
+
+def _resolve(name: str) -> str:
+    try:
+        return socket.gethostbyname(name) if name else ""
+    except (OSError, UnicodeError):
+        return ""
+
+
+def _network() -> Json:
+    try:
+        links = json.loads(run("ip", "-json", "-4", "address", "show", "up"))
+        routes = json.loads(run("ip", "-json", "-4", "route") or "[]")
+    except FileNotFoundError:
+        raise Failure("this node has no `ip` command; install the package iproute2") from None
+    addresses = {
+        link.get("ifname"): [a["local"] for a in link["addr_info"] if a.get("scope") == "global"]
+        for link in links
+        if link.get("addr_info")
+    }
+    sources = [
+        (route["dst"].replace("default", "0.0.0.0/0"), route.get("prefsrc") or own[0])
+        for route in routes
+        for own in [addresses.get(route.get("dev"))]
+        if own
+    ]
+    return {"addresses": [a for own in addresses.values() for a in own], "routes": sources}
+
+
+def _host_keys(port: str) -> list[str]:
+    keys = [read_text(path).split()[:2] for path in glob.glob("/etc/ssh/ssh_host_*_key.pub")]
+    if not keys:
+        try:
+            scanned = run("ssh-keyscan", "-p", port, "127.0.0.1")
+        except (Failure, FileNotFoundError):
+            scanned = ""
+        keys = [line.split()[1:3] for line in scanned.splitlines() if not line.startswith("#")]
+    return sorted(" ".join(key) for key in keys if key)
+
+
+def _installed_packages() -> list[str]:
+    """Of those that the playbooks may need."""
+    if not os.path.exists("/var/lib/dpkg/status"):
+        raise Failure("this node has no apt; distgl sets up Ubuntu and Debian only")
+    pattern = r"^Package: ((?:nfs|cifs|openssh|libgomp|python3\.)\S*)\nStatus: \w+ ok installed"
+    return re.findall(pattern, read_text("/var/lib/dpkg/status"), re.MULTILINE)
+
+
+def _running_jobs() -> list[str]:
+    return []
+
+
+def _expand(path: str) -> str:
+    """Relative paths are left as they are, for the plan to refuse."""
+    return os.path.normpath(os.path.expanduser(path))
+
+
+def _needs_root(path: str) -> bool:
+    """Whether only root could create `path`."""
+    parent = next((p for p in Path(path).parents if os.path.exists(p)), "/")
+    return not os.access(parent, os.W_OK)
+
+
+def _workspace(setting: str) -> Json:
+    path = _expand(setting)
+    # Follow links by hand: realpath would touch the mount, which may be dead.
+    real = path
+    for _ in range(8):
+        parent, name = os.path.split(real)
+        real = os.path.join(os.path.realpath(parent), name)
+        if mounts_at(real) or not os.path.islink(real):
+            break
+        real = os.path.normpath(os.path.join(os.path.dirname(real), os.readlink(real)))
+    mounts = mounts_at(real)
+    is_folder = not mounts and os.path.isdir(real)
+    names = os.listdir(real) if is_folder and os.access(real, os.R_OK) else []
+    return {
+        "path": path,
+        "real": real,
+        "mount": mounts[-1]._asdict() if mounts else None,
+        "exists": bool(mounts) or os.path.lexists(real),
+        "usable": bool(mounts) or (is_folder and os.access(real, os.W_OK)),
+        "needs_root": _needs_root(real),
+        "files": sorted(name for name in names if not OWN_FILES.fullmatch(name))[:3],
+        "previous": read_record(STATE / "workspace.json").get("mounted", ""),
+        "was_exported": os.path.exists("/etc/exports.d/distgl.exports"),
+    }
+
+
+def _virtualenv(setting: str) -> Json:
+    path = _expand(setting)
+    parent, name = os.path.split(path)
+    store = os.path.join(parent, f".{name}.distgl")
+    if os.path.islink(path):
+        foreign = os.path.dirname(os.readlink(path)) != store
+    else:
+        foreign = os.path.exists(path) and (not os.path.isdir(path) or bool(os.listdir(path)))
+    return {
+        "path": path,
+        "store": store,
+        "needs_root": _needs_root(path),
+        "foreign": foreign,
+        "lock": {} if foreign else read_record(Path(path, "distgl.json")).get("lock", {}),
+    }
+
+
+def _python(executable: str) -> Json:
+    if not executable:
+        return {}
+    code = "import ensurepip, sys, venv; print('%d.%d' % sys.version_info[:2])"
+    try:
+        return {"executable": executable, "version": run(executable, "-Ic", code).strip()}
+    except (Failure, OSError) as error:
+        return {"executable": executable, "error": str(error).splitlines()[-1]}

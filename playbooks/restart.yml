@@ -1,0 +1,15 @@
+- name: Restart the cluster
+  hosts: "{{ ['master', 'worker', 'compute', 'graph', 'storage', 'weight'] | select('in', groups) | list }}"
+  gather_facts: false
+  any_errors_fatal: true
+  become: false
+  vars:
+    distgl_command: restart
+  roles:
+    - { role: cluster, tags: always }
+    - { role: apt, tags: always }
+    - { role: state, tags: always }
+    - { role: reboot, tags: system }
+    # cloud-init may have rewritten /etc/hosts.
+    - { role: network, tags: network, become: true, when: "'network' in cluster.parts" }
+    - { role: workspace, tags: nfs, when: "'nfs' in cluster.parts" }

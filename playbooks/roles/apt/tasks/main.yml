@@ -1,0 +1,69 @@
+# One refresh, one upgrade and one install for all the selected parts.
+
+- name: Bring apt's packages up to date
+  become: true
+  vars:
+    upgrades: "{{ 'system' in cluster.parts and distgl_command != 'restart' and apt_upgrade | bool }}"
+    missing: "{{ cluster.missing_packages[inventory_hostname] }}"
+    venv_package: "python{{ cluster.python_version }}-venv"
+  when: upgrades or missing | length > 0
+  block:
+    # Unlike the apt module, this does not fail on one dead mirror, which offline nodes all have.
+    - name: Refresh apt's lists
+      ansible.builtin.command: apt-get update -o Acquire::Retries=1 -o Acquire::http::Timeout=20
+      environment:
+        LC_ALL: C
+      register: refreshed
+      until: "'Could not get lock' not in refreshed.stderr"
+      retries: "{{ apt_lock_timeout | int // 3 + 1 }}"
+      delay: 3
+      changed_when: false
+      failed_when: "'Could not get lock' in refreshed.stderr"
+
+    - name: Warn about apt's sources
+      ansible.builtin.debug:
+        msg: "WARNING: apt could not read all its sources, and goes on with what it has:\n{{ refreshed.stderr }}"
+      when: refreshed.rc | default(0) != 0 or 'Failed to fetch' in refreshed.stderr | default('')
+
+    - name: Ask apt for the missing packages
+      ansible.builtin.command:
+        argv: "{{ ['apt-cache', 'policy'] + missing }}"
+      environment:
+        LC_ALL: C
+      register: offered
+      when: missing | length > 0 and not ansible_check_mode
+      changed_when: false
+
+    - name: Refuse packages that apt lacks
+      ansible.builtin.fail:
+        msg: >-
+          apt has no {{ lacking | join(', ') }} on this node.
+          {{ 'Choose a python_version that it has, add a source that has Python ' ~ cluster.python_version
+             ~ ' (on Ubuntu: universe, or the deadsnakes PPA), or set python_executable to a Python on the nodes.'
+             if venv_package in lacking else 'Give the node an apt mirror that it can reach.' }}
+      vars:
+        lacking: >-
+          {{ missing | reject('in', offered.stdout
+             | regex_findall('(?m)^([^ :]+):$(?s:.) +Installed: .*(?s:.) +Candidate: [0-9]')) | list }}
+      when: "'stdout' in offered and lacking | length > 0"
+
+    - name: Upgrade apt packages
+      ansible.builtin.apt:
+        upgrade: dist
+        lock_timeout: "{{ apt_lock_timeout }}"
+      when: upgrades and not ansible_check_mode and not (wheelhouse and 'Failed to fetch' in refreshed.stderr)
+
+    - name: Install apt packages
+      ansible.builtin.apt:
+        name: "{{ missing }}"
+        install_recommends: false
+        lock_timeout: "{{ apt_lock_timeout }}"
+      when: missing | length > 0 and not ansible_check_mode
+
+    # On a fresh node apt has no lists yet, and its module would fail on unknown names.
+    - name: Tell what apt would do
+      ansible.builtin.command: apt-get --simulate dist-upgrade
+      register: simulated
+      when: ansible_check_mode
+      check_mode: false
+      changed_when: missing | length > 0 or simulated.stdout is search('(?m)^Inst ')

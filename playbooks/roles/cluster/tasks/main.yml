@@ -1,0 +1,118 @@
+# Looks at the nodes and plans the run. Changes nothing, and stops the run on bad input.
+
+- name: Recall what earlier runs chose
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: survey.recall
+  register: recalled_here
+  changed_when: false
+  check_mode: false
+
+- name: Recall what the master knows
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: survey.recall
+  delegate_to: "{{ master_name }}"
+  run_once: true
+  when: master_name not in ansible_play_hosts_all
+  register: recalled_on_master
+  changed_when: false
+  check_mode: false
+
+# The master's record counts. A master that was replaced has none, and then a worker's does.
+- name: Adopt those choices as defaults
+  ansible.builtin.set_fact:
+    remembered: "{{ records | map(attribute='settings') | select | first | default({}) }}"
+    master_record: "{{ records[0] }}"
+  vars:
+    records: >-
+      {{ (([recalled_on_master] if 'stdout' in recalled_on_master else [])
+          + member_names | select('in', ansible_play_hosts_all) | map('extract', hostvars, 'recalled_here') | list)
+         | map(attribute='stdout') | map('from_json') | list }}
+  run_once: true
+
+- name: Survey the node
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: survey.survey
+    request:
+      inventory_address: "{{ ansible_host | default(inventory_hostname) | string }}"
+      cluster_address: "{{ cluster_address | default('', true) | string }}"
+      workspace: "{{ workspace | string }}"
+      virtualenv_path: "{{ virtualenv_path | string }}"
+      python_executable: "{{ package_settings.python_executable }}"
+  register: surveyed
+  changed_when: false
+  check_mode: false
+
+# The master's record stands in for the rest, so a node that is down holds nothing up.
+- name: Survey the master and unknown nodes outside the limit
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: survey.survey
+    request:
+      inventory_address: "{{ hostvars[item].ansible_host | default(item) | string }}"
+      cluster_address: "{{ hostvars[item].cluster_address | default('', true) | string }}"
+      workspace: "{{ master_record.settings.workspace | default(workspace) | string }}"
+      virtualenv_path: "{{ master_record.settings.virtualenv_path | default(virtualenv_path) | string }}"
+      python_executable: ""
+  loop: >-
+    {{ ([master_name] + member_names[1:] | reject('in', master_record.nodes) | list)
+       | reject('in', ansible_play_hosts_all) | list }}
+  delegate_to: "{{ item }}"
+  run_once: true
+  ignore_unreachable: true
+  register: surveyed_outside
+  changed_when: false
+  check_mode: false
+
+- name: Plan the cluster
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: plan.plan
+    outside: "{{ surveyed_outside.results | default([]) | selectattr('stdout', 'defined') | list }}"
+    request:
+      command: "{{ distgl_command }}"
+      parts: "{{ selected_parts | reject('in', skipped_parts) | list }}"
+      member_names: "{{ member_names }}"
+      inventory_addresses: "{{ member_names | map('extract', hostvars) | map(attribute='ansible_host', default='') | list }}"
+      cluster_addresses: "{{ member_names | map('extract', hostvars) | map(attribute='cluster_address', default='') | list }}"
+      selected: "{{ ansible_play_hosts_all }}"
+      answers: >-
+        {{ dict(ansible_play_hosts_all | zip(ansible_play_hosts_all | map('extract', hostvars, ['surveyed', 'stdout'])))
+           | combine(outside | items2dict(key_name='item', value_name='stdout')) }}
+      recalled: "{{ master_record }}"
+      settings: "{{ package_settings | combine(workspace_settings) }}"
+      missing_secrets: "{{ ([] if mount_username else ['mount_username']) + ([] if mount_password else ['mount_password']) }}"
+      force: "{{ distgl_force | bool or ansible_check_mode }}"
+  run_once: true
+  register: planned
+  changed_when: false
+  check_mode: false
+
+- name: Keep the survey and the plan
+  ansible.builtin.set_fact:
+    survey: "{{ surveyed.stdout | from_json }}"
+    cluster: "{{ planned.stdout | from_json }}"
+
+- name: Refuse to go on
+  ansible.builtin.fail:
+    msg: "{{ cluster.problems | join('\n') }}"
+  run_once: true
+  when: cluster.problems | length > 0
+
+- name: Warn about the plan
+  ansible.builtin.debug:
+    msg: "WARNING: {{ cluster.warnings | join('\nWARNING: ') }}"
+  run_once: true
+  when: cluster.warnings | length > 0

@@ -1,0 +1,88 @@
+# Builds the venv beside the one in use. No node switches before all have proved the new one.
+
+- name: Build the environment
+  vars:
+    venv: "{{ survey.virtualenv }}"
+    python: "{{ survey.python.executable | default('/usr/bin/python' ~ cluster.python_version) }}"
+    lock: "{{ cluster.environment.lock or (resolved.stdout | default('{}') | from_json).lock | default({}) }}"
+    uploaded: "{{ master_survey.virtualenv.store }}/wheelhouse"
+    inbox: "inbox-{{ cluster.order.index(inventory_hostname) }}"
+    venv_request:
+      path: "{{ venv.path }}"
+      store: "{{ venv.store }}"
+      python: "{{ python }}"
+      lock: "{{ lock }}"
+      proof: "{{ lookup('file', 'proof.py') }}"
+      inbox: "{{ inbox }}"
+    found: "{{ inspected.stdout | default('{\"ready\": \"\", \"current\": false}') | from_json }}"
+  block:
+    - name: Create the store for environments
+      ansible.builtin.file:
+        path: "{{ venv.store }}"
+        state: directory
+        owner: "{{ survey.uid | string }}"
+        group: "{{ survey.gid | string }}"
+        mode: "0755"
+      become: "{{ venv.needs_root }}"
+
+    - name: Resolve the packages
+      ansible.builtin.import_tasks: resolve.yml
+      when: inventory_hostname == master_name and cluster.environment.lock | length == 0
+
+    - name: Take the master's list of packages
+      ansible.builtin.set_fact:
+        resolved: "{{ hostvars[master_name].resolving | default({}) }}"
+
+    - name: Check the present environment
+      ansible.builtin.command:
+        argv: "{{ node_python }}"
+        stdin: "{{ node_program }}"
+      vars:
+        call: environment.inspect
+        request: "{{ venv_request | combine({'check': ansible_check_mode}) }}"
+      register: inspected
+      when: lock | length > 0
+      changed_when: false
+      check_mode: false
+
+    - name: Tell that a new environment would be built
+      ansible.builtin.debug:
+        msg: "would install {{ cluster.environment.wanted.requirements | join(' ') }} into {{ venv.path }}"
+      when: ansible_check_mode and not found.current
+      changed_when: true
+
+    - name: Replace the environment
+      ansible.builtin.import_tasks: replace.yml
+      when: not ansible_check_mode
+
+# In .bashrc it goes first: the stock file returns early when ssh runs a command.
+- name: Make it the login shell's Python
+  ansible.builtin.blockinfile:
+    path: "{{ survey.home }}/{{ startup_files[survey.shell] | default('.profile') }}"
+    block: "{{ lookup('template', 'shell_profile.j2') }}"
+    marker: "# {mark} distgl"
+    insertbefore: BOF
+    create: true
+    mode: u+rw
+
+- name: Warn about the login shell
+  ansible.builtin.debug:
+    msg: >-
+      WARNING: {{ survey.user }}'s shell, {{ survey.shell }}, reads no file when ssh runs a command, so
+      `ssh {{ inventory_hostname }} python` is not the venv's; `chsh -s /bin/bash` mends that
+  when: survey.shell not in startup_files
+
+# Only the user may read it, as an index's URL can hold a login.
+- name: Record the versions
+  ansible.builtin.copy:
+    dest: "{{ state_folder }}/python.json"
+    content: "{{ {'version': 1, 'settings': package_settings | combine(package_sources, chosen)} | to_nice_json }}\n"
+    owner: "{{ survey.uid | string }}"
+    mode: "0600"
+  vars:
+    chosen:
+      python_version: "{{ cluster.python_version }}"
+      virtualenv_path: "{{ virtualenv_path }}"
+      dgl_launch_script_url: "{{ dgl_launch_script_url | default('', true) | replace(dgl_version | string, '{version}') }}"
+  become: true
+  diff: false

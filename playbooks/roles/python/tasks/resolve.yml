@@ -1,0 +1,25 @@
+# On the master alone, so that each wheel is downloaded once and all nodes get the same ones.
+
+- name: Upload the wheelhouse
+  ansible.builtin.copy:
+    src: "{{ wheelhouse }}/"
+    dest: "{{ uploaded }}/"
+    mode: "0644"
+    directory_mode: "0755"
+  when: wheelhouse | default('', true) != '' and not ansible_check_mode
+  diff: false
+
+- name: Resolve and download the packages
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: wheels.resolve
+    request:
+      store: "{{ venv.store }}"
+      python: "{{ python }}"
+      wanted: "{{ cluster.environment.wanted }}"
+      sources: "{{ package_sources | combine({'wheelhouse': uploaded if wheelhouse else ''}) }}"
+  register: resolving
+  when: not ansible_check_mode
+  changed_when: true

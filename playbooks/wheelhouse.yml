@@ -1,0 +1,33 @@
+- name: Download the nodes' packages
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  roles:
+    # For its defaults; the tasks would survey a cluster.
+    - { role: cluster, tags: never }
+  tasks:
+    - name: Download wheels for the nodes' Python
+      ansible.builtin.command:
+        argv: [python3, "-"]
+        stdin: "{{ node_program }}"
+      vars:
+        call: wheelhouse.fill
+        request:
+          folder: "{{ wheelhouse }}"
+          architecture: "{{ wheelhouse_architecture }}"
+          settings: "{{ package_settings }}"
+          sources: "{{ package_sources }}"
+          launcher_url: "{{ dgl_launch_script_url | default('', true) }}"
+      register: filled
+      changed_when: changed_mark in filled.stdout
+
+    - name: Warn about the downloads
+      ansible.builtin.debug:
+        msg: "WARNING: {{ (filled.stdout | from_json).warnings | join('\nWARNING: ') }}"
+      when: (filled.stdout | from_json).warnings | length > 0
+
+    - name: Say what comes next
+      ansible.builtin.debug:
+        msg: >-
+          The folder holds {{ (filled.stdout | from_json)['count'] }} wheels. Next, with the same versions:
+          distgl setup -i hosts -e wheelhouse={{ wheelhouse | quote }}
