@@ -14,6 +14,7 @@ pub mod modules;
 pub mod origin;
 pub mod remote;
 pub mod secrets;
+pub mod template;
 pub mod text;
 pub mod value;
 pub mod vault;

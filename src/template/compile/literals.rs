@@ -1,0 +1,78 @@
+//! Backslashes in quoted text, which Ansible reads differently from place to place.
+
+use crate::template::error::{Result, TemplateError};
+
+/// Hides a source's backslashes from the parser behind a character that the source lacks.
+#[derive(Clone, Copy)]
+pub struct Backslashes(char);
+
+impl Backslashes {
+    pub fn for_source(source: &str) -> Result<Self> {
+        let unused = ('\u{fdd0}'..='\u{fdef}').find(|candidate| !source.contains(*candidate));
+        unused.map(Self).ok_or_else(|| TemplateError::new("the template is not text"))
+    }
+
+    pub fn hide(self, source: &str) -> String {
+        let mut hidden = String::with_capacity(source.len());
+        let mut escaped = false;
+        for character in source.chars() {
+            // The parser must still see that an escaped quote does not end its text.
+            if escaped && matches!(character, '\'' | '"') {
+                hidden.push('\\');
+            }
+            escaped = character == '\\' && !escaped;
+            hidden.push(if character == '\\' { self.0 } else { character });
+        }
+        hidden
+    }
+
+    /// A piece of the hidden source as it was typed.
+    pub fn restore(self, hidden: &str) -> String {
+        hidden.replace('\\', "").replace(self.0, "\\")
+    }
+}
+
+/// Reads Python's escapes. One that Python does not know keeps its backslash.
+pub fn unescape(typed: &str) -> String {
+    let mut text = String::with_capacity(typed.len());
+    let mut rest = typed;
+    while let Some((before, after)) = rest.split_once('\\') {
+        text.push_str(before);
+        let (character, length) = escape(after).unwrap_or((Some('\\'), 0));
+        text.extend(character);
+        rest = &after[length..];
+    }
+    text + rest
+}
+
+/// The character for the escape that `text` starts with, and that escape's length.
+fn escape(text: &str) -> Option<(Option<char>, usize)> {
+    let code = |start: usize, end: usize, radix: u32| {
+        let number = u32::from_str_radix(text.get(start..end)?, radix).ok()?;
+        Some((Some(char::from_u32(number)?), end))
+    };
+    let character = match text.chars().next()? {
+        '\n' => return Some((None, 1)),
+        'x' => return code(1, 3, 16),
+        'u' => return code(1, 5, 16),
+        'U' => return code(1, 9, 16),
+        '0'..='7' => {
+            return code(0, text.chars().take(3).take_while(|digit| digit.is_digit(8)).count(), 8);
+        }
+        'a' => '\x07',
+        'b' => '\x08',
+        'f' => '\x0c',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\x0b',
+        same @ ('\\' | '\'' | '"') => same,
+        _ => return None,
+    };
+    Some((Some(character), 1))
+}
+
+/// A one-line literal that minijinja reads as `text`.
+pub fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}

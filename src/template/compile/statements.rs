@@ -1,0 +1,242 @@
+//! Writes a parsed template out again in the default syntax, each statement on its old line.
+
+use minijinja::machinery::Span;
+use minijinja::machinery::ast::{Expr, ForLoop, IfCond, Macro, Stmt};
+
+use super::expressions::CAPTURED;
+use super::literals::{Backslashes, quote};
+use super::{Form, Syntax};
+
+pub struct Rewriter<'a> {
+    pub source: String,
+    pub may_recurse: bool,
+    pub form: Form,
+    pub backslashes: Backslashes,
+    pub literal_backslashes: bool,
+    syntax: &'a Syntax,
+    line: u16,
+    /// At the top level, output keeps its type: a template with one piece gives that piece.
+    keeps_types: bool,
+    escapes_html: bool,
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(form: Form, syntax: &'a Syntax, backslashes: Backslashes) -> Self {
+        Self {
+            source: String::new(),
+            may_recurse: false,
+            form,
+            backslashes,
+            literal_backslashes: false,
+            syntax,
+            line: 1,
+            keeps_types: form != Form::Part,
+            escapes_html: false,
+        }
+    }
+
+    pub fn statement(&mut self, statement: &Stmt<'_>) {
+        match statement {
+            Stmt::Template(root) => {
+                self.keeps_types &=
+                    !root.children.iter().any(|child| matches!(child, Stmt::Extends(_)));
+                self.body(&root.children);
+            }
+            Stmt::EmitRaw(raw) => {
+                let text = self.backslashes.restore(raw.raw).replace('\n', &self.syntax.newline);
+                self.emit(&format!("{}|authored", quote(&text)));
+            }
+            Stmt::EmitExpr(output) => self.at(output.span()).output(&output.expr),
+            Stmt::IfCond(branch) => self.at(branch.span()).branch("if", branch),
+            Stmt::ForLoop(each) if each.recursive => {
+                self.at(each.span()).as_text(|this| this.each(each))
+            }
+            Stmt::ForLoop(each) => self.at(each.span()).each(each),
+            Stmt::Set(set) => self.at(set.span()).assign(&set.target, Some(&set.expr)),
+            Stmt::SetBlock(set) => {
+                self.at(set.span()).capture(|this| this.body(&set.body));
+                self.assign(&set.target, set.filter.as_ref());
+            }
+            Stmt::FilterBlock(block) => {
+                self.at(block.span()).capture(|this| this.body(&block.body));
+                self.emit(&self.expression(&block.filter));
+            }
+            Stmt::WithBlock(with) => {
+                let assignments = with.assignments.iter();
+                let assignments: Vec<_> = assignments
+                    .map(|(name, value)| {
+                        format!("{}={}", Self::target(name), self.expression(value))
+                    })
+                    .collect();
+                self.at(with.span()).tag(&format!("with {}", assignments.join(",")));
+                self.body(&with.body);
+                self.tag("endwith");
+            }
+            Stmt::AutoEscape(block) => {
+                let enabled = block.enabled.as_const().is_none_or(|value| value.is_true());
+                let outer = std::mem::replace(&mut self.escapes_html, enabled);
+                self.body(&block.body);
+                self.escapes_html = outer;
+            }
+            Stmt::Block(block) => self.at(block.span()).as_text(|this| {
+                this.tag(&format!("block {}", block.name));
+                this.body(&block.body);
+                this.tag("endblock");
+            }),
+            Stmt::Extends(parent) => self.at(parent.span()).load("extends", &parent.name, ""),
+            Stmt::Include(include) => self.at(include.span()).as_text(|this| {
+                this.load(
+                    "include",
+                    &include.name,
+                    if include.ignore_missing { "ignore missing" } else { "" },
+                );
+            }),
+            Stmt::Import(import) => {
+                let alias = format!("as {}", Self::target(&import.name));
+                self.at(import.span()).load("import", &import.expr, &alias);
+            }
+            Stmt::FromImport(import) => {
+                let names = import.names.iter().map(|(name, alias)| {
+                    format!(
+                        "{} as {}",
+                        Self::target(name),
+                        Self::target(alias.as_ref().unwrap_or(name))
+                    )
+                });
+                let names = format!("import {}", names.collect::<Vec<_>>().join(","));
+                self.at(import.span()).load("from", &import.expr, &names);
+            }
+            Stmt::Macro(definition) => {
+                let opening = format!("macro {}({})", definition.name, self.parameters(definition));
+                self.at(definition.span()).callable(&opening, definition, "endmacro");
+            }
+            Stmt::CallBlock(block) => self.at(block.span()).as_text(|this| {
+                let parameters = this.parameters(&block.macro_decl);
+                let opening = format!("call({parameters}) {}", this.plain_call(&block.call));
+                this.callable(&opening, &block.macro_decl, "endcall");
+            }),
+            Stmt::Do(action) => {
+                let call = self.call(&action.call);
+                self.at(action.span()).tag(&format!("set {CAPTURED}={call}|operand"));
+            }
+            Stmt::Continue(_) => self.tag("continue"),
+            Stmt::Break(_) => self.tag("break"),
+        }
+    }
+
+    pub fn output(&mut self, expression: &Expr<'_>) {
+        self.literal_backslashes = self.form == Form::Template;
+        let rewritten = self.expression(expression);
+        self.literal_backslashes = false;
+        let is_marked_safe = matches!(expression, Expr::Filter(last) if ["safe", "e", "escape"].contains(&last.name));
+        match self.escapes_html && !is_marked_safe {
+            true => self.emit(&format!("{rewritten}|filter(\"escape\")")),
+            false => self.emit(&rewritten),
+        }
+    }
+
+    fn emit(&mut self, expression: &str) {
+        self.source += &match self.keeps_types {
+            true => format!("{{{{ __emit({expression}) }}}}"),
+            false => format!("{{{{ {expression}|text }}}}"),
+        };
+    }
+
+    fn tag(&mut self, content: &str) {
+        self.source += &format!("{{% {content} %}}");
+    }
+
+    fn at(&mut self, span: Span) -> &mut Self {
+        if span.start_line > self.line {
+            self.source += &format!("{{#{}#}}", "\n".repeat((span.start_line - self.line).into()));
+            self.line = span.start_line;
+        }
+        self
+    }
+
+    fn body(&mut self, statements: &[Stmt<'_>]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn branch(&mut self, keyword: &str, branch: &IfCond<'_>) {
+        self.tag(&format!("{keyword} {}|truth", self.expression(&branch.expr)));
+        self.body(&branch.true_body);
+        if let [Stmt::IfCond(next)] = &branch.false_body[..] {
+            return self.at(next.span()).branch("elif", next);
+        }
+        self.tag("else");
+        self.body(&branch.false_body);
+        self.tag("endif");
+    }
+
+    fn each(&mut self, each: &ForLoop<'_>) {
+        let mut opening = format!(
+            "for {} in {}|iterate",
+            Self::target(&each.target),
+            self.expression(&each.iter)
+        );
+        if let Some(condition) = &each.filter_expr {
+            opening += &format!(" if {}|truth", self.expression(condition));
+        }
+        if each.recursive {
+            opening += " recursive";
+        }
+        self.tag(&opening);
+        self.body(&each.body);
+        if !each.else_body.is_empty() {
+            self.tag("else");
+            self.body(&each.else_body);
+        }
+        self.tag("endfor");
+    }
+
+    fn assign(&mut self, target: &Expr<'_>, value: Option<&Expr<'_>>) {
+        let value = value.map_or(CAPTURED.into(), |value| self.expression(value));
+        let unpacking = if matches!(target, Expr::List(_)) { "|iterate" } else { "" };
+        self.tag(&format!("set {}={value}{unpacking}", Self::target(target)));
+    }
+
+    fn load(&mut self, keyword: &str, name: &Expr<'_>, rest: &str) {
+        self.may_recurse = true;
+        let optional = rest == "ignore missing";
+        self.tag(&format!("{keyword} __load({},{optional}) {rest}", self.expression(name)));
+    }
+
+    fn parameters(&self, definition: &Macro<'_>) -> String {
+        let required = definition.args.len().saturating_sub(definition.defaults.len());
+        let parameters = definition.args.iter().enumerate().map(|(index, name)| {
+            match index.checked_sub(required).and_then(|index| definition.defaults.get(index)) {
+                Some(default) => format!("{}={}", Self::target(name), self.expression(default)),
+                None => Self::target(name),
+            }
+        });
+        parameters.collect::<Vec<_>>().join(",")
+    }
+
+    fn callable(&mut self, opening: &str, definition: &Macro<'_>, closing: &str) {
+        self.may_recurse = true;
+        self.enclose(opening, |this| this.body(&definition.body), closing);
+    }
+
+    fn capture(&mut self, write: impl FnOnce(&mut Self)) {
+        self.enclose(&format!("set {CAPTURED}"), write, "endset");
+    }
+
+    fn enclose(&mut self, opening: &str, write: impl FnOnce(&mut Self), closing: &str) {
+        self.tag(opening);
+        let outer = std::mem::replace(&mut self.keeps_types, false);
+        write(self);
+        self.keeps_types = outer;
+        self.tag(closing);
+    }
+
+    /// For statements whose output minijinja writes itself. All of them can recurse.
+    fn as_text(&mut self, write: impl FnOnce(&mut Self)) {
+        self.may_recurse = true;
+        if !self.keeps_types {
+            return write(self);
+        }
+        self.capture(write);
+        self.emit(CAPTURED);
+    }
+}

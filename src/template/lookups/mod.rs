@@ -1,0 +1,79 @@
+//! `lookup()`, `query()` and `with_*`: finds a lookup by name and shapes its result.
+
+use super::arguments::Arguments;
+use super::error::{Result, fail};
+use super::filters::{short_name, unknown};
+use super::python::{self, Failed, Python};
+use super::{Templar, Val, limits};
+use crate::diagnostic::Diagnostic;
+use crate::value::Value;
+
+/// Takes the terms, and reads its options from the keyword arguments.
+type Lookup = fn(&Templar, Vec<Val>, &mut Arguments) -> Result<Vec<Val>>;
+type Table = &'static [(&'static str, Lookup)];
+
+const TABLES: [Table; 1] = [&[("list", |_, terms, _| Ok(terms))]];
+
+fn find(name: &str) -> Result<Lookup> {
+    let all = || TABLES.iter().copied().flatten();
+    let found = all().find(|(known, _)| *known == short_name(name));
+    found
+        .map(|(_, lookup)| *lookup)
+        .ok_or_else(|| unknown("lookup", name, all().map(|(known, _)| *known)))
+}
+
+pub fn is_lookup(name: &str) -> bool {
+    find(name).is_ok()
+}
+
+fn run(templar: &Templar, name: &str, terms: Vec<Val>, mut options: Arguments) -> Result<Vec<Val>> {
+    let lookup = find(name)?;
+    if short_name(name) != "first_found" {
+        terms.iter().try_for_each(|term| term.checked().map(drop))?;
+    }
+    limits::spend(limits::STEPS_PER_FILE)?;
+    let results =
+        lookup(templar, terms, &mut options).and_then(|results| options.finish().map(|()| results));
+    results.map_err(|error| error.within("lookup", name))
+}
+
+pub(super) fn for_loop(templar: &Templar, name: &str, terms: &Value) -> Result<Val> {
+    let terms = templar.import(terms);
+    let terms = if short_name(name) == "first_found" && terms.as_list().is_none() {
+        vec![terms]
+    } else {
+        terms.one_or_many()?
+    };
+    Ok(python::list(run(templar, name, terms, Arguments::default())?))
+}
+
+pub(super) fn call(templar: &Templar, mut given: Arguments, always_list: bool) -> Result<Val> {
+    let name = given.text("name")?;
+    let terms = given.rest();
+    let want_list = given.flag_or("wantlist", false)? || always_list;
+    let on_error = given.text_or("errors", "strict")?;
+    // It would make a result templatable, which nothing that was read from elsewhere ever is.
+    given.keyword("allow_unsafe");
+    if !["strict", "warn", "ignore"].contains(&on_error.as_str()) {
+        fail!("`errors` must be strict, warn or ignore");
+    }
+    find(&name)?;
+    let results = match run(templar, &name, terms, given) {
+        Ok(results) => results,
+        Err(error) if error.undefined => return Ok(Failed::deferred(Err(error))),
+        // While reading ahead, an ignored refusal would pass for the lookup's real result.
+        Err(error) if on_error == "strict" || !templar.effects_allowed => return Err(error),
+        Err(error) => {
+            if on_error == "warn" {
+                limits::warn(Diagnostic::from(error));
+            }
+            return Ok(if want_list { python::list::<Val>([]) } else { ().into() });
+        }
+    };
+    let texts: Option<Vec<&str>> = results.iter().map(Val::as_str).collect();
+    Ok(match (&results[..], texts) {
+        ([only], _) if !want_list => only.clone(),
+        ([_, ..], Some(texts)) if !want_list => texts.join(",").into(),
+        _ => python::list(results),
+    })
+}
