@@ -3,6 +3,7 @@
 //! Data flows one way. docs/architecture.md says which module may import which.
 #![doc(hidden)]
 
+pub mod cluster;
 pub mod config;
 pub mod credentials;
 pub mod diagnostic;

@@ -11,9 +11,7 @@ from node import Json, warn
 HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
-def describe_nodes(
-    members: list[Json], surveys: dict[str, Json], known: dict[str, Json]
-) -> dict[str, Json]:
+def describe_nodes(members: list[Json], surveys: dict[str, Json], known: dict[str, Json]) -> dict[str, Json]:
     """One entry per member, master first. One that has no survey is taken from `known`."""
     master, *workers = (member["name"] for member in members)
     master_address = _stated(surveys[master]) or _master_address(

@@ -71,15 +71,12 @@ def problems(settings: Json) -> list[str]:
     if settings["framework"] == "dgl":
         if dgl == (2, 1, 0) and not (2, 0, 0) <= torch <= (2, 2, 1):
             found.append(f"{pair}: it is built for 2.0.0 to 2.2.1; set pytorch_version=2.2.1")
-        elif dgl >= (1, 1, 3) and torch < (1, 12):
-            found.append(f"{pair}: it needs 1.12.0 or later; set pytorch_version=2.1.1")
+        elif dgl >= (1, 1, 3) and torch < (1, 13):
+            found.append(f"{pair}: it needs 1.13.0 or later; set pytorch_version=2.1.1")
         elif dgl >= (0, 9) and torch < (1, 9):
             found.append(f"{pair}: it needs 1.9.0 or later; set pytorch_version=1.12.1")
     if settings["framework"] == "pbg" and torch >= (2, 6):
-        found.append(
-            f"PyTorch-BigGraph cannot load its checkpoints under {named_torch}; "
-            "set pytorch_version=1.12.1"
-        )
+        found.append(f"PyTorch-BigGraph cannot load its checkpoints under {named_torch}; set pytorch_version=1.12.1")
     minor = parse(settings["python_version"])[1]
     oldest, newest = PYTHONS.get((torch[0], torch[1]), (0, NEWEST_PYTHON))
     if minor <= NEWEST_PYTHON and not oldest <= minor <= newest:

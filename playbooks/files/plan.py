@@ -172,10 +172,7 @@ def _path_problems(variable: str, key: str, surveys: dict[str, Json]) -> Iterato
     for name, survey in surveys.items():
         path = survey[key]["path"]
         if not os.path.isabs(path) or re.search(r"[\x00-\x1f:]", path):
-            yield (
-                f"{variable} is {path!r}; give a path that starts with / or ~, "
-                "without colons or control characters"
-            )
+            yield (f"{variable} is {path!r}; give a path that starts with / or ~, without colons or control characters")
             return
         if _contains(path, survey["home"]):
             yield f"{variable} {path} holds the home folder on {name}; choose a folder of its own"

@@ -126,7 +126,8 @@ def _installed_packages() -> list[str]:
 
 
 def _running_jobs() -> list[str]:
-    return []
+    """A job's supervisor holds an abstract socket, which cannot outlive it."""
+    return sorted(set(re.findall(r"@distgl-job/\d+/(\d+)/", read_text("/proc/net/unix"))))
 
 
 def _expand(path: str) -> str:

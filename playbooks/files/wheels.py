@@ -106,9 +106,7 @@ def make_tool(python: str, scratch: Path, options: list[str]) -> list[str | Path
     return [own[0], next((scratch / "pip").glob("pip-*.whl")) / "pip"]
 
 
-def _chosen(
-    said: list[str], pool: Path, tool: list[str | Path], requirements: list[str], scratch: Path
-) -> list[str]:
+def _chosen(said: list[str], pool: Path, tool: list[str | Path], requirements: list[str], scratch: Path) -> list[str]:
     """The wheels that pip settled on, in a pool that may also hold those of earlier runs."""
     pattern = r"(?:Saved |File was already downloaded |Created wheel .*filename=)(.+?\.whl)"
     names = {Path(found[1]).name for line in said for found in [re.match(pattern, line)] if found}

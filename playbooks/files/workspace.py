@@ -38,9 +38,7 @@ def leave_note(workspace: str, writer: int, token: str) -> Json:
     try:
         within(PATIENCE, write)
     except OSError as error:
-        raise Failure(
-            f"cannot write to the workspace {workspace}: {error}; check its mount and its owner"
-        ) from None
+        raise Failure(f"cannot write to the workspace {workspace}: {error}; check its mount and its owner") from None
     return {}
 
 

@@ -1,0 +1,19 @@
+//! The built-in playbooks, and the checks before them that a playbook cannot make.
+
+pub mod defaults;
+pub mod embedded;
+pub mod login;
+pub mod members;
+pub mod settings;
+
+use crate::inventory::Inventory;
+use crate::value::{Map, Value};
+
+type Result<T> = std::result::Result<T, crate::diagnostic::Diagnostic>;
+
+/// What `-e` or the inventory gives `host` for `name`, before templating.
+fn given(inventory: &Inventory, extra: &Map, host: &str, name: &str) -> Option<Value> {
+    let from_inventory =
+        || inventory.layers(host).iter().rev().find_map(|layer| layer.get(name).cloned());
+    extra.get(name).cloned().or_else(from_inventory)
+}
