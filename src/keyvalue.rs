@@ -18,7 +18,7 @@ pub fn parse(text: &Value, is_argument: impl Fn(&str) -> bool) -> Result<(Map, O
     for word in split(&text.to_string()).map_err(|error| error.at(text.origin()))? {
         let decoded = unescape(&word);
         let kept = match separator(&decoded) {
-            Some(at) if is_argument(decoded[..at].trim()) => {
+            Some(at) if is_argument(&decoded[..at]) => {
                 pairs.insert(piece(decoded[..at].trim()), piece(unquote(decoded[at + 1..].trim())));
                 continue;
             }

@@ -98,8 +98,12 @@ impl Reader<'_> {
 
     /// Strings that stand side by side are one.
     fn strings(&mut self) -> Option<Value> {
-        let mut text = String::new();
+        let (mut text, mut are_bytes) = (String::new(), None);
         while let Some((prefix, quote)) = self.opening_quote() {
+            let is_bytes = self.rest[..prefix].contains(['b', 'B']);
+            if *are_bytes.get_or_insert(is_bytes) != is_bytes {
+                return None;
+            }
             let is_raw = self.rest[..prefix].contains(['r', 'R']);
             self.rest = &self.rest[prefix + quote.len()..];
             while !self.rest.starts_with(quote) {

@@ -1,12 +1,13 @@
 //! Builds values from the parser's events: tags, aliases, merge keys, and the limits on them.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::Engine;
-use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
 
-use super::{DEPTH_LIMIT, Result, VALUE_LIMIT, explain, scalar};
+use super::{DEPTH_LIMIT, Result, VALUE_LIMIT, scalar, syntax};
 use crate::credentials;
 use crate::diagnostic::Diagnostic;
 use crate::origin::{Origin, SourceFile};
@@ -16,6 +17,9 @@ use crate::value::{Kind, Map, Value};
 /// Text counts as one value per this many bytes, so that aliases cannot multiply a long one.
 const BYTES_PER_VALUE: usize = 64;
 
+/// Each respelling parses the file again. This bounds the bytes that are parsed for that.
+const RESPELLING_BUDGET: usize = 8 << 20;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trust {
     Authored,
@@ -24,32 +28,23 @@ pub enum Trust {
 }
 
 pub fn documents(file: &Arc<SourceFile>, trust: Trust) -> Result<Vec<Value>> {
-    let options = granit_parser::options! {
-        emit_comments: false,
-        block_scalar_eof_without_line_feed: true,
-    };
-    let mut composer = Composer {
-        parser: Parser::new_from_str_with_options(&file.text, options),
-        file,
-        is_users_file: trust == Trust::Authored,
-        is_json: trust == Trust::Authored
-            && serde_json::from_str::<serde::de::IgnoredAny>(&file.text).is_ok(),
-        anchors: HashMap::new(),
-        size: 0,
-        deepest: 0,
-    };
-    let mut documents = Vec::new();
+    let mut text = Cow::Borrowed(file.text.as_str());
+    let mut respellings_left = RESPELLING_BUDGET / text.len().max(1);
     loop {
-        match composer.next()? {
-            (Event::StreamEnd { .. }, _) => return Ok(documents),
-            (Event::DocumentStart { .. }, _) => documents.extend(composer.node(0, trust)?),
-            _ => {}
+        let mut composer = Composer::new(file, &text, trust);
+        let result = composer.documents(trust);
+        let respelled = composer.failure.and_then(|error| syntax::respell(&text, &error));
+        match respelled.filter(|_| respellings_left > 0) {
+            Some(respelled) => text = Cow::Owned(respelled),
+            None => return result,
         }
+        respellings_left -= 1;
     }
 }
 
 struct Composer<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    failure: Option<ScanError>,
     file: &'a Arc<SourceFile>,
     is_users_file: bool,
     is_json: bool,
@@ -68,9 +63,41 @@ struct Anchored {
 }
 
 impl<'a> Composer<'a> {
+    fn new(file: &'a Arc<SourceFile>, text: &'a str, trust: Trust) -> Self {
+        let options = granit_parser::options! {
+            emit_comments: false,
+            block_scalar_eof_without_line_feed: true,
+            block_scalar_indent_at_least_one: true,
+        };
+        let is_users_file = trust == Trust::Authored;
+        Self {
+            parser: Parser::new_from_str_with_options(text, options),
+            failure: None,
+            file,
+            is_users_file,
+            is_json: is_users_file && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok(),
+            anchors: HashMap::new(),
+            size: 0,
+            deepest: 0,
+        }
+    }
+
+    fn documents(&mut self, trust: Trust) -> Result<Vec<Value>> {
+        let mut documents = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::StreamEnd { .. }, _) => return Ok(documents),
+                (Event::DocumentStart { .. }, _) => documents.extend(self.node(0, trust)?),
+                _ => {}
+            }
+        }
+    }
+
     fn next(&mut self) -> Result<(Event<'a>, Span)> {
         match self.parser.next_event() {
-            Some(event) => event.map_err(|error| explain::syntax_error(self.file, &error)),
+            Some(event) => {
+                event.map_err(|error| syntax::explain(self.file, self.failure.insert(error)))
+            }
             None => Err(Diagnostic::new(format!("{} ends early", self.file.path.display()))),
         }
     }
@@ -149,7 +176,7 @@ impl<'a> Composer<'a> {
         self.size += values;
         self.deepest = self.deepest.max(depth);
         if depth > DEPTH_LIMIT {
-            return Err(explain::too_deep());
+            return Err(syntax::too_deep());
         }
         if self.size > VALUE_LIMIT {
             return Err(Diagnostic::new(format!(
@@ -169,7 +196,10 @@ impl<'a> Composer<'a> {
             Some("!!str" | "!!python/str" | "!!python/unicode" | "!!timestamp") => {
                 return Ok(text());
             }
-            Some("!vault" | "!vault-encrypted") => Some(Kind::Sealed(word.into())),
+            // Otherwise a host could have the controller decrypt anything for it.
+            Some("!vault" | "!vault-encrypted") if self.is_users_file => {
+                Some(Kind::Sealed(word.into()))
+            }
             Some("!!null") => Some(Kind::Null),
             Some("!!bool") => resolve(&word.to_lowercase()).filter(|k| matches!(k, Kind::Bool(_))),
             Some("!!int") => resolve(word).filter(|kind| matches!(kind, Kind::Int(_))),
@@ -208,7 +238,7 @@ impl<'a> Composer<'a> {
             }
             if let Kind::Map(_) | Kind::List(_) = key.kind() {
                 return Err(Diagnostic::new(format!("{} cannot be a key", key.describe_type()))
-                    .hint(explain::QUOTE_TEMPLATE));
+                    .hint(syntax::QUOTE_TEMPLATE));
             }
             if self.is_users_file {
                 credentials::notice(&key, &value);

@@ -1,9 +1,9 @@
 //! YAML 1.1 and JSON as Ansible reads them, into values that know their place.
 
 mod compose;
-mod explain;
 mod loader;
 mod scalar;
+mod syntax;
 
 use std::sync::Arc;
 

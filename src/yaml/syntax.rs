@@ -1,4 +1,4 @@
-//! Says what a YAML syntax error most likely comes from.
+//! YAML syntax errors: gets past those that Ansible allows, and explains the others.
 
 use std::sync::Arc;
 
@@ -10,7 +10,23 @@ use crate::text::{CURLY_QUOTES, STRAIGHTEN_QUOTES};
 
 pub const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes around all of it";
 
-pub fn syntax_error(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
+/// Rewrites two forms that YAML 1.2 forbids and Ansible reads: `"a"#comment` and `[cat, -]`.
+pub fn respell(text: &str, error: &ScanError) -> Option<String> {
+    let (before, after) = text.split_at_checked(error.marker().byte_offset()?)?;
+    match error.kind() {
+        ErrorKind::CommentNotSeparated if after.starts_with('#') => {
+            Some(format!("{before} {after}"))
+        }
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator
+            if before.trim_end().ends_with(['[', ',', ':']) =>
+        {
+            Some(format!("{before}'-'{}", after.strip_prefix('-')?))
+        }
+        _ => None,
+    }
+}
+
+pub fn explain(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
     let marker = error.marker();
     let origin = Origin::new(file, marker.line() as u32, marker.col() as u32 + 1);
     let line = file.text.lines().nth(marker.line().saturating_sub(1)).unwrap_or_default();

@@ -1,0 +1,1 @@
+v5: a-second

@@ -1,0 +1,2 @@
+v2: all-beside
+v3: all-beside

@@ -1,0 +1,2 @@
+h1: beside
+h2: beside

@@ -1,0 +1,2 @@
+v6: parent-play
+from_host: group

@@ -1,0 +1,92 @@
+//! Tests of everything that reads the user's files. `record.py` records Ansible's answers.
+
+mod config;
+mod fuzz;
+mod inventory;
+mod limits;
+mod recorded;
+mod saved;
+mod variables;
+mod vault;
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+
+use distgl::diagnostic::Diagnostic;
+use distgl::inventory::Inventory;
+use distgl::origin::SourceFile;
+use distgl::value::{Map, Value};
+use distgl::yaml::Loader;
+
+fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(path)
+}
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, content).unwrap();
+        path
+    }
+
+    fn inventory(&self, content: impl AsRef<[u8]>) -> Result<Inventory, Diagnostic> {
+        Inventory::load(&[self.write("hosts", content).display().to_string()], &Loader::default())
+    }
+}
+
+fn inventory(content: &str) -> Result<Inventory, Diagnostic> {
+    Folder::new().inventory(content)
+}
+
+fn yaml(text: &str) -> Result<Value, Diagnostic> {
+    distgl::yaml::parse(&SourceFile::new("vars.yml", text))
+}
+
+/// A host's variables, without the two that hold this machine's paths.
+fn variables(inventory: &Inventory, host: &str) -> Map {
+    let mut all: Map = inventory.layers(host).iter().flat_map(|layer| Map::clone(layer)).collect();
+    all.retain(|name, _| !name.to_string().starts_with("inventory_"));
+    all
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T, Diagnostic>, expected: &str) {
+    let Err(error) = result else { panic!("accepted; expected `{expected}`") };
+    assert!(error.to_string().contains(expected), "expected `{expected}` in: {error}");
+}
+
+/// The warnings that `action` gives.
+fn warnings<T>(action: impl FnOnce() -> T) -> String {
+    thread_local!(static WRITTEN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    struct PerThread;
+    impl std::io::Write for PerThread {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            WRITTEN.with_borrow_mut(|written| written.write(bytes))
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    static INSTALL: std::sync::Once = std::sync::Once::new();
+    INSTALL.call_once(|| tracing_subscriber::fmt().with_writer(|| PerThread).init());
+    WRITTEN.take();
+    action();
+    String::from_utf8(WRITTEN.take()).unwrap()
+}
+
+#[track_caller]
+fn assert_warns<T>(action: impl FnOnce() -> Result<T, Diagnostic>, expected: &str) {
+    let given = warnings(|| action().unwrap());
+    assert!(given.contains(expected), "expected `{expected}` in: {given}");
+}
