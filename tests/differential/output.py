@@ -44,7 +44,8 @@ def parse_steps(output: str) -> list[Step]:
 
 
 def summarise(output: str, *, in_any_order: bool) -> list[str]:
-    steps = parse_steps(output)
+    # What `meta` does shows in the tasks after it.
+    steps = [step for step in parse_steps(output) if step.name != "meta"]
     if in_any_order:
         results = [(host, step.line({host: status})) for step in steps for host, status in step.statuses().items()]
         lines = [line for _, line in sorted(results, key=lambda result: result[0])]

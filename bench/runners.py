@@ -1,0 +1,67 @@
+"""How each tool is started on bench.yml, and how one run of it is timed."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.lab.labs import IN_HUB, Lab, clean_environment
+
+HERE = Path(__file__).resolve().parent
+FLOOR = "floor"
+TIME_LIMIT_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Tools:
+    distgl: Path
+    ansible_bin: Path
+    pyinfra_bin: Path
+
+    def command(self, runner: str, hosts: int) -> list[str]:
+        """Arguments for `env`: variables, then the program."""
+        play = ["-i", str(IN_HUB / "work/inventory.ini"), "bench.yml"]
+        if runner == FLOOR:
+            return ["sh", "-c", f"seq {hosts} | xargs -P0 -I{{}} ssh host{{}} sudo true"]
+        if runner == "distgl":
+            return [str(self.distgl), "play", *play]
+        if runner == "pyinfra":  # -y also skips its separate pass that detects changes
+            return [f"HOST_COUNT={hosts}", str(self.pyinfra_bin / "pyinfra"), "-y", "pyinfra_inventory.py", "deploy.py"]
+        # A new folder for the control sockets, so that connections start cold.
+        tuning = ["ANSIBLE_PIPELINING=1", "ANSIBLE_FORKS=50", f"ANSIBLE_SSH_CONTROL_PATH_DIR=/tmp/{uuid.uuid4().hex}"]
+        if runner == "mitogen":
+            plugins = next(self.ansible_bin.parent.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy"))
+            tuning += ["ANSIBLE_STRATEGY=mitogen_linear", f"ANSIBLE_STRATEGY_PLUGINS={plugins}"]
+        return [*tuning, str(self.ansible_bin / "ansible-playbook"), *play]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    controller_cpu_seconds: float
+    largest_process_mb: float
+    changed_tasks: int
+
+
+def timed_run(lab: Lab, command: list[str]) -> Timing:
+    """Raises if the run fails, since the time of a failed run means nothing."""
+    log, figures = lab.folder / "log/run.log", lab.folder / "log/time"
+    variables = [f"{name}={value}" for name, value in clean_environment().items()]
+    timer = ["timeout", str(TIME_LIMIT_SECONDS), "/usr/bin/time", "--format", "%e %U %S %M", "--output", str(figures)]
+    with log.open("w") as output:
+        code = subprocess.call(
+            lab.command("run", *timer, "env", "-i", *variables, *command),
+            cwd=HERE,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
+    text = log.read_text(errors="replace")
+    if code:
+        raise SystemExit(f"{text[-4000:]}\nexit code {code} from: {' '.join(command)}")
+    wall, user, system, kilobytes = map(float, figures.read_text().split())
+    changed = sum(map(int, re.findall(r"\bok=\d+\s+changed=(\d+)", text)))
+    return Timing(wall, user + system, kilobytes / 1024, changed)

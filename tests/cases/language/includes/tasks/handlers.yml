@@ -1,0 +1,1 @@
+- { name: Imported handler, debug: }

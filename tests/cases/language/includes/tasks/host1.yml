@@ -1,0 +1,1 @@
+- { name: Beside the including file, include_tasks: host2.yml }

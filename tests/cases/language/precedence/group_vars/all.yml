@@ -1,0 +1,3 @@
+all_file: all_file
+group_file: all_file
+replaced: { a: 1 }

@@ -1,0 +1,2 @@
+host_file: host_file
+play: host_file

@@ -1,0 +1,2 @@
+role_default: role_default
+inventory_group: role_default

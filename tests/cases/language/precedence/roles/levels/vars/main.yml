@@ -1,0 +1,2 @@
+role_var: role_var
+block: role_var

@@ -1,0 +1,2 @@
+vars_file: vars_file
+role_var: vars_file

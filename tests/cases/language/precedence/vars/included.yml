@@ -1,0 +1,2 @@
+included: included
+fact: included

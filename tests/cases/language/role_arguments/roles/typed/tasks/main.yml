@@ -1,0 +1,1 @@
+- { name: Body, debug: }

@@ -1,0 +1,1 @@
+again_default: 1

@@ -1,0 +1,4 @@
+galaxy_info: { description: An application }
+dependencies:
+  - base
+  - { role: base, flavour: dependency }

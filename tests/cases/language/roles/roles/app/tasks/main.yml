@@ -1,0 +1,2 @@
+- { name: The role's file wins, copy: { src: plain.txt, dest: /tmp/plain }, notify: "base : Reload" }
+- { name: Its template sees a dependency's defaults, template: { src: app.j2, dest: /tmp/app } }

@@ -1,0 +1,3 @@
+- { name: Other entry, debug: }
+- meta: end_role
+- { name: Not reached, fail: }

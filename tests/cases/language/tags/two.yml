@@ -1,0 +1,2 @@
+- { name: Plain, debug: }
+- { name: Tagged itself, debug: , tags: wanted }
