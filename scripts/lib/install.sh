@@ -72,7 +72,9 @@ python_tools() {
             /usr/bin/python3 -m venv "$TOOLS/uv" && "$TOOLS/uv/bin/pip" install -q uv >&2 || return
         fi
         rm -rf "$venv"
-        "$uv" venv -q --python "$2" "$venv" >&2 || return
+        # uv sees only the active one of pyenv's Pythons.
+        PATH=$PATH$(printf ':%s' "${PYENV_ROOT:-$HOME/.pyenv}"/versions/*/bin) \
+            "$uv" venv -q --python "$2" "$venv" >&2 || return
         "$uv" pip install -q --compile-bytecode --python "$venv" "${@:3}" >&2 || return
         echo "${*:2}" >"$venv/requirements"
     fi

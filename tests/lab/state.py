@@ -23,7 +23,7 @@ VOLATILE = """
     /var/lib/systemd /var/lib/dbus /var/lib/private /var/lib/sudo /var/lib/dpkg/*-old /var/lib/dpkg/info
     /var/lib/dpkg/lock* /var/lib/dpkg/triggers /var/lib/dpkg/updates /var/lib/dpkg/available
     /etc/*- /etc/.pwd.lock /etc/.updated /var/.updated /etc/ld.so.cache /tmp/.*-unix */systemd-private-*
-    */.ansible */.ansible_async */.distgl */.cache */__pycache__
+    /tmp/ansible_*_payload_* */.ansible */.ansible_async */.distgl */.cache */__pycache__
 """.split()
 LONGEST_LISTING = 40
 LONGEST_LINE = 240

@@ -17,7 +17,7 @@
   force_handlers: true
   tasks: *tasks
   handlers: *handlers
-- name: A handler fails
+- name: A handler fails in a block
   hosts: host3:host4
   gather_facts: false
   tasks:
@@ -26,7 +26,12 @@
         - meta: flush_handlers
       rescue:
         - { name: A flush can be rescued, debug: }
-    - { name: Notify again, debug: , changed_when: true, notify: [One, Two] }
-  handlers:
+  handlers: &failing
     - { name: One, fail: , when: inventory_hostname == 'host3' }
     - { name: Two, debug: }
+- name: A handler fails
+  hosts: host3:host4
+  gather_facts: false
+  tasks:
+    - { name: Notify, debug: , changed_when: true, notify: [One, Two] }
+  handlers: *failing
