@@ -27,6 +27,8 @@ pub struct Plan<'a> {
     pub failure: Option<String>,
     /// Check mode reports the task as skipped, because nobody can tell what it would do.
     pub unpredictable: bool,
+    /// What it writes came out of a vault, so no diff shows it.
+    pub confidential: bool,
     /// Is not run in check mode, where this round's result stands.
     pub next: Option<NextRound<'a>>,
 }
@@ -139,6 +141,22 @@ impl<'a> Plan<'a> {
 
     pub fn push(&mut self, change: Change) {
         self.changes.push(change);
+    }
+
+    /// Takes in a plan that has a single round.
+    pub fn append(&mut self, other: Plan<'_>) {
+        self.changes.extend(other.changes);
+        self.result.extend(other.result);
+        self.diffs.extend(other.diffs);
+        self.failure = self.failure.take().or(other.failure);
+        self.confidential |= other.confidential;
+    }
+
+    /// Adds to the result's `warnings`, which the user is shown.
+    pub fn warning(mut self, message: impl Into<String>) -> Self {
+        let warnings = self.result.entry("warnings".into()).or_default();
+        *warnings = warnings.one_or_many().iter().cloned().chain([message.into().into()]).collect();
+        self
     }
 
     /// Adds return values.

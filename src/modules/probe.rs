@@ -18,6 +18,7 @@ use crate::effects::Effect;
 use crate::remote::{
     Command, Connection, Executor, Output, RemoteError, Reply, Runner, Script, Stream, scripts,
 };
+use crate::template::Templar;
 use crate::yaml::Loader;
 
 /// A look at a file that shows no progress for this long is stuck, as on a dead NFS mount.
@@ -34,6 +35,7 @@ pub struct Surroundings {
     /// The task's `environment`. Every command gets it.
     pub environment: BTreeMap<String, String>,
     /// The task's variables and search path, for files on the controller.
+    pub templar: Templar,
     pub loader: Arc<Loader>,
     /// Rarely needed: only where a plan would otherwise fail on what an earlier task would have made.
     pub check_mode: bool,
@@ -69,6 +71,14 @@ impl Probe {
         };
         Ok(home
             .map_or_else(|| path.clone(), |home| format!("{}{below}", home.trim_end_matches('/'))))
+    }
+
+    /// As `path`, for an argument that may be missing or empty.
+    pub async fn optional_path(&self, path: &Option<String>) -> Result<Option<String>> {
+        match path.as_deref() {
+            None | Some("") => Ok(None),
+            Some(path) => Ok(Some(self.path(path).await?)),
+        }
     }
 
     /// Leaves variables that are not set as they are.

@@ -2,7 +2,7 @@
 
 use futures_util::future::LocalBoxFuture;
 
-use super::{Module, Plan, Probe};
+use super::{Module, Plan, Probe, commands, files};
 use crate::diagnostic::Diagnostic;
 use crate::value::{self, Value};
 
@@ -11,9 +11,21 @@ pub const BUILTIN: &str = "ansible.builtin";
 /// One line a module: its collection, its name and aliases, and its struct.
 pub static MODULES: &[Entry] = &[
     // Files
-
+    entry::<files::blockinfile::BlockInFile>(BUILTIN, &["blockinfile"]),
+    entry::<files::copy::Copy>(BUILTIN, &["copy"]),
+    entry::<files::fetch::Fetch>(BUILTIN, &["fetch"]),
+    entry::<files::file::File>(BUILTIN, &["file"]),
+    entry::<files::get_url::GetUrl>(BUILTIN, &["get_url"]),
+    entry::<files::lineinfile::LineInFile>(BUILTIN, &["lineinfile"]),
+    entry::<files::slurp::Slurp>(BUILTIN, &["slurp"]),
+    entry::<files::stat::Stat>(BUILTIN, &["stat"]),
+    entry::<files::template::Template>(BUILTIN, &["template"]),
     // Commands
-
+    entry::<commands::command::Command>(BUILTIN, &["command"]),
+    entry::<commands::ping::Ping>(BUILTIN, &["ping"]),
+    entry::<commands::reboot::Reboot>(BUILTIN, &["reboot"]),
+    entry::<commands::shell::Shell>(BUILTIN, &["shell"]),
+    entry::<commands::wait_for_connection::WaitForConnection>(BUILTIN, &["wait_for_connection"]),
     // Packages
 
     // System

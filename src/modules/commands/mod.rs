@@ -1,5 +1,14 @@
 //! Modules that run commands or wait for something.
 
+pub mod command;
+pub mod ping;
+pub mod reboot;
+pub mod shell;
+pub mod wait_for_connection;
+
+mod conditions;
+mod reconnecting;
+mod running;
 mod words;
 
 pub use words::split_words;

@@ -4,20 +4,23 @@ use crate::map;
 use crate::modules::{Plan, Probe, Status};
 use crate::value::Map;
 
-pub fn path_result(status: &Status) -> Map {
-    let state = match status {
+pub fn state_of(status: &Status) -> &'static str {
+    match status {
         _ if status.is_link() => "link",
         _ if status.is_directory() => "directory",
         _ if status.nlink > 1 => "hard",
         _ => "file",
-    };
+    }
+}
+
+pub fn path_result(status: &Status) -> Map {
     map! {
         "uid" => status.uid,
         "gid" => status.gid,
         "owner" => status.owner.clone().unwrap_or_else(|| status.uid.to_string()),
         "group" => status.group.clone().unwrap_or_else(|| status.gid.to_string()),
         "mode" => format!("0{:03o}", status.permissions()),
-        "state" => state,
+        "state" => state_of(status),
         "size" => status.size,
     }
 }

@@ -14,6 +14,12 @@ impl Retired {
             .hint(advice)
             .warn();
     }
+
+    /// The value of `thirsty`.
+    pub fn as_force(&self) -> bool {
+        self.warn("thirsty", "use `force`");
+        self.0.to_flag() == Some(true)
+    }
 }
 
 impl<'de> Deserialize<'de> for Retired {

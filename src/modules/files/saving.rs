@@ -35,7 +35,7 @@ impl Saving {
         old: Option<&Status>,
         content: Content,
     ) -> Result<Plan<'a>> {
-        let backup = (self.backup && old.is_some()).then(|| backup_name(path));
+        let backup = (self.backup && old.is_some()).then(|| format!("{path}{}", backup_suffix()));
         let result = backup.as_ref().map(|name| map! { "backup_file" => name });
         let write = Write {
             path: path.to_owned(),
@@ -64,9 +64,9 @@ impl Saving {
 
 /// In Ansible's form. Its number is a process id there, and random here, where one process may
 /// make several backups within a second.
-fn backup_name(path: &str) -> String {
+pub fn backup_suffix() -> String {
     let number = getrandom::u32().unwrap_or_else(|_| std::process::id()) % 4_000_000;
-    format!("{path}.{number}.{}~", jiff::ZonedDateTime::now().strftime("%Y-%m-%d@%H:%M:%S"))
+    format!(".{number}.{}~", jiff::ZonedDateTime::now().strftime("%Y-%m-%d@%H:%M:%S"))
 }
 
 /// A small file that is edited where it is, so a link to it stays a link.

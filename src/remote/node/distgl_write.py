@@ -115,9 +115,10 @@ def replace(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") 
     candidate = temporary_beside(path)
     try:
         # Private until its final mode is set, unless that mode is the umask's own.
-        private = existed or attributes["mode"] is not None
+        inherits = existed and not os.path.islink(path)
+        private = inherits or attributes["mode"] is not None
         fill(candidate, content, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
-        if existed:
+        if inherits:
             inherit(candidate, path)
         apply_attributes(candidate, attributes)
         if options.get("validate"):
@@ -141,15 +142,43 @@ def back_up(path: bytes, backup: bytes) -> None:
     os.utime(backup, ns=(old.st_atime_ns, old.st_mtime_ns))
 
 
+def takes_new_files(path: bytes) -> bool:
+    """Try whether a file can be made beside `path`. Under /sys, even root cannot."""
+    trial = temporary_beside(path)
+    try:
+        os.close(os.open(trial, os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOENT):
+            return False
+        raise
+    os.unlink(trial)
+    return True
+
+
+def overwrite(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
+    """Write in place, once all of `content` has arrived and is valid."""
+    import tempfile
+
+    with tempfile.NamedTemporaryFile() as staged:
+        fill(raw(staged.name), content, 0, 0)
+        if options.get("validate"):
+            check(raw(staged.name), options["validate"], options["environment"])
+        if options.get("backup"):
+            back_up(path, raw(options["backup"]))
+        with open(path, "wb") as file:
+            file.writelines(chunks_of(raw(staged.name)))
+    apply_attributes(path, options["attributes"])
+
+
+def put(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
+    """Replace a file, or overwrite it where that is allowed and the only way."""
+    in_place = options["unsafe_writes"] and not takes_new_files(path)
+    (overwrite if in_place else replace)(path, content, options)
+
+
 def write(call: Call, path: str, source: "Optional[str]", options: "Dict[str, Any]") -> None:
     """Write the call's input, or a copy of the node's file `source`."""
-    content = chunks_of(raw(source)) if source else call.chunks()
-    name = raw(path)
-    if options["unsafe_writes"] and not os.access(os.path.dirname(name) or b".", os.W_OK):
-        fill(name, content, 0, 0)
-        apply_attributes(name, options["attributes"])
-    else:
-        replace(name, content, options)
+    put(raw(path), chunks_of(raw(source)) if source else call.chunks(), options)
 
 
 def make_directory(call: Call, path: str, attributes: "Attributes") -> None:
