@@ -3,11 +3,13 @@
 
 pub mod commands;
 pub mod files;
+pub mod packages;
 mod plan;
 mod probe;
 mod readings;
 pub mod registry;
 mod status;
+pub mod system;
 
 pub use plan::{Attributes, Change, Content, Diff, Plan, Write, command_result};
 pub use probe::{Probe, Surroundings};

@@ -27,8 +27,14 @@ pub static MODULES: &[Entry] = &[
     entry::<commands::shell::Shell>(BUILTIN, &["shell"]),
     entry::<commands::wait_for_connection::WaitForConnection>(BUILTIN, &["wait_for_connection"]),
     // Packages
-
+    entry::<super::packages::Apt>(BUILTIN, &["apt"]),
+    entry::<super::packages::Package>(BUILTIN, &["package"]),
     // System
+    entry::<super::system::Group>(BUILTIN, &["group"]),
+    entry::<super::system::Service>(BUILTIN, &["service"]),
+    entry::<super::system::Setup>(BUILTIN, &["setup", "gather_facts"]),
+    entry::<super::system::Systemd>(BUILTIN, &["systemd", "systemd_service"]),
+    entry::<super::system::User>(BUILTIN, &["user"]),
 ];
 
 pub struct Entry {

@@ -1,0 +1,85 @@
+//! Runs apt and dpkg commands, again and again while another process holds one of their locks.
+//!
+//! apt's own `DPkg::Lock::Timeout` is not enough: it covers neither the lock on the lists, nor
+//! the one on the archives, nor a dpkg or debconf that apt starts.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::dpkg::LOCK_POLL;
+use crate::modules::{Change, Plan, Probe};
+use crate::remote::{Command, Output, Script};
+use crate::script;
+
+pub static APT: Script = script!("distgl_apt");
+
+pub const USUAL_PATIENCE: Duration = Duration::from_secs(60);
+
+const LOCK_SIGNS: [&str; 3] = ["Could not get lock", "locked by another process", "is locked by"];
+
+#[derive(Clone)]
+pub struct Patient<'a> {
+    pub host: &'a Probe,
+    pub command: Command,
+    /// How much longer it may wait.
+    pub patience: Duration,
+    /// The exit code that policy-rc.d has while the command runs.
+    pub policy: Option<i32>,
+    /// Whether running it makes the task `changed`.
+    pub counts: bool,
+}
+
+/// A command that asks no questions.
+pub fn unattended<'w>(words: impl IntoIterator<Item = &'w str>) -> Command {
+    Command::tool(words).env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical")
+}
+
+pub fn met_lock(output: &Output) -> bool {
+    let complaint = output.stderr_text();
+    !output.succeeded() && LOCK_SIGNS.iter().any(|sign| complaint.contains(sign))
+}
+
+impl<'a> Patient<'a> {
+    pub fn new(host: &'a Probe, command: Command, patience: Duration) -> Self {
+        Self { host, command, patience, policy: None, counts: true }
+    }
+
+    /// `next` gets the output of the first try that is not locked out.
+    pub fn run(mut self, next: impl AsyncFnOnce(Output) -> Result<Plan<'a>> + 'a) -> Plan<'a> {
+        let mut plan = Plan::of([self.change()]);
+        plan.changed = Some(self.counts);
+        let start = Instant::now();
+        plan.then(async move |mut outputs| {
+            let output = self.decoded(outputs.pop().context("the command gave no output")?)?;
+            if !met_lock(&output) {
+                return next(output).await;
+            }
+            anyhow::ensure!(
+                !self.patience.is_zero(),
+                "Failed to lock apt for exclusive operation: {}",
+                output.stderr_text().trim()
+            );
+            self.host.wait(LOCK_POLL).await?;
+            // Only waiting uses up patience. A try may have spent an hour on downloads.
+            self.patience = self.patience.saturating_sub(start.elapsed().min(3 * LOCK_POLL));
+            Ok(self.run(next))
+        })
+    }
+
+    fn change(&self) -> Change {
+        let Some(code) = self.policy else { return Change::Try(self.command.clone()) };
+        let Command { argv, environment, .. } = self.host.in_environment(self.command.clone());
+        let arguments = json!({"argv": argv, "environment": environment, "code": code});
+        Change::Primitive { script: &APT, function: "run_with_policy", arguments, input: None }
+    }
+
+    fn decoded(&self, output: Output) -> Result<Output> {
+        if self.policy.is_none() {
+            return Ok(output);
+        }
+        let (code, stdout, stderr): (i32, String, String) = serde_json::from_slice(&output.stdout)?;
+        Ok(Output { code, stdout: stdout.into(), stderr: stderr.into(), dropped: 0 })
+    }
+}
