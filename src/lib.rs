@@ -3,20 +3,25 @@
 //! Data flows one way. docs/architecture.md says which module may import which.
 #![doc(hidden)]
 
+pub mod cli;
 pub mod cluster;
 pub mod config;
 pub mod credentials;
 pub mod diagnostic;
 pub mod effects;
+pub mod engine;
 pub mod extra_vars;
 pub mod inventory;
 pub mod keyvalue;
 pub mod modules;
 pub mod origin;
+pub mod playbook;
 pub mod remote;
+pub mod report;
 pub mod secrets;
 pub mod template;
 pub mod text;
 pub mod value;
+pub mod vars;
 pub mod vault;
 pub mod yaml;

@@ -70,12 +70,16 @@ impl Pool {
         let made = || Arc::new(Connection::new(target.clone(), Arc::clone(&self.shared)));
         Arc::clone(connections.entry(target.login_key()).or_insert_with(made))
     }
+
+    /// Logs out. Each executor sees its channel close, and ends the commands that still run.
+    pub fn disconnect(&self) {
+        lock(&self.connections).values().for_each(|connection| connection.disconnect());
+    }
 }
 
 impl Drop for Pool {
-    /// Logs out. Each executor sees its channel close, and ends the commands that still run.
     fn drop(&mut self) {
-        lock(&self.connections).values().for_each(|connection| connection.disconnect());
+        self.disconnect();
     }
 }
 

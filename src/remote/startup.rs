@@ -60,8 +60,13 @@ pub fn executor_script(runner: &Runner, source_length: usize, with_terminal: boo
         String::new()
     };
     let check = format!(r#"command -v "$1" >/dev/null || {{ echo {NO_PYTHON} "$1"; exit; }}"#);
+    let enter = runner
+        .directory
+        .as_ref()
+        .map(|folder| format!("cd {} || exit; ", quote(folder)))
+        .unwrap_or_default();
     format!(
-        "exec 2>&1; {find}; {check}; {}",
+        "exec 2>&1; {enter}{find}; {check}; {}",
         as_user(runner.escalation.as_ref(), &wrapper, &python)
     )
 }

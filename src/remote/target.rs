@@ -51,6 +51,8 @@ pub struct Runner {
     /// The command that starts Python. By default, the system's own Python 3.
     pub interpreter: Option<String>,
     pub escalation: Option<Escalation>,
+    /// Where it starts. By default, the login's own folder.
+    pub directory: Option<String>,
 }
 
 /// Ansible's `become`, through sudo.
@@ -66,6 +68,6 @@ impl Runner {
     pub(super) fn key(&self) -> String {
         let escalation =
             self.escalation.as_ref().map(|sudo| (&sudo.user, &sudo.program, &sudo.flags));
-        format!("{:?}", (&self.interpreter, escalation))
+        format!("{:?}", (&self.interpreter, escalation, &self.directory))
     }
 }

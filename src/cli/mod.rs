@@ -1,0 +1,91 @@
+//! Arguments in, exit code out.
+
+mod listing;
+mod options;
+mod play;
+mod vars;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{ArgAction, Parser, Subcommand};
+
+use crate::{remote, report};
+
+const EXIT_ERROR: u8 = 1;
+const EXIT_INTERRUPTED: u8 = 99;
+
+/// Each level of nested includes and templates takes some, and there are limits on both.
+const STACK_SIZE: usize = 256 << 20;
+
+/// From bare Ubuntu machines to a running distributed graph-learning job
+#[derive(Parser)]
+#[command(name = "distgl", version, propagate_version = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Show more: -v results, -vv where tasks are, -vvv logins and commands
+    #[arg(short, long, action = ArgAction::Count, global = true)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "one value is made, once")]
+enum Command {
+    /// Run Ansible playbooks
+    Play(play::Play),
+    /// Show a host's variables, where each was set and what it overrode
+    Vars(vars::Vars),
+}
+
+impl Cli {
+    /// Each command gives its exit code. An error is printed, and exits with 1.
+    async fn run(self) -> anyhow::Result<u8> {
+        match self.command {
+            Command::Play(play) => play.run(self.verbose).await,
+            Command::Vars(vars) => vars.run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    if let Some(code) = remote::run_as_askpass_helper() {
+        return code;
+    }
+    let cli = Cli::parse_from(arguments());
+    report::init(cli.verbose);
+    let code = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| on_runtime(cli)) {
+        Ok(thread) => thread.join().unwrap_or(Ok(EXIT_ERROR)),
+        Err(error) => Err(error.into()),
+    };
+    ExitCode::from(code.inspect_err(report::error).unwrap_or(EXIT_ERROR))
+}
+
+/// Called through a link named `ansible-playbook`, distgl is `distgl play`.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.first().is_some_and(|program| Path::new(program).ends_with("ansible-playbook")) {
+        arguments.insert(1, "play".into());
+    }
+    arguments
+}
+
+fn on_runtime(cli: Cli) -> anyhow::Result<u8> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let code = tokio::task::LocalSet::new().block_on(&runtime, cli.run());
+    // A prompt that is still waiting for the user must not keep the process alive.
+    runtime.shutdown_background();
+    code
+}
+
+/// Resolves when the user, or whatever started distgl, wants it to stop.
+async fn interrupted() {
+    use tokio::signal::unix::{SignalKind, signal};
+    match (signal(SignalKind::interrupt()), signal(SignalKind::terminate())) {
+        (Ok(mut interrupt), Ok(mut terminate)) => {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        }
+        _ => std::future::pending().await,
+    }
+}

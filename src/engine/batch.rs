@@ -1,0 +1,205 @@
+//! One play on one batch of hosts, and where each of those hosts stands.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use tokio::sync::Semaphore;
+
+use super::handlers::Handlers;
+use super::read_ahead::{Pace, Upcoming};
+use super::turn::setting;
+use super::{Host, Result, Run};
+use crate::config::Gathering;
+use crate::map;
+use crate::playbook::{Play, Step, Task};
+use crate::template::Templar;
+use crate::value::{Map, Value};
+use crate::vars::{Layer, Level};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Active,
+    /// Runs nothing more but the `rescue` and `always` of the blocks that it is in.
+    Failing,
+    Unreachable,
+    /// Has left the play without failing.
+    Ended,
+    /// Is passing over the rest of a role.
+    LeavingRole,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Ending {
+    pub ends_play: bool,
+    pub ends_run: bool,
+}
+
+pub struct Batch {
+    pub run: Rc<Run>,
+    pub hosts: Vec<Host>,
+    /// Whether all hosts finish a task before any starts the next.
+    pub in_lockstep: bool,
+    pub max_fail_percentage: Option<f64>,
+    pub handlers: Handlers,
+    pub pace: Pace,
+    pub ending: Cell<Ending>,
+    /// Each host with the identity of a role that it has run.
+    pub finished_roles: RefCell<HashSet<(Host, String)>>,
+    /// How many tasks each host has not skipped.
+    pub tasks_done: RefCell<HashMap<Host, usize>>,
+    pub throttles: RefCell<HashMap<*const Task, Rc<Semaphore>>>,
+    name: String,
+    play_hosts: Vec<Host>,
+    standings: RefCell<HashMap<Host, Standing>>,
+    /// Made again after a host's standing has changed.
+    magic: RefCell<Option<Layer>>,
+}
+
+impl Batch {
+    pub async fn run(
+        run: &Rc<Run>,
+        play: &Play,
+        name: &str,
+        play_hosts: &[Host],
+        hosts: &[Host],
+    ) -> Result<Ending> {
+        let templar = run.parser.templar(&play.context, None, &[])?;
+        let hosts: Vec<_> = hosts.iter().filter(|host| !run.has_dropped(host)).cloned().collect();
+        let strategy = setting(&play.context, &templar, "strategy")?
+            .unwrap_or_else(|| run.site.config.strategy.clone());
+        let (pace, ending, finished_roles, tasks_done, throttles, magic) = Default::default();
+        let batch = Rc::new(Self {
+            run: Rc::clone(run),
+            in_lockstep: strategy.ends_with("linear"),
+            max_fail_percentage: setting(&play.context, &templar, "max_fail_percentage")?,
+            handlers: Handlers::new(&play.handlers),
+            name: name.to_owned(),
+            play_hosts: play_hosts.to_vec(),
+            standings: RefCell::new(
+                hosts.iter().map(|host| (Arc::clone(host), Standing::Active)).collect(),
+            ),
+            hosts,
+            pace,
+            ending,
+            finished_roles,
+            tasks_done,
+            throttles,
+            magic,
+        });
+
+        let groups: Vec<_> =
+            batch.hosts.chunks(if batch.in_lockstep { usize::MAX } else { 1 }).collect();
+        try_join_all(groups.iter().map(|hosts| batch.sections(play, &templar, hosts))).await?;
+
+        run.failed.borrow_mut().extend(batch.with_standing(&batch.hosts, Standing::Failing));
+        let mut ending = batch.ending.get();
+        ending.ends_run |=
+            !batch.hosts.is_empty() && batch.hosts.iter().all(|host| run.has_dropped(host));
+        Ok(ending)
+    }
+
+    async fn sections(
+        self: &Rc<Self>,
+        play: &Play,
+        templar: &Templar,
+        hosts: &[Host],
+    ) -> Result<()> {
+        let config = &self.run.site.config;
+        let forces_handlers = setting(&play.context, templar, "force_handlers")?
+            .unwrap_or(self.run.options.force_handlers || config.force_handlers);
+        self.gather_facts(play, templar, hosts).await?;
+        for section in &play.sections {
+            self.steps(section, hosts, &Upcoming::NOTHING).await?;
+            match forces_handlers {
+                true => self.even_if_failing(hosts, self.flush_handlers(hosts)).await?,
+                false => self.flush_handlers(hosts).await?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn gather_facts(
+        self: &Rc<Self>,
+        play: &Play,
+        templar: &Templar,
+        hosts: &[Host],
+    ) -> Result<()> {
+        let gathering = self.run.site.config.gathering;
+        if !setting(&play.context, templar, "gather_facts")?
+            .unwrap_or(gathering != Gathering::Explicit)
+        {
+            return Ok(());
+        }
+        let is_due = |host: &&Host| {
+            self.run.gathered.borrow_mut().insert(Arc::clone(host)) || gathering != Gathering::Smart
+        };
+        let hosts: Vec<_> = hosts.iter().filter(is_due).cloned().collect();
+        let given = ["gather_subset", "gather_timeout", "fact_path"].into_iter();
+        let arguments =
+            given.filter_map(|name| Some((name.into(), play.keyword(name)?.clone()))).collect();
+        let tags = play.keyword("tags").is_none().then_some("always");
+        let keywords = map! { "name" => "Gathering Facts", "tags" => tags };
+        let task = Task::implied(&play.context, "setup", keywords, arguments)?;
+        // Facts are gathered even when the run starts at a later task.
+        let start_at = self.run.start_at.take();
+        let gathered = self.steps(&[Step::Task(task)], &hosts, &Upcoming::NOTHING).await;
+        if start_at.is_some() {
+            self.run.start_at.replace(start_at);
+        }
+        gathered
+    }
+
+    pub fn standing(&self, host: &str) -> Option<Standing> {
+        self.standings.borrow().get(host).copied()
+    }
+
+    pub fn with_standing(&self, hosts: &[Host], standing: Standing) -> Vec<Host> {
+        hosts.iter().filter(|host| self.standing(host) == Some(standing)).cloned().collect()
+    }
+
+    /// Moves those of `hosts` that stand at `from`, and returns them.
+    pub fn shift(&self, hosts: &[Host], from: Standing, to: Standing) -> Vec<Host> {
+        let moved = self.with_standing(hosts, from);
+        if !moved.is_empty() {
+            self.standings.borrow_mut().extend(moved.iter().map(|host| (Arc::clone(host), to)));
+            self.magic.take();
+        }
+        moved
+    }
+
+    /// Lets failing hosts take part in `work`, after which they are failing again.
+    pub async fn even_if_failing(
+        &self,
+        hosts: &[Host],
+        work: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let failing = self.shift(hosts, Standing::Failing, Standing::Active);
+        work.await?;
+        self.shift(&failing, Standing::Active, Standing::Failing);
+        Ok(())
+    }
+
+    /// The variables that describe the play and its remaining hosts.
+    pub fn magic(&self) -> Layer {
+        let remains = |host: &&Host| {
+            !self.run.has_dropped(host)
+                && self.standing(host).is_none_or(|standing| {
+                    matches!(standing, Standing::Active | Standing::LeavingRole)
+                })
+        };
+        let remaining = |hosts: &[Host]| hosts.iter().filter(remains).cloned().collect::<Value>();
+        let make = || -> Map {
+            map! {
+                "ansible_play_name" => &self.name,
+                "ansible_play_hosts_all" => self.play_hosts.clone(),
+                "ansible_play_hosts" => remaining(&self.play_hosts),
+                "ansible_play_batch" => remaining(&self.hosts),
+                "play_hosts" => remaining(&self.hosts),
+            }
+        };
+        self.magic.borrow_mut().get_or_insert_with(|| (Level::Magic, Arc::new(make()))).clone()
+    }
+}

@@ -1,0 +1,72 @@
+//! Playbooks as immutable models. Imports and roles are resolved while parsing; includes are
+//! left for the engine, which calls back here when a host reaches one.
+
+mod action;
+mod argument_spec;
+mod context;
+mod keywords;
+mod play;
+mod preflight;
+mod role;
+mod tags;
+mod task;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use action::{Action, Arguments, Control, MetaAction};
+pub use context::Context;
+pub use play::{Play, PlayVariables};
+pub use role::{Role, RoleRequest};
+pub use tags::TagFilter;
+pub use task::{Loop, Task};
+
+use crate::diagnostic::Diagnostic;
+use crate::vars::Store;
+use crate::yaml::Loader;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// How deep blocks, roles, imports and includes may nest, in all.
+pub const DEEPEST_NESTING: usize = 400;
+
+#[derive(Clone)]
+pub enum Step {
+    Task(Arc<Task>),
+    Block(Arc<Block>),
+    /// A role's own tasks, which a host that has run them may skip.
+    Role(Arc<Role>, Arc<[Step]>),
+}
+
+pub struct Block {
+    pub body: Vec<Step>,
+    pub rescue: Vec<Step>,
+    pub always: Vec<Step>,
+}
+
+/// What parsing needs beside the files.
+pub struct Parser {
+    pub loader: Arc<Loader>,
+    /// For templates in the names of imported files and roles.
+    pub store: Arc<Store>,
+    pub roles_path: Vec<PathBuf>,
+    pub collections_path: Vec<PathBuf>,
+}
+
+/// Steps, with what the roles among them add to their play.
+#[derive(Default)]
+pub struct Parsed {
+    pub steps: Vec<Step>,
+    pub handlers: Vec<Arc<Task>>,
+}
+
+/// Every task in `steps`, in the order of the file.
+pub fn tasks_in(steps: &[Step]) -> Box<dyn Iterator<Item = &Arc<Task>> + '_> {
+    Box::new(steps.iter().flat_map(|step| match step {
+        Step::Task(task) => Box::new(std::iter::once(task)) as Box<dyn Iterator<Item = _>>,
+        Step::Block(block) => Box::new(
+            [&block.body, &block.rescue, &block.always].into_iter().flat_map(|part| tasks_in(part)),
+        ),
+        Step::Role(_, steps) => tasks_in(steps),
+    }))
+}

@@ -1,0 +1,260 @@
+//! Plays, the files that hold them, and the variables that a whole play sees.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use indexmap::IndexSet;
+
+use super::action::short_name;
+use super::{Context, Parsed, Parser, Result, Role, RoleRequest, Step, Task, keywords, tasks_in};
+use crate::diagnostic::Diagnostic;
+use crate::map;
+use crate::template::Templar;
+use crate::value::{Map, Value};
+use crate::vars::{HostScope, Layer, Level};
+
+const DEEPEST_PLAYBOOK_IMPORT: usize = 50;
+
+pub struct Play {
+    /// The play's keywords are this context's innermost level.
+    pub context: Arc<Context>,
+    pub hosts: Value,
+    /// `pre_tasks`, roles with `tasks`, and `post_tasks`. Handlers run after each.
+    pub sections: [Vec<Step>; 3],
+    pub handlers: Vec<Arc<Task>>,
+}
+
+pub struct PlayVariables {
+    /// The playbook's folder, as an absolute path.
+    pub folder: PathBuf,
+    files: Vec<Value>,
+    /// Grows when a role is made public, which an include does while the play runs.
+    shared: Mutex<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    layers: Vec<Layer>,
+    roles: IndexSet<String>,
+    dependencies: IndexSet<String>,
+    role_names: Arc<Map>,
+}
+
+impl PlayVariables {
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn add(&self, level: Level, variables: Arc<Map>) {
+        self.shared().layers.push((level, variables));
+    }
+
+    /// Lets the whole play see a role's defaults and vars.
+    pub(super) fn publish(&self, role: &Role) {
+        let mut shared = self.shared();
+        shared.layers.extend(
+            role.layers
+                .iter()
+                .filter(|(level, layer)| *level != Level::Parameters && !layer.is_empty())
+                .cloned(),
+        );
+        shared.roles.insert(role.name.clone());
+        shared.name_roles();
+    }
+
+    pub(super) fn note_dependency(&self, role: &Role) {
+        let mut shared = self.shared();
+        shared.dependencies.insert(role.name.clone());
+        shared.name_roles();
+    }
+}
+
+impl Shared {
+    fn name_roles(&mut self) {
+        self.role_names = Arc::new(map! {
+            "role_names" => self.roles.iter().collect::<Value>(),
+            "ansible_play_role_names" => self.roles.iter().collect::<Value>(),
+            "ansible_dependent_role_names" => self.dependencies.iter().collect::<Value>(),
+            "ansible_role_names" => self.roles.union(&self.dependencies).collect::<Value>(),
+        });
+    }
+}
+
+impl Play {
+    pub fn keyword(&self, name: &str) -> Option<&Value> {
+        self.context.keywords.get(name).filter(|value| !value.is_null())
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
+        self.sections.iter().flat_map(|section| tasks_in(section))
+    }
+}
+
+impl Parser {
+    /// The variables in `context`, for `host` or for no host in particular.
+    pub fn scope(
+        &self,
+        context: &Context,
+        host: Option<&Arc<str>>,
+        more: &[Layer],
+    ) -> Result<HostScope> {
+        let local = {
+            let shared = context.play.shared();
+            [
+                &shared.layers,
+                &[(Level::Magic, Arc::clone(&shared.role_names))][..],
+                &context.layers,
+                more,
+            ]
+            .concat()
+        };
+        let mut scope = self.store.scope(host, &local);
+        for entry in &context.play.files {
+            let templar = self.templar_of(scope.clone(), context);
+            match self.vars_file(entry, &templar, &context.play.folder) {
+                Ok(Some(variables)) => scope = scope.with(Level::VarsFile, variables),
+                // A name that depends on a host is settled when that host gets there.
+                Err(error) if host.is_some() || !entry.has_template() => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(scope)
+    }
+
+    pub fn templar(
+        &self,
+        context: &Context,
+        host: Option<&Arc<str>>,
+        more: &[Layer],
+    ) -> Result<Templar> {
+        Ok(self.templar_of(self.scope(context, host, more)?, context))
+    }
+
+    pub fn templar_of(&self, scope: HostScope, context: &Context) -> Templar {
+        Templar::new(Arc::new(scope), Arc::clone(&self.loader), Arc::clone(&context.search_path))
+    }
+
+    /// The first of an entry's files that exists. `None` while its name needs facts not yet known.
+    fn vars_file(
+        &self,
+        entry: &Value,
+        templar: &Templar,
+        folder: &Path,
+    ) -> Result<Option<Arc<Map>>> {
+        for name in entry.one_or_many() {
+            let name = match templar.render(name) {
+                Err(error) if error.undefined => return Ok(None),
+                name => crate::text::expand_home(&name?.to_string()),
+            };
+            if let Some(path) = [folder.join("vars").join(&name), folder.join(&name)]
+                .iter()
+                .find(|path| path.is_file())
+            {
+                return Ok(Some(Arc::new(self.loader.load_vars(path)?)));
+            }
+        }
+        Err(Diagnostic::about(entry, format!("the vars file {entry} was not found")))
+    }
+
+    /// Parses a playbook and all that it imports, and refuses what could never run.
+    pub fn playbook(&self, path: &Path) -> Result<Vec<Play>> {
+        let plays = self.plays(path, &[])?;
+        plays.iter().try_for_each(|play| self.preflight(play))?;
+        Ok(plays)
+    }
+
+    /// `imports` holds the keywords of each `import_playbook` that led here.
+    fn plays(&self, path: &Path, imports: &[&Map]) -> Result<Vec<Play>> {
+        let document = self.loader.load(path)?;
+        let entries = keywords::list(Some(&document), "a playbook")?;
+        if entries.is_empty() {
+            return Err(Diagnostic::new(format!("the playbook {} holds no play", path.display())));
+        }
+        let absolute = std::path::absolute(path)
+            .map_err(|error| Diagnostic::new(format!("{}: {error}", path.display())))?;
+        let folder = absolute
+            .parent()
+            .map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.into()))
+            .unwrap_or_default();
+        let mut plays = Vec::new();
+        for entry in entries {
+            let mut fields = keywords::mapping(entry, "a play")?.clone();
+            let is_import = |key: &Value| {
+                ["import_playbook", "include"].contains(&short_name(&key.to_string()))
+            };
+            let Some((key, file)) = fields
+                .keys()
+                .position(is_import)
+                .and_then(|index| fields.shift_remove_index(index))
+            else {
+                plays.push(self.play(entry, fields, &folder, imports)?);
+                continue;
+            };
+            if key.as_str() == Some("include") {
+                Diagnostic::about(&key, "only older Ansible accepts a bare `include`")
+                    .hint("use import_playbook")
+                    .warn();
+            }
+            if imports.len() >= DEEPEST_PLAYBOOK_IMPORT {
+                return Err(Diagnostic::about(&file, "playbooks import each other without end"));
+            }
+            keywords::check(&fields, keywords::PLAYBOOK_IMPORT, "import_playbook")?;
+            let imports = [imports, &[&fields]].concat();
+            let context = play_context(Map::new(), &folder, &imports)?;
+            let name = self.templar(&context, None, &[])?.render(&file)?.to_string();
+            plays.extend(
+                self.plays(&folder.join(name.trim()), &imports)
+                    .map_err(|error| error.at(file.origin()))?,
+            );
+        }
+        Ok(plays)
+    }
+
+    fn play(
+        &self,
+        entry: &Value,
+        mut fields: Map,
+        folder: &Path,
+        imports: &[&Map],
+    ) -> Result<Play> {
+        if let Some(user) = fields.shift_remove("user") {
+            fields.insert("remote_user".into(), user);
+        }
+        keywords::check(&fields, keywords::PLAY, "a play")?;
+        let hosts = fields.get("hosts").filter(|hosts| hosts.is_truthy()).cloned();
+        let hosts = hosts.ok_or_else(|| {
+            Diagnostic::about(entry, "a play needs `hosts`").hint("for example `hosts: all`")
+        })?;
+        let context = play_context(fields, folder, imports)?;
+        let part = |name: &str| context.keywords.get(name);
+
+        let (mut parsed, mut main) = (Parsed::default(), Vec::new());
+        for entry in keywords::list(part("roles"), "`roles`")? {
+            main.extend(self.role(&RoleRequest::listed(entry, true)?, &context, &mut parsed)?);
+        }
+        let before = self.steps(part("pre_tasks"), &context, &mut parsed)?;
+        main.extend(self.steps(part("tasks"), &context, &mut parsed)?);
+        let after = self.steps(part("post_tasks"), &context, &mut parsed)?;
+        let mut handling = Context::clone(&context);
+        handling.in_handlers = true;
+        let own_handlers = self.steps(part("handlers"), &Arc::new(handling), &mut parsed)?;
+        parsed.handlers.extend(tasks_in(&own_handlers).cloned());
+        Ok(Play { context, hosts, sections: [before, main, after], handlers: parsed.handlers })
+    }
+}
+
+fn play_context(mut fields: Map, folder: &Path, imports: &[&Map]) -> Result<Arc<Context>> {
+    let files = fields.get("vars_files").map(Value::one_or_many).unwrap_or_default().to_vec();
+    let play = Arc::new(PlayVariables { folder: folder.into(), files, shared: Mutex::default() });
+    play.shared().name_roles();
+    play.add(Level::Magic, Arc::new(map! { "playbook_dir" => &*folder.to_string_lossy() }));
+    play.add(Level::Play, keywords::variables(&fields)?);
+    fields.shift_remove("vars");
+    let mut context = Arc::new(Context::root(Arc::clone(&play), Map::new()));
+    for import in imports.iter().rev() {
+        play.add(Level::Play, keywords::variables(import)?);
+        let inherited = map! { "when" => import.get("when"), "tags" => import.get("tags") };
+        context = Arc::new(context.child(inherited, Level::Play, None)?);
+    }
+    Ok(Arc::new(context.child(fields, Level::Play, None)?))
+}

@@ -1,0 +1,150 @@
+//! The only way out to the user. Text passes here to have secrets masked and to lose the control
+//! characters with which a host could drive the terminal.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt::Write as _;
+use std::io::{IsTerminal, Write};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use console::Style;
+use indicatif::{MultiProgress, ProgressDrawTarget};
+use secrecy::SecretString;
+use tracing::Level;
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use crate::diagnostic::Diagnostic;
+use crate::remote::Prompter;
+use crate::secrets;
+
+/// The live lines at the bottom of the terminal. Printing goes above them.
+pub fn bars() -> &'static MultiProgress {
+    static BARS: LazyLock<MultiProgress> = LazyLock::new(|| {
+        MultiProgress::with_draw_target(if is_terminal() {
+            ProgressDrawTarget::stdout()
+        } else {
+            ProgressDrawTarget::hidden()
+        })
+    });
+    &BARS
+}
+
+pub fn is_terminal() -> bool {
+    std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Starts showing warnings, and with `-vvv` the debug log.
+pub fn init(verbosity: u8) {
+    let most = if verbosity >= 3 { Level::DEBUG } else { Level::WARN };
+    let log = Log { most, seen: Mutex::default() };
+    // This fails only if it was done before.
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(log));
+}
+
+/// Masks secrets, and spells out control characters other than newline and tab.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_risky = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let masked = secrets::mask(text);
+    if !masked.contains(is_risky) {
+        return masked;
+    }
+    masked
+        .chars()
+        .map(|c| if is_risky(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() })
+        .collect()
+}
+
+/// Prints a line to standard output.
+pub fn print(text: &str) {
+    print_unmasked(&printable(text));
+}
+
+pub(super) fn print_styled(style: &Style, text: &str) {
+    print_unmasked(&style.apply_to(printable(text)).to_string());
+}
+
+/// For text that is already `printable`, or that the user asked to see as it is.
+/// A reader that has gone away, such as `head`, must not stop a run halfway.
+pub fn print_unmasked(text: &str) {
+    bars().suspend(|| drop(std::io::stdout().write_all(format!("{text}\n").as_bytes())));
+}
+
+/// Prints a line to standard error.
+pub fn eprint(text: &str) {
+    bars()
+        .suspend(|| drop(std::io::stderr().write_all(format!("{}\n", printable(text)).as_bytes())));
+}
+
+pub fn error(error: &anyhow::Error) {
+    match error.downcast_ref::<Diagnostic>() {
+        Some(diagnostic) => eprint(&diagnostic.render()),
+        None => eprint(&format!("error: {error:#}")),
+    }
+}
+
+struct Log {
+    most: Level,
+    /// Each host and loop item meets the same warning, which is shown once.
+    seen: Mutex<HashSet<String>>,
+}
+
+impl<S: tracing::Subscriber> Layer<S> for Log {
+    fn enabled(&self, metadata: &tracing::Metadata<'_>, _: Context<'_, S>) -> bool {
+        *metadata.level() <= self.most
+    }
+
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+        let mut text = String::new();
+        event.record(&mut |_: &tracing::field::Field, value: &dyn std::fmt::Debug| {
+            let _ = write!(text, "{value:?}");
+        });
+        let is_warning = *event.metadata().level() == Level::WARN;
+        if !is_warning
+            || self.seen.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone())
+        {
+            eprint(&text);
+        }
+    }
+}
+
+/// The person at the keyboard.
+pub struct Terminal(());
+
+impl Terminal {
+    pub fn attached() -> Option<Self> {
+        std::io::stdin().is_terminal().then_some(Self(()))
+    }
+
+    pub fn ask(&self, prompt: &str, hidden: bool) -> Option<String> {
+        bars().suspend(|| {
+            if hidden {
+                return rpassword::prompt_password(printable(prompt)).ok();
+            }
+            std::io::stderr().write_all(printable(prompt).as_bytes()).ok()?;
+            std::io::stdin().lines().next()?.ok()
+        })
+    }
+
+    /// Asks at the terminal. With none, reads a line from standard input, as Ansible does.
+    pub fn password(prompt: &str) -> Option<SecretString> {
+        let typed = match Self::attached() {
+            Some(terminal) => terminal.ask(prompt, true),
+            None => std::io::stdin().lines().next()?.ok(),
+        };
+        typed.inspect(|typed| secrets::register(typed)).map(SecretString::from)
+    }
+}
+
+impl Prompter for Terminal {
+    fn confirm(&self, question: &str) -> bool {
+        let answer = self.ask(&format!("{question} [y/N] "), false).unwrap_or_default();
+        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    }
+
+    fn secret(&self, prompt: &str) -> Option<SecretString> {
+        Self::password(prompt)
+    }
+}

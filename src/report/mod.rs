@@ -1,0 +1,58 @@
+//! Turns events into terminal, plain or JSON output. Nothing else prints.
+
+mod console;
+mod json;
+mod live;
+mod plain;
+mod timing;
+mod wording;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+
+pub use self::console::{
+    Terminal, bars, eprint, error, init, is_terminal, print, print_unmasked, printable,
+};
+use crate::engine::{Event, Observer};
+
+#[derive(Clone, Default)]
+pub struct ViewOptions {
+    pub verbosity: u8,
+    pub json: bool,
+    pub hide_ok: bool,
+    pub hide_skipped: bool,
+    /// Where to write a timeline of the run.
+    pub trace: Option<PathBuf>,
+}
+
+trait View {
+    fn show(&mut self, event: &Event<'_>);
+}
+
+/// Shows a run in the way that suits where the output goes.
+pub struct Reporter {
+    views: RefCell<Vec<Box<dyn View>>>,
+}
+
+impl Reporter {
+    pub fn new(options: ViewOptions) -> Self {
+        let timing = Box::new(timing::Timing::new(&options));
+        let view: Box<dyn View> = match options {
+            ViewOptions { json: true, .. } => Box::new(json::Json),
+            ViewOptions { verbosity: 0, .. } if is_terminal() => Box::new(live::Live::default()),
+            _ => Box::new(plain::Plain::new(options)),
+        };
+        // The timing comes first, so that the output ends with the recap.
+        Self { views: RefCell::new(vec![timing, view]) }
+    }
+}
+
+impl Observer for Reporter {
+    fn observe(&self, event: &Event<'_>) {
+        self.views.borrow_mut().iter_mut().for_each(|view| view.show(event));
+    }
+
+    fn ask(&self, prompt: &str, hidden: bool) -> Option<String> {
+        Terminal::attached()?.ask(prompt, hidden)
+    }
+}

@@ -1,0 +1,134 @@
+//! The variables that outlive a task: the inventory's, the command line's, and what tasks set.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{HostScope, Layer, Level};
+use crate::inventory::Inventory;
+use crate::map;
+use crate::value::{Map, Value};
+
+const FACT_PREFIX: &str = "ansible_";
+
+pub struct Store {
+    inventory: Mutex<Arc<Inventory>>,
+    common: Mutex<Vec<Layer>>,
+    learned: Mutex<HashMap<Arc<str>, Learned>>,
+    pub(super) merges_mappings: bool,
+    injects_facts: bool,
+}
+
+#[derive(Default)]
+struct Learned {
+    /// Holds `ansible_facts`, and each fact under its own name too.
+    facts: Arc<Map>,
+    included: Arc<Map>,
+    set: Arc<Map>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Store {
+    pub fn new(inventory: Inventory, merges_mappings: bool, injects_facts: bool) -> Arc<Self> {
+        let no_facts = (Level::Fallback, Arc::new(map! { "ansible_facts" => Map::new() }));
+        let (inventory, common) = (Arc::new(inventory).into(), vec![no_facts].into());
+        Arc::new(Self {
+            inventory,
+            common,
+            learned: Mutex::default(),
+            merges_mappings,
+            injects_facts,
+        })
+    }
+
+    /// Gives every host these variables, above any that this level has.
+    pub fn add(&self, level: Level, variables: Map) {
+        lock(&self.common).push((level, Arc::new(variables)));
+    }
+
+    pub fn inventory(&self) -> Arc<Inventory> {
+        Arc::clone(&lock(&self.inventory))
+    }
+
+    pub fn edit_inventory<T>(&self, edit: impl FnOnce(&mut Inventory) -> T) -> T {
+        edit(Arc::make_mut(&mut lock(&self.inventory)))
+    }
+
+    /// Whether `host` means the controller without being in the inventory.
+    pub fn is_implicit_localhost(&self, host: &str) -> bool {
+        ["localhost", "127.0.0.1", "::1"].contains(&host) && !self.inventory().contains(host)
+    }
+
+    /// `local` holds the layers of the play, the role and the task.
+    pub fn scope(self: &Arc<Self>, host: Option<&Arc<str>>, local: &[Layer]) -> HostScope {
+        let mut layers = lock(&self.common).clone();
+        layers.extend_from_slice(local);
+        if let Some(host) = host {
+            layers.extend(
+                self.inventory().layers(host).into_iter().map(|layer| (Level::Inventory, layer)),
+            );
+            if self.is_implicit_localhost(host) {
+                layers.push((Level::Inventory, Arc::new(map! { "ansible_connection" => "local" })));
+            }
+            if let Some(Learned { facts, included, set }) = lock(&self.learned).get(host) {
+                let learned =
+                    [(Level::Facts, facts), (Level::IncludeVars, included), (Level::SetFact, set)];
+                layers.extend(learned.map(|(level, layer)| (level, Arc::clone(layer))));
+            }
+        }
+        layers.retain(|(_, layer)| !layer.is_empty());
+        layers.sort_by_key(|(level, _)| *level);
+        HostScope { store: Arc::clone(self), host: host.cloned(), layers }
+    }
+
+    /// Keeps what a task learned: at `Facts`, `IncludeVars` or `SetFact`.
+    pub fn remember(&self, host: &Arc<str>, level: Level, variables: &Map) {
+        let mut learned = lock(&self.learned);
+        let learned = learned.entry(Arc::clone(host)).or_default();
+        match level {
+            Level::Facts => self.add_facts(Arc::make_mut(&mut learned.facts), variables),
+            Level::IncludeVars => self.update(Arc::make_mut(&mut learned.included), variables),
+            _ => self.update(Arc::make_mut(&mut learned.set), variables),
+        }
+    }
+
+    pub fn forget_facts(&self, host: &str) {
+        if let Some(learned) = lock(&self.learned).get_mut(host) {
+            learned.facts = Arc::default();
+        }
+    }
+
+    fn update(&self, layer: &mut Map, variables: &Map) {
+        for (name, value) in variables {
+            let former = layer.get(name).filter(|_| self.merges_mappings);
+            let value = former.map_or_else(|| value.clone(), |former| super::merge(former, value));
+            layer.insert(name.clone(), value);
+        }
+    }
+
+    fn add_facts(&self, layer: &mut Map, facts: &Map) {
+        let mut grouped =
+            layer.get("ansible_facts").and_then(Value::as_map).cloned().unwrap_or_default();
+        for (key, value) in facts {
+            let name = key.as_str().unwrap_or_default();
+            let short =
+                name.strip_prefix(FACT_PREFIX).filter(|short| *short != "local").unwrap_or(name);
+            grouped.insert(short.into(), value.clone());
+            if (self.injects_facts || name == "ansible_local") && !steers_connection(name) {
+                layer.insert(key.clone(), value.clone());
+            }
+        }
+        layer.insert("ansible_facts".into(), grouped.into());
+    }
+}
+
+/// A host must not be able to choose, through its facts, where or as whom distgl logs in.
+fn steers_connection(name: &str) -> bool {
+    let Some(name) = name.strip_prefix(FACT_PREFIX) else { return false };
+    ["host", "port", "user", "password", "connection", "private_key_file"].contains(&name)
+        || ["become", "sudo"].iter().any(|start| name.starts_with(start))
+        || (name.starts_with("ssh_") && !name.starts_with("ssh_host_key_"))
+        || name.ends_with("_interpreter")
+}
