@@ -10,10 +10,12 @@ use tokio::io::AsyncReadExt;
 use super::background::Detachment;
 use super::turn::Turn;
 use super::{Event, Outcome, Status, diff};
+use crate::diagnostic::Diagnostic;
 use crate::effects::Effect;
 use crate::modules::registry::{Entry, Planner};
 use crate::modules::{Change, Content, Probe, Write, command_result};
 use crate::remote::{self, CHUNK, Command, Executor, Output, RemoteError, Script, scripts};
+use crate::value::Value;
 
 impl Turn {
     pub async fn carry_out(
@@ -26,7 +28,12 @@ impl Turn {
         let _sole_editor =
             if entry.acts { None } else { Some(probe.task.connection.editing.lock().await) };
         let mut outcome = Outcome::default();
-        match self.rounds(module, probe, detached, &mut outcome).await {
+        let applied = self.rounds(module, probe, detached, &mut outcome).await;
+        let warnings = outcome.values.get("warnings").filter(|_| !self.hides_output());
+        for warning in warnings.map(Value::one_or_many).unwrap_or_default() {
+            Diagnostic::about(&self.task.action_name, warning.to_string()).warn();
+        }
+        match applied {
             Ok(()) => outcome,
             Err(error) => {
                 let failure = Outcome::of_error(&error);
@@ -49,13 +56,25 @@ impl Turn {
         loop {
             let mut outputs = Vec::new();
             for change in &plan.changes {
-                if shows_diffs {
+                if shows_diffs && !plan.confidential {
                     outcome.diffs.extend(diff::of_change(change, probe).await?);
                 }
                 if check_mode {
                     continue;
                 }
-                let output = self.apply(change, probe, detached).await?;
+                let output = self.apply(change, probe, detached).await.inspect_err(|error| {
+                    // A command that cannot start has the reason as its exit code, as in Ansible.
+                    if let (
+                        Change::Run(_) | Change::Try(_),
+                        Some(&RemoteError::Failed { errno: Some(code), .. }),
+                    ) = (change, error.downcast_ref())
+                    {
+                        outcome.values.extend(plan.result.clone());
+                        outcome
+                            .values
+                            .extend(command_result(&Output { code, ..Output::default() }));
+                    }
+                })?;
                 if let (Change::Run(command), false) = (change, output.succeeded()) {
                     outcome.values.extend(command_result(&output));
                     let said = if output.stderr.is_empty() {
@@ -71,11 +90,14 @@ impl Turn {
             }
             outcome.changed = plan.changed.unwrap_or(outcome.changed || !plan.changes.is_empty());
             outcome.values.extend(plan.result);
-            outcome.diffs.extend(plan.diffs.into_iter().filter(|_| shows_diffs));
+            outcome
+                .diffs
+                .extend(plan.diffs.into_iter().filter(|_| shows_diffs && !plan.confidential));
             if let Some(message) = plan.failure {
                 bail!(message);
             }
-            if check_mode && plan.unpredictable {
+            let skips = outcome.values.get("skipped").is_some_and(Value::is_truthy);
+            if skips || (check_mode && plan.unpredictable) {
                 (outcome.status, outcome.changed) = (Status::Skipped, false);
             }
             match plan.next.filter(|_| !check_mode) {
@@ -159,12 +181,7 @@ impl Turn {
                 });
             }
         };
-        match executor.run(&command, show_last_whole_line).await {
-            Err(error @ RemoteError::Failed { .. }) if error.is_not_found() => {
-                Ok(Output { code: 2, stderr: error.to_string().into(), ..Output::default() })
-            }
-            output => Ok(output?),
-        }
+        Ok(executor.run(&command, show_last_whole_line).await?)
     }
 }
 

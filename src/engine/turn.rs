@@ -212,11 +212,12 @@ impl Turn {
 
     pub fn probe(&self) -> Result<Probe> {
         let run = &self.batch.run;
-        let Access { target, runner } = self.access()?.1;
+        let (delegate, Access { target, runner }) = self.access()?;
         let connection = run.pool.connection(&target);
         let readings = run.readings(&connection);
         let surroundings = Surroundings {
             host_name: Arc::clone(&self.host),
+            delegate,
             connection,
             runner,
             environment: self.environment()?,

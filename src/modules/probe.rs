@@ -30,6 +30,7 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/sbin", "/usr/sbin", "/usr/local/sbin"];
 pub struct Surroundings {
     /// The inventory's name of the host that the task is for, even when it is delegated.
     pub host_name: Arc<str>,
+    pub delegate: Option<Arc<str>>,
     pub connection: Arc<Connection>,
     pub runner: Runner,
     /// The task's `environment`. Every command gets it.
