@@ -1,9 +1,13 @@
 //! Arguments in, exit code out.
 
+mod init;
+mod inventory;
 mod listing;
+mod manual;
 mod options;
 mod play;
 mod vars;
+mod vault;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -37,6 +41,16 @@ enum Command {
     Play(play::Play),
     /// Show a host's variables, where each was set and what it overrode
     Vars(vars::Vars),
+    /// Show the hosts, groups and variables of an inventory
+    Inventory(inventory::Inventory),
+    /// Encrypt and decrypt files and values
+    Vault(vault::Vault),
+    /// Write an inventory and a secrets file to start from
+    Init(init::Init),
+    /// Print a completion script for a shell
+    Completions(manual::Completions),
+    /// Print the manual page
+    Man(manual::Man),
 }
 
 impl Cli {
@@ -45,6 +59,11 @@ impl Cli {
         match self.command {
             Command::Play(play) => play.run(self.verbose).await,
             Command::Vars(vars) => vars.run(),
+            Command::Inventory(inventory) => inventory.run(),
+            Command::Vault(vault) => vault.run(),
+            Command::Init(init) => init.run(),
+            Command::Completions(completions) => completions.run(),
+            Command::Man(man) => man.run(),
         }
     }
 }

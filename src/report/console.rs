@@ -72,6 +72,17 @@ pub fn print_unmasked(text: &str) {
     bars().suspend(|| drop(std::io::stdout().write_all(format!("{text}\n").as_bytes())));
 }
 
+/// Writes a command's result byte for byte. A full disk is an error; a closed pipe is not.
+pub fn write_exactly(bytes: &[u8]) -> anyhow::Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            anyhow::bail!("cannot write to standard output: {error}")
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Prints a line to standard error.
 pub fn eprint(text: &str) {
     bars()

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 pub use self::console::{
     Terminal, bars, eprint, error, init, is_terminal, print, print_unmasked, printable,
+    write_exactly,
 };
 use crate::engine::{Event, Observer};
 

@@ -73,6 +73,15 @@ impl Keyring {
         self.add_password(label, ask_password(&format!("Vault password{which}: "))?.as_bytes())
     }
 
+    /// For a password to encrypt with, where a slip would lock the data away for good.
+    pub fn add_typed_twice(&mut self, label: Option<&str>) -> Result<()> {
+        let password = ask_password("New vault password: ")?;
+        if password != ask_password("The same again: ")? {
+            return Err(Diagnostic::new("the two passwords differ"));
+        }
+        self.add_password(label, password.as_bytes())
+    }
+
     fn add_labelled_file(&mut self, label: Option<&str>, path: &Path) -> Result<()> {
         let password = match text::is_executable(path) {
             true => run_program(path, label.unwrap_or(DEFAULT_LABEL))?,
@@ -152,7 +161,7 @@ fn no_password() -> Diagnostic {
 }
 
 /// Asks on the terminal, without echo.
-pub fn ask_password(prompt: &str) -> Result<String> {
+fn ask_password(prompt: &str) -> Result<String> {
     let typed = rpassword::prompt_password(prompt).map_err(|error| {
         Diagnostic::new(format!("cannot ask for the vault password: {error}"))
             .hint("without a terminal, pass --vault-password-file FILE")

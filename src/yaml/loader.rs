@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::origin::SourceFile;
 use crate::text;
 use crate::value::{Kind, Map, Value};
-use crate::vault::{self, Keyring};
+use crate::vault::{self, Keyring, locked};
 
 /// Inode, size and change time. A task may rewrite a file that a later task includes.
 type Stamp = (u64, u64, i64, i64);
@@ -78,8 +78,4 @@ pub fn into_variables(value: &Value) -> Result<Map> {
     };
     let message = format!("expected a mapping of variables, found {}", value.describe_type());
     Err(Diagnostic::about(value, message).hint(hint))
-}
-
-fn locked(path: &Path, error: Diagnostic) -> Diagnostic {
-    Diagnostic { message: format!("cannot decrypt {}: {}", path.display(), error.message), ..error }
 }

@@ -1,11 +1,14 @@
 //! Tests of everything that reads the user's files. `record.py` records Ansible's answers.
 
+mod commands;
 mod config;
 mod fuzz;
 mod inventory;
 mod limits;
 mod recorded;
 mod saved;
+#[path = "../support/mod.rs"]
+mod support;
 mod variables;
 mod vault;
 
