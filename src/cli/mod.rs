@@ -1,5 +1,6 @@
 //! Arguments in, exit code out.
 
+mod cluster;
 mod init;
 mod inventory;
 mod listing;
@@ -37,6 +38,16 @@ struct Cli {
 #[derive(Subcommand)]
 #[expect(clippy::large_enum_variant, reason = "one value is made, once")]
 enum Command {
+    /// Turn the inventory's machines into a cluster that trains
+    Setup(cluster::Provision),
+    /// Upgrade a cluster's packages, change its versions, or restore its mount
+    Update(cluster::Provision),
+    /// Reboot a cluster, and wait until its workspace is back
+    Restart(cluster::Provision),
+    /// Download the wheels for nodes that have no internet
+    Wheelhouse(cluster::Wheelhouse),
+    /// Write out the playbooks behind setup, update and restart
+    Eject(cluster::Eject),
     /// Run Ansible playbooks
     Play(play::Play),
     /// Show a host's variables, where each was set and what it overrode
@@ -57,6 +68,11 @@ impl Cli {
     /// Each command gives its exit code. An error is printed, and exits with 1.
     async fn run(self) -> anyhow::Result<u8> {
         match self.command {
+            Command::Setup(setup) => setup.run("setup", self.verbose).await,
+            Command::Update(update) => update.run("update", self.verbose).await,
+            Command::Restart(restart) => restart.run("restart", self.verbose).await,
+            Command::Wheelhouse(wheelhouse) => wheelhouse.run(self.verbose).await,
+            Command::Eject(eject) => eject.run(),
             Command::Play(play) => play.run(self.verbose).await,
             Command::Vars(vars) => vars.run(),
             Command::Inventory(inventory) => inventory.run(),

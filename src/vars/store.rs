@@ -48,6 +48,15 @@ impl Store {
         lock(&self.common).push((level, Arc::new(variables)));
     }
 
+    /// What `add` gave every host at this level.
+    pub fn variables_at(&self, level: Level) -> Map {
+        let mut variables = Map::new();
+        for (_, layer) in lock(&self.common).iter().filter(|(own, _)| *own == level) {
+            self.update(&mut variables, layer);
+        }
+        variables
+    }
+
     pub fn inventory(&self) -> Arc<Inventory> {
         Arc::clone(&lock(&self.inventory))
     }

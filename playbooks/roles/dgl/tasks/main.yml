@@ -1,9 +1,15 @@
 # The files that DGL's own tools expect in the workspace. Runs on one node.
 
+- name: Create the workspace
+  ansible.builtin.import_role:
+    name: workspace
+    tasks_from: create.yml
+  when: "'nfs' not in cluster.parts"
+
 - name: Write ip_config.txt
   ansible.builtin.template:
     src: ip_config.txt.j2
-    dest: "{{ master_survey.workspace.path }}/ip_config.txt"
+    dest: "{{ survey.workspace.path }}/ip_config.txt"
     mode: "{{ omit if workspace_settings.sharing == 'cifs' else 'u+rw' }}"
 
 - name: Write the launch.py of this DGL
@@ -13,7 +19,7 @@
   vars:
     call: workspace.place_launcher
     request:
-      workspace: "{{ master_survey.workspace.path }}"
+      workspace: "{{ survey.workspace.path }}"
       dgl_version: "{{ dgl_version | string }}"
       url: "{{ '' if wheelhouse else dgl_launch_script_url }}"
       text: >-
@@ -32,7 +38,7 @@
   vars:
     call: workspace.check_partitions
     request:
-      workspace: "{{ master_survey.workspace.path }}"
+      workspace: "{{ survey.workspace.path }}"
       dgl_version: "{{ dgl_version | string }}"
   register: partitions
   when: remembered.dgl_version | default(dgl_version) | string != dgl_version | string

@@ -1,0 +1,147 @@
+//! `setup`, `update`, `restart`, `wheelhouse` and `eject`: the built-in playbooks.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::options::{HostOptions, SourceOptions};
+use super::play::PlayOptions;
+use crate::cluster::{embedded, login, members, settings};
+use crate::diagnostic::Diagnostic;
+use crate::engine::Site;
+use crate::value::{Map, Value};
+use crate::vars::Level;
+use crate::{map, report};
+
+const TAGS: [&str; 6] = ["system", "network", "ssh", "nfs", "python", "dgl"];
+const SPECIAL_TAGS: [&str; 2] = ["all", "tagged"];
+
+#[derive(Args)]
+pub struct Provision {
+    /// Go on although a job is running
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    flags: PlayOptions,
+    #[command(flatten)]
+    hosts: HostOptions,
+}
+
+#[derive(Args)]
+pub struct Wheelhouse {
+    /// The folder to fill; later, give it to setup as -e wheelhouse=DIR
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    sources: SourceOptions,
+}
+
+#[derive(Args)]
+pub struct Eject {
+    /// The folder to write them to
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Provision {
+    pub async fn run(self, playbook: &str, verbosity: u8) -> Result<u8> {
+        let site = self.hosts.load(Vec::new())?;
+        if site.inventory_sources.is_empty() {
+            return Err(Diagnostic::new("no inventory was given")
+                .hint("add -i hosts, a file with one host under [master] and the others under [worker]")
+                .into());
+        }
+        self.check_tags(&site)?;
+        let nodes = members::members(&site.inventory())?;
+        if !site.hosts("all")?.iter().any(|host| nodes.contains(host)) {
+            return Err(Diagnostic::new("the limit matches no node of the cluster")
+                .hint("give -l hosts that are under [master] or [worker]")
+                .into());
+        }
+        let extra = site.store.variables_at(Level::Extra);
+        let mut overrides = settings::check(&site.inventory(), &extra, &nodes)?;
+        let login = &site.login;
+        let ssh_arguments = [&login.ssh_args, &login.ssh_common_args, &login.ssh_extra_args];
+        let ssh_arguments =
+            ssh_arguments.into_iter().flatten().filter_map(|text| shlex::split(text));
+        let ssh_arguments: Vec<_> = ssh_arguments.flatten().collect();
+        site.store.edit_inventory(|inventory| {
+            login::assign_users(inventory, &nodes, &extra, login.user.as_deref(), &ssh_arguments)
+        })?;
+
+        let inventories = site.inventory_sources.iter().flat_map(|source| ["-i", source]);
+        overrides.extend(map! {
+            "inventory_arguments" => shlex::try_join(inventories)?,
+            // The tasks say where they need root. Elsewhere it would give root the venv and the keys.
+            "ansible_become" => Value::default(),
+        });
+        if self.force {
+            overrides.insert("distgl_force".into(), true.into());
+        }
+        site.store.add(Level::Extra, overrides);
+        run_built_in(&self.flags, site, playbook, verbosity).await
+    }
+
+    /// A mistyped `--skip-tags` would run the very steps that were to be left out.
+    fn check_tags(&self, site: &Site) -> Result<(), Diagnostic> {
+        let filter = self.flags.tag_filter(site);
+        let is_known = |tag: &str| TAGS.contains(&tag) || SPECIAL_TAGS.contains(&tag);
+        match filter.only.iter().chain(&filter.skip).find(|tag| !is_known(tag)) {
+            Some(tag) => Err(Diagnostic::new(format!("there is no tag `{tag}`"))
+                .hint(format!("the tags are {}", TAGS.join(", ")))
+                .suggest(tag, TAGS)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Wheelhouse {
+    pub async fn run(self, verbosity: u8) -> Result<u8> {
+        let mut site =
+            HostOptions { sources: self.sources, ..Default::default() }.load(Vec::new())?;
+        site.limit = None;
+        let inventory = site.inventory();
+        let nodes = match inventory.hosts() {
+            [] => vec!["localhost".into()],
+            _ => members::members(&inventory)?,
+        };
+        let mut extra = site.store.variables_at(Level::Extra);
+        extra.insert("wheelhouse".into(), "".into());
+        let mut overrides = settings::check(&inventory, &extra, &nodes)?;
+
+        // The play runs here, with the master's settings but not its way of logging in.
+        let mut masters = Map::new();
+        inventory.layers(&nodes[0]).iter().for_each(|layer| masters.extend(Map::clone(layer)));
+        masters.retain(|name, _| !name.to_string().starts_with("ansible_"));
+        site.store.add(Level::Play, masters);
+        let folder = std::path::absolute(&self.folder).context("the folder's name is empty")?;
+        overrides.extend(map! {
+            "wheelhouse" => folder.to_string_lossy().into_owned(),
+            "ansible_connection" => "local",
+            "ansible_become" => false,
+            "ansible_python_interpreter" => "auto",
+        });
+        site.store.add(Level::Extra, overrides);
+        run_built_in(&PlayOptions::default(), site, "wheelhouse", verbosity).await
+    }
+}
+
+impl Eject {
+    pub fn run(self) -> Result<u8> {
+        embedded::eject(&self.folder)?;
+        let setup = self.folder.join("setup.yml");
+        report::print(&format!(
+            "Wrote the playbooks. Run one with distgl or Ansible:\n  distgl play -i hosts {}",
+            shlex::try_quote(&setup.to_string_lossy())?
+        ));
+        Ok(0)
+    }
+}
+
+async fn run_built_in(flags: &PlayOptions, site: Site, name: &str, verbosity: u8) -> Result<u8> {
+    let folder = embedded::unpack()?;
+    let playbook = folder.path().join(name).with_extension("yml");
+    flags.run(Rc::new(site), &[playbook], verbosity).await
+}
