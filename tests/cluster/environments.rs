@@ -1,0 +1,83 @@
+//! Changing versions, failing at it, and installing without an index.
+
+use crate::site::{self, on_all, version_on};
+use crate::support::{DISTGL, Signal, eventually};
+
+const NEWER: &str = "-e dgl_version=1.1.3 -e pytorch_version=2.1.1";
+const STORE: &str = "/home/ubuntu/venvs/.dgl.distgl";
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn update_switches_all_nodes_or_none() {
+    let lab = site::with_stand_ins(3);
+    let versions = || (1..=3).map(|host| version_on(&lab, host, "dgl")).collect::<Vec<_>>();
+    lab.distgl("setup -i hosts").success();
+
+    lab.distgl("update -i hosts -e dgl_version=0.9.7").exits(2).says("pip cannot get");
+    lab.distgl("update -i hosts -e dgl_version=0.9.1")
+        .exits(2)
+        .says("Illegal instruction on host3")
+        .says("the old one stays in use");
+    assert_eq!(versions(), ["0.9.0"; 3]);
+
+    let killed = lab.spawn(&format!("update -i hosts {NEWER}"));
+    let is_building = format!("ls {STORE}/inbox-1/dgl-1.1.3*");
+    eventually("the new wheels arrive", || lab.on(2, &is_building).code == 0);
+    killed.signal(Signal::KILL);
+    killed.wait();
+    assert_eq!(versions(), ["0.9.0"; 3]);
+
+    lab.write_shared("old/g.json", r#"{"graph_name": "g", "num_parts": 3, "etypes": {"_E": 0}}"#);
+    lab.write_shared(
+        "new/g.json",
+        r#"{"graph_name": "g", "num_parts": 3, "etypes": {"_N:_E:_N": 0}}"#,
+    );
+    lab.distgl(&format!("update -i hosts {NEWER}"))
+        .success()
+        .says("old/g.json were written by another DGL")
+        .never_says("new/g.json");
+    assert_eq!(versions(), ["1.1.3"; 3]);
+    lab.on(1, "cat /home/ubuntu/workspace/launch.py").says("launcher of 1.1.3");
+    assert_eq!(on_all(&lab, 3, &format!("ls {STORE} | grep -cvxE 'lock|wheels'")), ["1\n"; 3]);
+    assert_eq!(lab.requests().matches("/networkx-3.2.1").count(), 1);
+
+    // Neither a run without the flags nor a newer release on the index moves anything.
+    site::publish(&lab, "networkx 3.3");
+    lab.distgl("update -i hosts").unchanged();
+
+    lab.on(2, "rm /home/ubuntu/venvs/dgl/lib/*/site-packages/dgl/nn.py").success();
+    lab.distgl("setup -i hosts").success().says("needs rebuilding");
+    lab.in_hub("ssh host2 'python -c \"import dgl.nn\"'").success();
+    assert_eq!(version_on(&lab, 2, "networkx"), "3.2.1");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_wheelhouse_serves_nodes_that_reach_no_index() {
+    let lab = site::with_stand_ins(2);
+    lab.in_hub(&format!("PIP_CONFIG_FILE=pip.conf {DISTGL} wheelhouse wheels -i hosts")).success();
+    // ogb's stand-in needs this only under the nodes' Python.
+    assert!(lab.work("wheels/backport-1.0-py3-none-any.whl").exists());
+
+    let before = lab.requests().len();
+    lab.distgl(&format!("setup -i hosts -e wheelhouse=wheels {NEWER}"))
+        .exits(2)
+        .says("fill the wheelhouse");
+    lab.distgl("setup -i hosts -e wheelhouse=wheels").success();
+    assert_eq!(version_on(&lab, 2, "dgl"), "0.9.0");
+    lab.on(2, "cat /home/ubuntu/workspace/launch.py").says("launcher of 0.9.0");
+    let requests = lab.requests();
+    assert!(requests[before..].lines().all(|line| !line.contains("GET") || line.contains("/apt")));
+    lab.distgl("setup -i hosts -e wheelhouse=wheels").unchanged();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn workers_download_the_masters_versions_if_it_cannot_log_in() {
+    let lab = site::with_stand_ins(2);
+    lab.distgl("setup -i hosts --tags python -e extra_pip_packages=networkx>=3,<4,ogb")
+        .success()
+        .says("cannot send wheels to 10.77.0.2");
+    assert_eq!(version_on(&lab, 2, "networkx"), "3.2.1");
+    assert_eq!(version_on(&lab, 2, "ogb"), "1.3.6");
+}

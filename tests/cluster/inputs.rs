@@ -1,0 +1,97 @@
+//! Bad input that is refused before any login, and `eject`.
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use crate::support::{Outcome, distgl_in, repository};
+
+const HOSTS: &str = "[master]\nnode1\n\n[worker]\nnode2\n";
+
+/// `--list-tasks` runs every check that needs no node.
+fn setup(inventory: &str, arguments: &str) -> Outcome {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("hosts"), inventory).unwrap();
+    distgl_in(folder.path(), &format!("setup --list-tasks {arguments}"))
+}
+
+#[test]
+fn an_inventory_of_the_wrong_shape_is_refused_with_its_fix() {
+    for (inventory, cause, fix) in [
+        ("", "no hosts", "[master]"),
+        ("# nothing yet\n[master]\n[worker]\n", "no hosts", "[master]"),
+        ("[worker]\na\n", "no master", "one host under [master]"),
+        ("a\nb\n", "no master", "one host under [master]"),
+        ("[master]\na\nb\n", "2 masters: a, b", "move the others to [worker]"),
+        ("[Master]\na\n[worker]\nb\n", "`Master`", "did you mean `[master]`"),
+        ("[master]\na\n[workers]\nb\n", "`workers`", "did you mean `[worker]`"),
+        ("[master]\na\n[worker]\nb dgl_version=1.1.3\n", "differs between a and b", "[all:vars]"),
+    ] {
+        setup(inventory, "-i hosts").failure().says(cause).says(fix);
+    }
+}
+
+#[test]
+fn bad_arguments_are_refused_with_their_fix() {
+    for (arguments, cause, fix) in [
+        ("", "inventory", "-i"),
+        ("-i absent", "absent", "-i"),
+        ("-i hosts -e .secrets.yml", "`.secrets.yml` does not exist", "YAML file"),
+        ("-i hosts -e use_cifs=maybe", "not a boolean", "true or false"),
+        ("-i hosts -e use_cifs=yes -e shared_workspace=yes", "both true", "keep `use_cifs`"),
+        ("-i hosts -e mount_src=<YOUR_MOUNT_SOURCE>", "placeholder", "your own value"),
+        ("-i hosts -e wheelhouse=wheels", "not a folder with wheels", "distgl wheelhouse wheels"),
+        ("-i hosts -e python=3.9", "`python`", "`python_version`"),
+        ("-i hosts --skip-tags pyhton", "`pyhton`", "did you mean `python`"),
+    ] {
+        setup(HOSTS, arguments).failure().says(cause).says(fix);
+    }
+}
+
+#[test]
+fn clusters_of_other_shapes_are_valid() {
+    for inventory in [
+        "[master]\na\n",
+        "[master]\na\n[worker]\na\nb\n",
+        "[compute]\na\nb\n[storage]\nc\n",
+        "[graph]\na\n[weight]\nb\n",
+        "[master]\na\n[workers]\nb\n[worker:children]\nworkers\n",
+        &fs::read_to_string(repository("inventory.example")).unwrap(),
+    ] {
+        setup(inventory, "-i hosts").success().never_says("warning");
+    }
+}
+
+#[test]
+fn near_misses_get_a_warning() {
+    setup(HOSTS, "-i hosts -e dgl_verison=1.1.3").success().says("did you mean `dgl_version`");
+    let inventory = format!("{HOSTS}[all:vars]\nuse_cif=true\nmy_own_setting=1\n");
+    setup(&inventory, "-i hosts").success().says("`use_cifs`").never_says("named `my_own");
+    setup(&format!("stray\n{HOSTS}"), "-i hosts").success().says("stray is in no group");
+}
+
+#[test]
+fn eject_writes_playbooks_that_run_and_keeps_edits() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("hosts"), HOSTS).unwrap();
+    let distgl = |arguments: &str| distgl_in(folder.path(), arguments);
+    distgl("eject out").success();
+    distgl("eject out").success();
+    for playbook in ["setup", "update", "restart"] {
+        distgl(&format!("play -i hosts out/{playbook}.yml --list-tasks")).success().says("Survey");
+    }
+
+    let edited = folder.path().join("out/templates/hosts.j2");
+    fs::write(&edited, "mine").unwrap();
+    distgl("eject out").failure().says("hosts.j2 exists");
+    assert_eq!(fs::read_to_string(edited).unwrap(), "mine");
+}
+
+#[test]
+fn jobs_and_playbooks_have_the_same_defaults() {
+    use distgl::cluster::defaults::{USER, VIRTUALENV_PATH, WORKSPACE};
+    let text = fs::read_to_string(repository("playbooks/roles/cluster/defaults/main.yml")).unwrap();
+    assert!(text.contains(&format!("ansible_user: {USER}\n")));
+    assert!(text.contains(&format!("remembered.workspace | default('{WORKSPACE}')")));
+    assert!(text.contains(&format!("remembered.virtualenv_path | default('{VIRTUALENV_PATH}')")));
+}

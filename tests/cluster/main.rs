@@ -1,0 +1,13 @@
+//! `setup`, `update`, `restart`, `eject` and `wheelhouse`, on containers. Mounts are in tests/vms.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod environments;
+mod inputs;
+mod lifecycle;
+mod limits;
+mod nodes;
+mod refusals;
+mod site;
+mod training;

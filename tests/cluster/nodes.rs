@@ -1,0 +1,73 @@
+//! Nodes that are not as the defaults assume.
+
+use crate::site::{self, on_all};
+use crate::support::Lab;
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn another_user_with_zsh_awkward_paths_and_ssh_aliases() {
+    let lab = site::with_stand_ins(2);
+    on_all(
+        &lab,
+        2,
+        "apt-get update; apt-get install -y --no-install-recommends zsh python3.9-venv
+         useradd -m -d /srv/people/ada -s /usr/bin/zsh -o -u 1000 -p '*' ada
+         sed -i /^ubuntu:/d /etc/passwd
+         cp -a /home/ubuntu/.ssh /srv/people/ada/
+         echo 'ada ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/ada",
+    );
+    let aliases =
+        "Host head\nHostName 10.77.0.1\nHost tail\nHostName 10.77.0.2\nHost *\nUser ada\n";
+    let settings = std::fs::read_to_string(lab.path("ssh_config")).unwrap();
+    std::fs::write(lab.path("ssh_config"), format!("{aliases}{settings}")).unwrap();
+    lab.write("aliases", "[compute]\nhead\n[storage]\ntail\n");
+    lab.write(
+        "paths.yml",
+        r#"virtualenv_path: "/opt/it's $(touch pwned) é/-venv"
+workspace: /home/ubuntu/workspace/a "b" $HOME
+python_executable: /usr/bin/python3.9"#,
+    );
+
+    lab.distgl("setup -i aliases -e paths.yml").success();
+    lab.in_hub("ssh head \"ssh tail 'python -c \\\"import dgl, sys; print(sys.prefix)\\\"'\"")
+        .success()
+        .says("/opt/it's $(touch pwned) é/-venv");
+    let ip_config = std::fs::read_to_string(lab.path("share/a \"b\" $HOME/ip_config.txt")).unwrap();
+    assert_eq!(ip_config, "10.77.0.1\n10.77.0.2\n");
+    on_all(&lab, 2, "test ! -e /pwned; test ! -e ~ada/pwned");
+    lab.distgl("update -i aliases").unchanged();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn the_login_user_is_ubuntu_unless_something_names_one() {
+    let lab = Lab::light(1);
+    let settings = std::fs::read_to_string(lab.path("ssh_config")).unwrap();
+    std::fs::write(lab.path("ssh_config"), settings.replace("User ubuntu", "")).unwrap();
+    let has_key = |user: &str| lab.on(1, &format!("test -e ~{user}/.ssh/distgl_ed25519")).code == 0;
+    lab.distgl("setup -i inventory.ini --tags ssh -u root").success();
+    lab.distgl("setup -i hosts --tags ssh").unchanged();
+    assert_eq!((has_key("ubuntu"), has_key("root")), (true, false));
+    lab.distgl("setup -i hosts --tags ssh -u root").success();
+    assert!(has_key("root"));
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn clones_of_a_cloud_image_each_resolve_their_own_name() {
+    let lab = Lab::light(2);
+    on_all(
+        &lab,
+        2,
+        "hostname clone; mkdir -p /etc/cloud/cloud.cfg.d
+         printf '127.0.0.1 localhost clone\\n127.0.1.1 clone.lab clone\\n10.1.1.1\\tnas # ours' >/etc/hosts",
+    );
+    lab.distgl("setup -i inventory.ini --tags network").success();
+    assert_eq!(
+        lab.on(2, "cat /etc/hosts").stdout,
+        "127.0.0.1 localhost\n10.1.1.1\tnas # ours\n\
+         10.77.0.1 host1 # distgl\n10.77.0.2 clone.lab clone host2 # distgl\n"
+    );
+    lab.on(2, "cat /etc/cloud/cloud.cfg.d/*").says("manage_etc_hosts: false");
+    lab.distgl("setup -i inventory.ini --tags network").unchanged();
+}

@@ -1,0 +1,105 @@
+//! Bad input that only the nodes reveal. It is refused before any of them changes.
+
+use crate::site::{boot_ids, snapshot};
+use crate::support::{Lab, eventually};
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn bad_settings_change_nothing() {
+    let lab = Lab::containers(2);
+    lab.on(2, "mkdir /opt/full /opt/mine; touch /opt/full/thesis.tex /opt/mine/pyvenv.cfg")
+        .success();
+    lab.on(2, "mkdir /opt/mounted; mount -t tmpfs scratch /opt/mounted").success();
+    lab.write("half.yml", "use_cifs: true\nmount_username: me\nmount_src: //nas/share\n");
+    lab.write("twice", "[master]\nhost1\n[worker]\n10.77.0.1\n");
+    let (before, boots) = (snapshot(&lab, 2), boot_ids(&lab, 2));
+
+    for (command, cause, fix) in [
+        ("setup -e half.yml", "without mount_password", "-e .secrets.yml"),
+        (
+            "restart -e use_cifs=true",
+            "without mount_username, mount_password, mount_src",
+            "-e .secrets",
+        ),
+        (
+            "setup -e half.yml -e mount_password=hunter22 -e mount_src=nas",
+            "'nas'",
+            "//server/share",
+        ),
+        ("setup -e workspace=/opt/full", "(thesis.tex) that the NFS mount would hide", "move them"),
+        (
+            "setup -e workspace_path=/opt/full -e use_cifs=false",
+            "NFS mount would hide",
+            "move them",
+        ),
+        ("setup -e workspace=/opt/mounted", "already a mount of scratch", "shared_workspace=true"),
+        ("setup -e workspace=work", "workspace is 'work'", "starts with / or ~"),
+        ("setup -e workspace=/home", "holds the home folder", "a folder of its own"),
+        ("setup -u root", "NFS does not let root write", "another user"),
+        ("setup -e virtualenv_path=/opt/mine", "not made by distgl", "another virtualenv_path"),
+        (
+            "update -e dgl_version=2.1.0",
+            "does not work with PyTorch 1.12.1",
+            "pytorch_version=2.2.1",
+        ),
+        ("setup -e python_version=3.12", "no build for Python 3.12", "3.7 to 3.10"),
+        ("setup -e dgl_version=latest", "dgl_version is 'latest'", "such as"),
+        ("setup -e framework=jax", "framework is 'jax'", "dgl, pbg, torch"),
+        ("setup -e python_executable=/opt/python", "cannot make a venv", "install it there"),
+        ("setup -e cluster_address=10.77.0.1", "does not own its cluster_address", "10.77.0.2"),
+        ("setup -l 10.77.0.2", "does not share this workspace yet", "without -l"),
+    ] {
+        let outcome = lab.distgl(&format!("{command} -i hosts"));
+        outcome.exits(2).says(cause).says(fix).never_says("hunter22");
+    }
+    lab.distgl("setup -i twice").exits(2).says("both have the address 10.77.0.1");
+    assert_eq!((snapshot(&lab, 2), boot_ids(&lab, 2)), (before, boots));
+
+    lab.on(2, "sed -i s/^ubuntu:x:1000/ubuntu:x:1001/ /etc/passwd; chown -R 1001 /home/ubuntu")
+        .success();
+    let before = snapshot(&lab, 2);
+    lab.distgl("setup -i hosts").exits(2).says("uid 1001 on 10.77.0.2").says("usermod -u 1000");
+    assert_eq!(snapshot(&lab, 2), before);
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_python_that_apt_lacks_is_named_as_typed() {
+    let lab = Lab::containers(1);
+    lab.write("python.yml", "python_version: 3.10\n");
+    lab.distgl("setup -i hosts -e python.yml")
+        .exits(2)
+        .says("apt has no python3.10-venv")
+        .says("python_executable");
+    lab.on(1, "test ! -e /home/ubuntu/workspace; test ! -e /var/lib/distgl").success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_workspace_that_is_said_to_be_shared_must_be() {
+    let lab = Lab::containers(2);
+    lab.distgl("setup -i hosts --tags nfs -e shared_workspace=true").exits(2).says("is not shared");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_running_job_stops_all_three_commands_unless_forced() {
+    let lab = Lab::up("container 2 --share /home/ubuntu/workspace");
+    lab.write_shared("wait.py", "import time\nopen('started', 'w')\ntime.sleep(3000)\n");
+    crate::site::on_all(&lab, 2, "python3 -m venv --without-pip /opt/venv");
+    lab.distgl("launch torch -i hosts -e virtualenv_path=/opt/venv --detach -- python wait.py")
+        .success();
+    eventually("the job runs", || lab.path("share/started").exists());
+
+    let boots = boot_ids(&lab, 2);
+    for command in ["setup", "update", "restart"] {
+        lab.distgl(&format!("{command} -i hosts -e shared_workspace=true"))
+            .exits(2)
+            .says("job 1 is running")
+            .says("--force");
+    }
+    lab.distgl("setup -i hosts --tags network").success();
+    assert_eq!(boot_ids(&lab, 2), boots);
+    lab.distgl("restart -i hosts --force").success();
+    assert_ne!(boot_ids(&lab, 2), boots);
+}
