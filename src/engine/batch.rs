@@ -51,6 +51,10 @@ pub struct Batch {
     /// How many tasks each host has not skipped.
     pub tasks_done: RefCell<HashMap<Host, usize>>,
     pub throttles: RefCell<HashMap<*const Task, Rc<Semaphore>>>,
+    /// Hosts whose handlers were flushed from a block that has a `rescue`.
+    pub rescuable_flushes: RefCell<HashSet<Host>>,
+    /// The task that was last said to start.
+    pub announced: Cell<Option<*const Task>>,
     name: String,
     play_hosts: Vec<Host>,
     standings: RefCell<HashMap<Host, Standing>>,
@@ -87,6 +91,8 @@ impl Batch {
             finished_roles,
             tasks_done,
             throttles,
+            rescuable_flushes: RefCell::default(),
+            announced: Cell::default(),
             magic,
         });
 

@@ -126,6 +126,7 @@ impl Turn {
                 whole.inclusions.push(inclusion);
             }
             if !(self.task.action.is_include() && outcome.status == Status::Ok) {
+                self.batch.return_to(&self.task, title);
                 self.batch.run.emit(&Event::ItemFinished {
                     host: &self.host,
                     label: &label,

@@ -53,7 +53,16 @@ impl Batch {
         }
         match action {
             _ if chosen.is_empty() => {}
-            MetaAction::FlushHandlers => self.flush_handlers(&chosen).await?,
+            MetaAction::FlushHandlers => {
+                if task.context.rescuable {
+                    self.rescuable_flushes.borrow_mut().extend(chosen.iter().cloned());
+                }
+                self.flush_handlers(&chosen).await?;
+                let mut rescuable = self.rescuable_flushes.borrow_mut();
+                for host in &chosen {
+                    rescuable.remove(host);
+                }
+            }
             MetaAction::EndHost => drop(self.shift(&chosen, Standing::Active, Standing::Ended)),
             MetaAction::EndRole => {
                 drop(self.shift(&chosen, Standing::Active, Standing::LeavingRole))

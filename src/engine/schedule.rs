@@ -110,11 +110,7 @@ impl Batch {
         let Some(first) = hosts.first() else { return Ok(()) };
         let lead = Turn::new(self, task, first)?;
         let title = task.title(Some(&lead.templar));
-        self.run.emit(&Event::TaskStarted {
-            name: &title,
-            is_handler: task.context.in_handlers,
-            origin: task.origin(),
-        });
+        self.announce(task, &title);
         if task.action.is(Control::Meta) {
             return self.meta(task, &title, hosts).await;
         }
@@ -164,6 +160,23 @@ impl Batch {
         self.include(task, &title, inclusions.collect(), upcoming).await
     }
 
+    fn announce(&self, task: &Task, title: &str) {
+        self.announced.set(Some(task));
+        let (is_handler, origin) = (task.context.in_handlers, task.origin());
+        self.run.emit(&Event::TaskStarted { name: title, is_handler, origin });
+    }
+
+    /// Keeps a result under its own task's heading when hosts are at different tasks.
+    pub fn return_to(&self, task: &Task, title: &str) {
+        if self.announced.get() != Some(task) {
+            self.announce(task, title);
+        }
+    }
+
+    fn is_rescuable(&self, task: &Task, host: &Host) -> bool {
+        task.context.rescuable || self.rescuable_flushes.borrow().contains(host)
+    }
+
     fn throttle(&self, turn: &Turn) -> Result<Rc<Semaphore>> {
         match turn.setting::<usize>("throttle")?.filter(|limit| *limit > 0) {
             Some(limit) => {
@@ -184,6 +197,7 @@ impl Batch {
             Status::Unreachable => turn.flag("ignore_unreachable"),
             Status::Ok | Status::Skipped => false,
         };
+        self.return_to(task, title);
         self.run.emit(&Event::HostFinished(Finished {
             host,
             task: title,
@@ -193,7 +207,7 @@ impl Batch {
         }));
         self.run.count(host, |counts| match outcome.status {
             Status::Skipped => counts.skipped += 1,
-            Status::Failed if !ignored && task.context.rescuable => counts.rescued += 1,
+            Status::Failed if !ignored && self.is_rescuable(task, host) => counts.rescued += 1,
             Status::Failed if !ignored => counts.failed += 1,
             Status::Unreachable if !ignored => counts.unreachable += 1,
             // An include counts once for each file that it loads.

@@ -42,6 +42,9 @@ pub struct RoleRequest {
     keywords: Map,
     #[serde(skip)]
     parameters: Map,
+    /// Set for `include_role` and `import_role`, whose runs do not count for a listed role.
+    #[serde(skip)]
+    is_task: bool,
 }
 
 impl RoleRequest {
@@ -50,6 +53,7 @@ impl RoleRequest {
             from_value(arguments, if is_import { "import_role" } else { "include_role" })?;
         request.allow_duplicates.get_or_insert(true);
         request.public.get_or_insert(is_import);
+        request.is_task = true;
         Ok(request)
     }
 
@@ -147,8 +151,8 @@ impl Parser {
             .or_else(|| meta.get("allow_duplicates")?.to_flag())
             .unwrap_or(false);
         let distinguishing = ["when", "tags", "vars"].map(|keyword| request.keywords.get(keyword));
-        let identity =
-            format!("{:?}", (&path, &request.parameters, distinguishing, &request.tasks_from));
+        let source = (&path, &request.tasks_from, request.is_task);
+        let identity = format!("{:?}", (source, &request.parameters, distinguishing));
         let short_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = if name.starts_with('/') { short_name.clone() } else { name };
         Ok(Loaded {

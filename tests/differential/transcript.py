@@ -60,7 +60,9 @@ class Transcript:
             )
         self.exit_codes[run], self.outputs[run] = code, log.read_text(errors="replace")
         self.lines.append(f"== {run} run: exit {code}")
-        self.lines += summarise(self.outputs[run], in_any_order=self.case.words("order") == ["any"])
+        # When an error ends a run, Ansible drops the last results and the recap; distgl shows them.
+        if code != 1:
+            self.lines += summarise(self.outputs[run], in_any_order=self.case.words("order") == ["any"])
 
 
 @contextmanager
