@@ -12,6 +12,7 @@ pub mod effects;
 pub mod engine;
 pub mod extra_vars;
 pub mod inventory;
+pub mod jobs;
 pub mod keyvalue;
 pub mod modules;
 pub mod origin;

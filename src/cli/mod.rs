@@ -3,8 +3,11 @@
 mod cluster;
 mod init;
 mod inventory;
+mod jobs;
+mod launch;
 mod listing;
 mod manual;
+mod nodes;
 mod options;
 mod play;
 mod vars;
@@ -52,6 +55,11 @@ enum Command {
     Play(play::Play),
     /// Show a host's variables, where each was set and what it overrode
     Vars(vars::Vars),
+    /// Start a distributed job, and supervise it on the nodes
+    #[command(subcommand)]
+    Launch(launch::Launch),
+    #[command(flatten)]
+    Job(jobs::JobCommand),
     /// Show the hosts, groups and variables of an inventory
     Inventory(inventory::Inventory),
     /// Encrypt and decrypt files and values
@@ -75,6 +83,8 @@ impl Cli {
             Command::Eject(eject) => eject.run(),
             Command::Play(play) => play.run(self.verbose).await,
             Command::Vars(vars) => vars.run(),
+            Command::Launch(launch) => launch.run().await,
+            Command::Job(command) => command.run().await,
             Command::Inventory(inventory) => inventory.run(),
             Command::Vault(vault) => vault.run(),
             Command::Init(init) => init.run(),

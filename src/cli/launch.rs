@@ -1,0 +1,157 @@
+//! `distgl launch`: plan a job, start it, and watch it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::jobs::conclude;
+use super::nodes::ClusterOptions;
+use crate::diagnostic::Diagnostic;
+use crate::jobs::launchers::Launcher;
+use crate::jobs::launchers::dgl::Dgl;
+use crate::jobs::launchers::torch::Torch;
+use crate::jobs::members::Member;
+use crate::jobs::start::{Plan, Settings};
+use crate::jobs::watch::{self, Stop};
+use crate::jobs::{Result, exit, view};
+use crate::remote::Pool;
+use crate::report;
+
+#[derive(Subcommand)]
+pub enum Launch {
+    /// DistDGL: servers, trainers and samplers on every node
+    Dgl(Options<Dgl>),
+    /// torch.distributed: equal ranks on every node
+    Torch(Options<Torch>),
+}
+
+#[derive(Args)]
+#[command(mut_arg("timeout", |connecting| connecting.long("connect-timeout")))]
+pub struct Options<L: Args> {
+    #[command(flatten)]
+    launcher: L,
+
+    /// Set a variable for every process. With no value, it is copied from this environment
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+
+    /// Print every process with its variables, and start nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Return as soon as the job has started
+    #[arg(long)]
+    detach: bool,
+
+    /// End the job after this long: seconds, or such as 90m or 12h
+    #[arg(long = "timeout", value_name = "TIME", value_parser = parse_duration)]
+    time_limit: Option<Duration>,
+
+    /// How long servers may outlive the finished trainers
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "15")]
+    grace: Duration,
+
+    #[command(flatten)]
+    cluster: ClusterOptions,
+}
+
+impl Launch {
+    pub async fn run(self) -> anyhow::Result<u8> {
+        match self {
+            Self::Dgl(options) => options.run().await,
+            Self::Torch(options) => options.run().await,
+        }
+    }
+}
+
+impl<L: Args + Launcher> Options<L> {
+    async fn run(self) -> anyhow::Result<u8> {
+        let (pool, members) = self.cluster.load()?;
+        Ok(conclude(self.launch(&pool, members).await))
+    }
+
+    async fn launch(&self, pool: &Pool, members: Vec<Member>) -> Result<u8> {
+        let settings = Settings {
+            environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
+            timeout: self.time_limit,
+            grace: self.grace,
+            is_dry_run: self.dry_run,
+        };
+        let mut interrupts = signal(SignalKind::interrupt())
+            .map_err(|error| Diagnostic::new(format!("cannot watch for Ctrl-C: {error}")))?;
+        let plan = tokio::select! {
+            plan = Plan::make(pool, members, &self.launcher, settings) => plan?,
+            _ = interrupts.recv() => return Ok(exit::INTERRUPTED),
+        };
+        let (run, number) = (&plan.run, plan.run.number);
+        if self.dry_run {
+            view::print_dry_run(run, &plan.job);
+            return Ok(0);
+        }
+
+        plan.start().await?;
+        view::print_start(run, &plan.site.nodes[0].path(&plan.site.run_folder()));
+        if self.detach {
+            report::print(&format!(
+                "follow it with `distgl logs -f {number}`; end it with `distgl stop {number}`"
+            ));
+            return Ok(0);
+        }
+        let (posts, all) = (plan.posts(), Vec::from_iter(0..run.processes.len()));
+        let interruption = async {
+            interrupts.recv().await;
+            report::eprint(&format!("stopping run {number}; Ctrl-C again leaves without waiting"));
+            let stop = Stop { code: exit::INTERRUPTED, reason: "interrupted by Ctrl-C".into() };
+            let stopping = async {
+                // A node that misses this hears it from its peers, and `follow` reports the outcome.
+                let _ = watch::stop(&posts, number.into(), &run.id, &stop).await;
+                std::future::pending::<()>().await;
+            };
+            tokio::select! {
+                () = stopping => {}
+                _ = interrupts.recv() => {}
+            }
+        };
+        tokio::select! {
+            record = watch::follow(&posts, run, &all) => Ok(view::print_ending(&record?)),
+            () = interruption => Ok(exit::INTERRUPTED),
+        }
+    }
+}
+
+fn parse_duration(text: &str) -> std::result::Result<Duration, String> {
+    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
+    let with_unit = units.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
+    let (number, size) = with_unit.unwrap_or((text, 1.0));
+    (number.parse::<f64>().ok())
+        .and_then(|number| Duration::try_from_secs_f64(number * size).ok())
+        .ok_or_else(|| "expected seconds, or a number with s, m, h or d".to_owned())
+}
+
+/// No message quotes a value, which may be a secret.
+fn parse_variables<'a>(
+    assignments: impl Iterator<Item = &'a String>,
+) -> std::result::Result<BTreeMap<String, String>, Diagnostic> {
+    let parse = |assignment: &String| {
+        let (name, value) = match assignment.split_once('=') {
+            Some((name, value)) => (name, Some(value.to_owned())),
+            None => (assignment.as_str(), None),
+        };
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_name {
+            return Err(Diagnostic::new(
+                "--env takes NAME=VALUE, with a name of letters, digits and `_`",
+            ));
+        }
+        let value = value.or_else(|| std::env::var(name).ok()).ok_or_else(|| {
+            Diagnostic::new(format!(
+                "--env {name} has no value, and this environment does not set it"
+            ))
+        })?;
+        Ok((name.to_owned(), value))
+    };
+    assignments.map(parse).collect()
+}

@@ -1,0 +1,76 @@
+//! The flags of the commands that work on a cluster's nodes, and the `Member`s that they describe.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::options::{HostOptions, pool};
+use crate::cluster::{login, members};
+use crate::diagnostic::Diagnostic;
+use crate::engine::{Access, Host, Site};
+use crate::jobs::members::Member;
+use crate::remote::Pool;
+use crate::value::Map;
+
+#[derive(Args)]
+pub struct ClusterOptions {
+    /// The shared folder on the nodes; short for -e workspace=PATH
+    #[arg(long, value_name = "PATH")]
+    workspace: Option<String>,
+    #[command(flatten)]
+    hosts: HostOptions,
+}
+
+impl ClusterOptions {
+    /// The selected nodes, master first. Contacts none of them.
+    pub fn load(&self) -> Result<(Pool, Vec<Member>)> {
+        let site = self.hosts.load(Vec::new())?;
+        let hosts = selected_nodes(&site)?;
+        let Site { login, store, .. } = &site;
+        let flags = [&login.ssh_args, &login.ssh_common_args, &login.ssh_extra_args];
+        let flags: Vec<_> =
+            flags.into_iter().flatten().filter_map(|words| shlex::split(words)).flatten().collect();
+        // `-e` outranks whatever this assigns.
+        store.edit_inventory(|inventory| {
+            login::assign_users(inventory, &hosts, &Map::new(), login.user.as_deref(), &flags)
+        })?;
+        let members = hosts.iter().map(|host| self.member(&site, host)).collect::<Result<_>>()?;
+        Ok((pool(false)?, members))
+    }
+
+    fn member(&self, site: &Site, host: &Host) -> Result<Member> {
+        let templar = site.templar(host);
+        let text = |name: &str| -> Result<Option<String>> {
+            let value = templar.variable(name).map_err(Diagnostic::from)?;
+            let value = value.filter(|value| !value.is_null());
+            Ok(value.map(|value| value.to_string()).filter(|text| !text.is_empty()))
+        };
+        let Access { target, mut runner } = site.access(host)?;
+        // An inventory's `ansible_become` is meant for provisioning, not for the user's own work.
+        runner.escalation = runner.escalation.filter(|_| self.hosts.login.escalate);
+        Ok(Member {
+            name: host.to_string(),
+            groups: site.inventory().group_names(host).iter().map(ToString::to_string).collect(),
+            target,
+            runner,
+            workspace: self.workspace.clone().or(text("workspace")?).or(text("workspace_path")?),
+            virtualenv_path: text("virtualenv_path")?,
+            cluster_address: text("cluster_address")?,
+        })
+    }
+}
+
+/// An inventory with none of the cluster's groups is a cluster of all its hosts.
+fn selected_nodes(site: &Site) -> Result<Vec<Host>> {
+    let (inventory, selected) = (site.inventory(), site.hosts("all")?);
+    let has_groups = members::GROUPS.iter().any(|group| !inventory.members(group).is_empty());
+    if !has_groups && !selected.is_empty() {
+        return Ok(selected);
+    }
+    let mut nodes = members::members(&inventory)?;
+    nodes.retain(|node| selected.contains(node));
+    anyhow::ensure!(
+        !nodes.is_empty(),
+        Diagnostic::new("--limit selects none of the cluster's nodes")
+    );
+    Ok(nodes)
+}

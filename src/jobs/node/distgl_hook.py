@@ -1,0 +1,100 @@
+"""Runs as `sitecustomize` in each Python of a job, and reports a failure before exit handlers run.
+
+A trainer that raised would wait in DGL's exit barrier for ever, with no exit code to show for it.
+A process that succeeds is left alone.
+"""
+
+import atexit
+import gc
+import os
+import sys
+import threading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import List, NoReturn
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+exit_codes: "List[object]" = []
+
+
+def watch_system_exit() -> None:
+    """Learn the code of the SystemExit that ends the program, for which Python has no hook."""
+    attributes = gc.get_referents(SystemExit.__dict__)[0]
+    slot = attributes["code"]
+
+    def code(error: SystemExit) -> object:
+        value = slot.__get__(error)
+        # Only the interpreter, on its way out, asks with no Python code above.
+        if sys._getframe().f_back is None and threading.current_thread() is threading.main_thread():
+            exit_codes.append(value)
+        return value
+
+    def leave(status: object = None) -> "NoReturn":
+        """Exit by raising SystemExit. The built-in one may skip making the exception."""
+        raise SystemExit(status)
+
+    attributes["code"] = property(code, slot.__set__, slot.__delete__)
+    sys.exit = leave
+
+
+def coming_exit_code() -> int:
+    """Return the code with which this process is about to exit."""
+    if not exit_codes:
+        return int(hasattr(sys, "last_value") and not hasattr(sys, "ps1"))
+    code = exit_codes[-1]
+    return code & 0xFF if isinstance(code, int) else int(code is not None)
+
+
+def report(code: int) -> None:
+    """Tell the supervisor of its own child's failure, and keep any process out of DGL's barrier."""
+    import socket
+
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except (AttributeError, OSError, ValueError):
+            continue
+    dgl = sys.modules.get("dgl.distributed.dist_context")
+    if str(os.getppid()) == os.environ.get("DISTGL_SUPERVISOR"):
+        if dgl:
+            atexit.unregister(dgl.exit_client)
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+            line.sendto(b"%d %d" % (os.getpid(), code), os.path.join(FOLDER, "failures"))
+    elif dgl and dgl.is_initialized():
+        # Whether this fails the job is for the script above it to say.
+        os._exit(code)
+
+
+def watch_shutdown() -> None:
+    """Step in where the interpreter starts to shut down: before it joins threads and runs atexit."""
+    join_threads = threading._shutdown  # type: ignore[attr-defined]
+
+    def shut_down() -> None:
+        try:
+            if coming_exit_code():
+                report(coming_exit_code())
+        finally:
+            join_threads()
+
+    threading._shutdown = shut_down  # type: ignore[attr-defined]
+
+
+def run_hidden_sitecustomize() -> None:
+    """Import the `sitecustomize` that this one stands in front of."""
+    sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, this)
+        sys.modules["distgl_hook"] = this
+
+
+watch_shutdown()
+if sys.implementation.name == "cpython":
+    watch_system_exit()
+run_hidden_sitecustomize()

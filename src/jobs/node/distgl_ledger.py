@@ -1,0 +1,171 @@
+"""The ledger of what a job has on this node, and the removal of exactly that.
+
+It lies on the node's own disk, so that it can be read after the supervisor was killed and while
+the workspace does not answer.
+"""
+
+import json
+import os
+import signal
+import stat
+import time
+
+import distgl_shm
+from distgl_system import (
+    boot_id,
+    is_alive,
+    names_in,
+    processes,
+    remove,
+    slurp,
+    with_descendants,
+    write_whole,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Container, Dict, Iterable, List, Optional
+
+    from distgl_system import Process
+
+VERSION = 1
+HOME = f"/tmp/distgl-jobs-{os.geteuid()}"
+TERMINATION_SECONDS = 2
+KILLING_SECONDS = 5
+
+
+def is_private(folder: str) -> bool:
+    """Say whether only this user can have put anything there."""
+    try:
+        status = os.lstat(folder)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid() and not status.st_mode & 0o077
+
+
+def send_signal(identities: "Dict[int, int]", number: int) -> None:
+    """Signal each process that is still the one recorded."""
+    for pid, started in identities.items():
+        try:
+            if is_alive(pid, started):
+                os.kill(pid, number)
+        except OSError:
+            continue
+
+
+class Ledger:
+    """`guards` are the keeper and the supervisor; `processes` are all the others."""
+
+    def __init__(self, entries: "Dict[str, Any]") -> None:
+        self.entries = entries
+        self.folder = os.path.join(HOME, entries["id"])
+        self.saved = b""
+
+    @classmethod
+    def create(cls, job: "Dict[str, Any]") -> "Ledger":
+        """Start a ledger, with this process as its first guard."""
+        os.makedirs(HOME, 0o700, exist_ok=True)
+        if not is_private(HOME):
+            raise OSError(HOME + " belongs to someone else or is open to others: remove it")
+        entries = {key: job[key] for key in ("id", "number", "workspace", "shared_memory_names")}
+        entries.update(version=VERSION, boot=boot_id(), guards=[], processes=[], shared_memory={})
+        ledger = cls(dict(entries, shared_memory_before=distgl_shm.listing()))
+        os.mkdir(ledger.folder, 0o700)
+        ledger.add_guard()
+        return ledger
+
+    @classmethod
+    def load(cls, job: str) -> "Optional[Ledger]":
+        """Read a job's ledger, if it has one here."""
+        try:
+            entries = json.loads(slurp(os.path.join(HOME, job, "ledger.json")).decode())
+        except ValueError:
+            return None
+        return cls(entries) if is_private(HOME) and entries.get("version") == VERSION else None
+
+    @classmethod
+    def load_all(cls) -> "List[Ledger]":
+        """Read all of this user's ledgers."""
+        return [ledger for ledger in map(cls.load, names_in(HOME)) if ledger]
+
+    def save(self, *, must: bool = False) -> None:
+        """Write what changed. A full disk is no reason to end a job that already runs."""
+        content = json.dumps(self.entries).encode()
+        try:
+            if content != self.saved:
+                write_whole(os.path.join(self.folder, "ledger.json"), content, durable=False)
+                self.saved = content
+        except OSError:
+            if must:
+                raise
+
+    def add_guard(self) -> None:
+        """Enter the calling process as one that watches over the job."""
+        self.entries["guards"].append([os.getpid(), processes()[os.getpid()].started])
+        self.save(must=True)
+
+    def is_guarded(self) -> bool:
+        """Say whether some process still watches over the job."""
+        return self.entries["boot"] == boot_id() and any(is_alive(*guard) for guard in self.entries["guards"])
+
+    def track(self, marked: "Iterable[int]" = ()) -> "Dict[int, Process]":
+        """Enter the job's present processes and shared memory. Returns them, with the zombies."""
+        entries, table = self.entries, processes()
+        guards, known = (
+            {pid for pid, started in entries[key] if pid in table and table[pid].started == started}
+            for key in ("guards", "processes")
+        )
+        family = with_descendants(guards | known | (set(marked) & set(table)), table) - guards
+        entries["processes"] = [[pid, table[pid].started] for pid in sorted(family) if not table[pid].is_zombie]
+        now = distgl_shm.listing()
+        kept = {name: inode for name, inode in entries["shared_memory"].items() if name in now}
+        fresh = {name: row for name, row in now.items() if kept.get(name) != row[0]}
+        made = distgl_shm.made_by(family, fresh, entries["shared_memory_before"], entries["shared_memory_names"])
+        entries["shared_memory"] = {**kept, **made}
+        self.save()
+        return {pid: table[pid] for pid in family}
+
+    def marked(self) -> "List[int]":
+        """Find by the job's id in their environment those that were born with no guard to see it."""
+        mark = b"DISTGL_JOB_ID=" + self.entries["id"].encode()
+        return [pid for pid in processes() if mark in slurp(f"/proc/{pid}/environ").split(b"\0")]
+
+    def living(self, marked: "Iterable[int]" = ()) -> "Dict[int, int]":
+        """Return the start time of each of the job's processes."""
+        self.track(marked)
+        return dict(self.entries["processes"])
+
+    def end_processes(self, already_leaving: "Container[int]" = ()) -> int:
+        """Ask all processes to end, then make them. Returns how many there were."""
+        all_guards_live = all(is_alive(*guard) for guard in self.entries["guards"])
+        living = self.living(() if all_guards_live else self.marked())
+        count = len(living)
+        send_signal({pid: living[pid] for pid in living if pid not in already_leaving}, signal.SIGTERM)
+        patience = time.monotonic() + TERMINATION_SECONDS
+        while living and time.monotonic() < patience + KILLING_SECONDS:
+            if time.monotonic() > patience:
+                send_signal(living, signal.SIGKILL)
+            time.sleep(0.03)
+            living = self.living()
+        return count
+
+    def sweep(self, already_leaving: "Container[int]" = ()) -> "Dict[str, int]":
+        """Remove all that the job has here, and count it. What cannot be ended stays in the ledger."""
+        counts = {"processes": 0, "files": 0, "survivors": 0}
+        if self.entries["boot"] == boot_id():
+            counts["processes"] = self.end_processes(already_leaving)
+            counts["files"] = distgl_shm.remove_unused(self.entries["shared_memory"])
+            counts["survivors"] = len(self.entries["processes"])
+        if not counts["survivors"]:
+            self.discard()
+        return counts
+
+    def discard(self) -> None:
+        """Remove the ledger's folder."""
+        for folder in (os.path.join(self.folder, "__pycache__"), self.folder):
+            for name in names_in(folder):
+                remove(os.path.join(folder, name))
+            try:
+                os.rmdir(folder)
+            except OSError:
+                continue

@@ -1,0 +1,27 @@
+//! The Python that jobs need on the nodes.
+
+use crate::remote::Script;
+use crate::script;
+
+pub static SYSTEM: Script = script!("distgl_system");
+pub static SHARED_MEMORY: Script = script!("distgl_shm", &SYSTEM);
+static LEDGER: Script = script!("distgl_ledger", &SHARED_MEMORY);
+pub static CONTROL: Script = script!("distgl_control", &LEDGER);
+pub static RECORDS: Script = script!("distgl_records", &SYSTEM);
+pub static SURVEY: Script = script!("distgl_survey", &CONTROL, &RECORDS);
+
+/// What the supervisor is made of, in the order of their imports. It runs outside the executor.
+pub(super) static SUPERVISOR: [&Script; 9] = [
+    &SYSTEM,
+    &SHARED_MEMORY,
+    &LEDGER,
+    &script!("distgl_peers"),
+    &script!("distgl_schedule"),
+    &script!("distgl_output"),
+    &script!("distgl_child"),
+    &script!("distgl_supervisor"),
+    &script!("distgl_keeper"),
+];
+
+/// Runs inside the job's own Pythons.
+pub(super) static HOOK: Script = script!("distgl_hook");

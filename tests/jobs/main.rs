@@ -1,0 +1,12 @@
+//! `launch`, `jobs`, `logs`, `stop` and `clean`, with real processes on light hosts.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cluster;
+mod commands;
+mod dgl;
+mod model;
+mod preflight;
+mod records;
+mod supervision;

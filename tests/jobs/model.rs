@@ -1,0 +1,119 @@
+//! Phases, waves and success rules, through a launcher that exists only here.
+
+use std::time::Duration;
+
+use distgl::diagnostic::Diagnostic;
+use distgl::jobs::command::UserCommand;
+use distgl::jobs::launchers::Launcher;
+use distgl::jobs::members::Member;
+use distgl::jobs::model::{Duty, Evidence, Job, Phase, Process, Ready};
+use distgl::jobs::record::Record;
+use distgl::jobs::site::Site;
+use distgl::jobs::start::{Plan, Settings};
+use distgl::jobs::watch;
+use distgl::remote::{HostKeyPolicy, Pool, PoolOptions, Runner, SshTarget, Target};
+
+use crate::cluster::Cluster;
+use crate::support::Running;
+
+/// Set when this test binary runs again inside the hub, from where the hosts can be reached.
+const IN_HUB: &str = "DISTGL_TEST_IN_HUB";
+
+struct Given(Vec<Process>);
+
+impl Launcher for Given {
+    fn kind(&self) -> &'static str {
+        "given"
+    }
+
+    fn command(&self) -> UserCommand {
+        UserCommand::new(&[])
+    }
+
+    fn files_to_read(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn plan(&self, _: &mut Site) -> Result<Job, Diagnostic> {
+        Ok(Job { processes: self.0.clone(), ..Job::default() })
+    }
+}
+
+fn shell(node: usize, role: &'static str, script: &str) -> Process {
+    Process::new(node, role, 0, ["bash", "-ec", script].map(str::to_owned).into())
+}
+
+fn member(name: &str) -> Member {
+    Member {
+        name: name.to_owned(),
+        groups: Vec::new(),
+        target: Target::Ssh(SshTarget {
+            address: name.to_owned(),
+            port: None,
+            user: Some("ubuntu".to_owned()),
+            private_key: None,
+            password: None,
+            program: "ssh".to_owned(),
+            arguments: Vec::new(),
+            timeout_seconds: 60,
+            host_keys: HostKeyPolicy::Configured,
+        }),
+        runner: Runner::default(),
+        workspace: None,
+        virtualenv_path: None,
+        cluster_address: None,
+    }
+}
+
+async fn run(processes: Vec<Process>) -> Record {
+    let pool = Pool::new(PoolOptions::default()).unwrap();
+    let members = vec![member("host1"), member("host2")];
+    let settings = Settings { grace: Duration::from_secs(1), ..Settings::default() };
+    let plan = Plan::make(&pool, members, &Given(processes), settings).await.unwrap();
+    plan.start().await.unwrap();
+    watch::follow(&plan.posts(), &plan.run, &[]).await.unwrap()
+}
+
+#[tokio::test]
+#[ignore = "needs the lab: run scripts/test"]
+async fn steps_run_in_order_and_evidence_outranks_an_exit_code() {
+    if std::env::var_os(IN_HUB).is_none() {
+        let cluster = Cluster::new(2);
+        let mut again = cluster.command("env");
+        again.arg(format!("{IN_HUB}=1")).arg(std::env::current_exe().unwrap());
+        Running::start(again.args(["--ignored", "model::"])).wait().success().says("1 passed");
+        assert_eq!(cluster.shared_file("order"), "before\nserver\nhelper\nworker\nafter\n");
+        return cluster.assert_nothing_is_left();
+    }
+    let evidence = Some(Evidence { pattern: "^done$".into(), files: vec!["result".into()] });
+    let after = Process { phase: Phase::After, ..shell(0, "after", "echo after >>order") };
+    let record = run(vec![
+        after.clone(),
+        Process { phase: Phase::Before, ..shell(0, "before", "sleep 1; echo before >>order") },
+        Process {
+            duty: Duty::Service,
+            ready: Ready::Listening { port: 5000 },
+            ..shell(1, "server", "sleep 1; echo server >>order; python -m http.server 5000")
+        },
+        Process {
+            wave: 1,
+            duty: Duty::Service,
+            ready: Ready::Printed { pattern: "^up$".into() },
+            ..shell(0, "helper", "echo helper >>order; echo up; sleep 9999")
+        },
+        Process {
+            wave: 2,
+            evidence: evidence.clone(),
+            ..shell(1, "worker", "echo worker >>order; touch result; echo done; kill -ABRT $$")
+        },
+    ])
+    .await;
+    assert_eq!(record.verdict().unwrap().code, 0, "{record:?}");
+    let note = |index| record.process_ends().find(|end| end.process == index)?.note.clone();
+    assert!(note(2).unwrap().contains("still ran 1 s after"));
+    assert!(note(4).unwrap().contains("SIGABRT after it had finished"));
+
+    let record =
+        run(vec![after, Process { evidence, ..shell(1, "worker", "rm result; echo done") }]).await;
+    assert!(record.verdict().unwrap().reason.ends_with("/result"), "{record:?}");
+}
