@@ -11,20 +11,33 @@ pub const BUILTIN: &str = "ansible.builtin";
 /// One line a module: its collection, its name and aliases, and its struct.
 pub static MODULES: &[Entry] = &[
     // Files
+    entry::<files::assemble::Assemble>(BUILTIN, &["assemble"]),
     entry::<files::blockinfile::BlockInFile>(BUILTIN, &["blockinfile"]),
     entry::<files::copy::Copy>(BUILTIN, &["copy"]),
     entry::<files::fetch::Fetch>(BUILTIN, &["fetch"]),
     entry::<files::file::File>(BUILTIN, &["file"]),
+    entry::<files::find::Find>(BUILTIN, &["find"]),
     entry::<files::get_url::GetUrl>(BUILTIN, &["get_url"]),
+    entry::<files::git::Git>(BUILTIN, &["git"]),
+    entry::<files::ini_file::IniFile>("community.general", &["ini_file"]),
     entry::<files::lineinfile::LineInFile>(BUILTIN, &["lineinfile"]),
+    entry::<files::replace::Replace>(BUILTIN, &["replace"]),
     entry::<files::slurp::Slurp>(BUILTIN, &["slurp"]),
     entry::<files::stat::Stat>(BUILTIN, &["stat"]),
+    entry::<files::synchronize::Synchronize>("ansible.posix", &["synchronize"]),
+    entry::<files::tempfile::TempFile>(BUILTIN, &["tempfile"]),
     entry::<files::template::Template>(BUILTIN, &["template"]),
+    entry::<files::unarchive::Unarchive>(BUILTIN, &["unarchive"]),
+    entry::<files::uri::Uri>(BUILTIN, &["uri"]),
     // Commands
     entry::<commands::command::Command>(BUILTIN, &["command"]),
+    entry::<commands::make::Make>("community.general", &["make"]),
     entry::<commands::ping::Ping>(BUILTIN, &["ping"]),
+    entry::<commands::raw::Raw>(BUILTIN, &["raw"]),
     entry::<commands::reboot::Reboot>(BUILTIN, &["reboot"]),
+    entry::<commands::script::Script>(BUILTIN, &["script"]),
     entry::<commands::shell::Shell>(BUILTIN, &["shell"]),
+    entry::<commands::wait_for::WaitFor>(BUILTIN, &["wait_for"]),
     entry::<commands::wait_for_connection::WaitForConnection>(BUILTIN, &["wait_for_connection"]),
     // Packages
     entry::<super::packages::Apt>(BUILTIN, &["apt"]),

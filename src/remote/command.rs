@@ -92,6 +92,13 @@ impl Output {
         String::from_utf8_lossy(&self.stderr).into_owned()
     }
 
+    /// Drops the line breaks that end each stream.
+    pub fn trim_line_ends(&mut self) {
+        for stream in [&mut self.stdout, &mut self.stderr] {
+            while stream.pop_if(|byte| b"\r\n".contains(byte)).is_some() {}
+        }
+    }
+
     pub fn append(&mut self, stream: Stream, data: &[u8]) {
         match stream {
             Stream::Stdout => self.stdout.extend(data),

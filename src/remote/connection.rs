@@ -127,6 +127,15 @@ impl Connection {
         Ok(output.finished(code))
     }
 
+    /// The words of an ssh for another program, such as rsync, and the address to give it.
+    /// With `shared`, it uses the open login instead of making its own.
+    pub fn ssh_command(&self, shared: bool) -> Option<(Vec<String>, String)> {
+        let (Target::Ssh(target), Some(master)) = (&self.target, self.live_master()) else {
+            return None;
+        };
+        Some((master.client_words(target, shared), target.address.clone()))
+    }
+
     /// Logs out. The next use logs in again, as after a reboot or a change of the user's groups.
     pub fn disconnect(&self) {
         lock(&self.executors).drain().for_each(|(_, executor)| executor.close());

@@ -50,6 +50,15 @@ impl Master {
         ))
     }
 
+    pub fn client_words(&self, target: &SshTarget, shared: bool) -> Vec<String> {
+        let mut command = Command::new(&target.program);
+        // Of two values for an option, ssh takes the first.
+        command.args(["-oControlMaster=no", "-oBatchMode=yes"]);
+        add_arguments(&mut command, target, if shared { &self.socket } else { Path::new("none") });
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        words.map(|word| word.to_string_lossy().into_owned()).collect()
+    }
+
     pub fn is_alive(&self) -> bool {
         matches!(lock(&self.process).try_wait(), Ok(None))
     }

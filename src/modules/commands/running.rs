@@ -61,9 +61,7 @@ impl Running {
         Ok(plan.then(async move |outputs| {
             let mut output = outputs.into_iter().next().unwrap_or_default();
             if self.strip_empty_ends {
-                for stream in [&mut output.stdout, &mut output.stderr] {
-                    while stream.pop_if(|byte| b"\r\n".contains(byte)).is_some() {}
-                }
+                output.trim_line_ends();
             }
             Ok(outcome(&output).with(map! { "msg" => "" }).with(timing(&start)))
         }))

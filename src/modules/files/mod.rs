@@ -1,30 +1,44 @@
 //! Modules that manage files, and the parts that they share with other modules.
 
+pub mod assemble;
 pub mod blockinfile;
 pub mod copy;
 pub mod fetch;
 pub mod file;
+pub mod find;
 pub mod get_url;
+pub mod git;
+pub mod ini_file;
 pub mod lineinfile;
+pub mod replace;
 pub mod slurp;
 pub mod stat;
+pub mod synchronize;
+pub mod tempfile;
 pub mod template;
+pub mod unarchive;
+pub mod uri;
 
 mod anchor;
 mod attributes;
 mod copy_folder;
+mod git_client;
+mod git_extras;
 pub mod http;
 mod links;
 mod mode;
 mod path_result;
 pub mod paths;
 mod placing;
+mod request_body;
 mod retired;
+mod rsync_options;
 mod saving;
 mod source;
 mod text_file;
 mod times;
 mod tree;
+mod unpacking;
 
 use std::path::PathBuf;
 

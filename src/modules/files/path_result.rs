@@ -1,7 +1,7 @@
 //! The return values that describe a path: `owner`, `group`, `uid`, `gid`, `mode`, `size`, `state`.
 
 use crate::map;
-use crate::modules::{Plan, Probe, Status};
+use crate::modules::{Change, Plan, Probe, Status, Write};
 use crate::value::Map;
 
 pub fn state_of(status: &Status) -> &'static str {
@@ -37,8 +37,17 @@ pub fn with_path_result<'a>(
         return plan;
     }
     let path = path.to_owned();
-    plan.then(async move |_| {
-        let after = host.status(&path, false).await?;
+    // These changes answer with the new status, which saves a round trip.
+    let tells = matches!(
+        plan.changes.last(),
+        Some(Change::Write(Write { path: last, .. }) | Change::SetAttributes { path: last, .. }
+            | Change::MakeDirectory { path: last, .. } | Change::Link { path: last, .. }) if *last == path
+    );
+    plan.then(async move |outputs| {
+        let after: Option<Status> = match outputs.last().filter(|_| tells) {
+            Some(output) => serde_json::from_slice(&output.stdout)?,
+            None => host.status(&path, false).await?,
+        };
         Ok(Plan::new().with(after.as_ref().map(path_result).unwrap_or_default()))
     })
 }

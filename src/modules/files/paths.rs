@@ -35,3 +35,11 @@ pub fn without_trailing_slash(path: &str) -> &str {
 pub fn as_operand(path: &str) -> String {
     if path.starts_with('-') { format!("./{path}") } else { path.to_owned() }
 }
+
+/// Whether `name` matches a shell pattern, in which `*` also matches slashes.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    let mut symbols: Vec<char> = pattern.chars().collect();
+    symbols.dedup_by(|one, other| (*one, *other) == ('*', '*'));
+    // A bracket that is never closed is plain text.
+    glob::Pattern::new(&String::from_iter(symbols)).map_or(pattern == name, |it| it.matches(name))
+}

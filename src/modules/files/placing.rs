@@ -31,6 +31,19 @@ pub struct Placing {
 }
 
 impl Placing {
+    pub fn at(dest: &str, follow: bool, saving: &Saving) -> Self {
+        let (thirsty, directory_mode, checksum) = Default::default();
+        Self {
+            dest: dest.to_owned(),
+            force: true,
+            thirsty,
+            follow,
+            directory_mode,
+            checksum,
+            saving: saving.clone(),
+        }
+    }
+
     pub fn forces(&self) -> bool {
         self.thirsty.as_ref().map_or(self.force, Retired::as_force)
     }

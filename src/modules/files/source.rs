@@ -69,6 +69,14 @@ impl Source {
     }
 }
 
+/// For a file that is sent without being compared first.
+pub fn content_on_controller(host: &Probe, path: &Path, decrypt: bool) -> Result<Content> {
+    Ok(match decrypt && is_vault(path)? {
+        true => Content::Bytes(host.task.loader.read(path)?),
+        false => Content::ControllerFile(path.to_owned()),
+    })
+}
+
 pub fn unreadable(path: &Path) -> String {
     format!("cannot read {} on the controller", path.display())
 }

@@ -1,8 +1,9 @@
-"""Primitives that change files. A file is replaced whole or not at all."""
+"""Primitives that change files, and mostly return the new status. A file is replaced whole or not at all."""
 
 import errno
 import os
 
+import distgl_read
 from distgl_core import Call, RefusedError, raw, text
 
 TYPE_CHECKING = False
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
     # `owner` and `group`, as names or numbers, and `mode`. None leaves one as it is.
     Attributes = Dict[str, Any]
+    Status = Optional[Dict[str, Any]]
 
 CHUNK = 1 << 18
 
@@ -40,9 +42,10 @@ def apply_attributes(path: bytes, attributes: "Attributes") -> None:
         os.chmod(path, attributes["mode"])
 
 
-def set_attributes(_: Call, path: str, attributes: "Attributes") -> None:
+def set_attributes(call: Call, path: str, attributes: "Attributes") -> "Status":
     """Set owner, group and mode of the path itself, not of a link's target."""
     apply_attributes(raw(path), attributes)
+    return distgl_read.stat(call, path, follow=False, checksum=None)
 
 
 def temporary_beside(path: bytes) -> bytes:
@@ -176,12 +179,13 @@ def put(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> N
     (overwrite if in_place else replace)(path, content, options)
 
 
-def write(call: Call, path: str, source: "Optional[str]", options: "Dict[str, Any]") -> None:
+def write(call: Call, path: str, source: "Optional[str]", options: "Dict[str, Any]") -> "Status":
     """Write the call's input, or a copy of the node's file `source`."""
     put(raw(path), chunks_of(raw(source)) if source else call.chunks(), options)
+    return distgl_read.stat(call, path, follow=False, checksum=None)
 
 
-def make_directory(call: Call, path: str, attributes: "Attributes") -> None:
+def make_directory(call: Call, path: str, attributes: "Attributes") -> "Status":
     """Make a folder and its missing parents, each with `attributes`."""
     name = raw(path)
     parent = os.path.dirname(path.rstrip("/"))
@@ -196,9 +200,10 @@ def make_directory(call: Call, path: str, attributes: "Attributes") -> None:
         if not os.path.isdir(name):
             raise
     apply_attributes(name, attributes)
+    return distgl_read.stat(call, path, follow=False, checksum=None)
 
 
-def link(_: Call, path: str, target: str, *, hard: bool) -> None:
+def link(call: Call, path: str, target: str, *, hard: bool) -> "Status":
     """Point `path` at `target`, replacing a file or link that is there."""
     candidate = temporary_beside(raw(path))
     try:
@@ -211,6 +216,7 @@ def link(_: Call, path: str, target: str, *, hard: bool) -> None:
         raise OSError(error.errno, error.strerror, raw(path)) from None
     finally:
         discard(candidate)
+    return distgl_read.stat(call, path, follow=False, checksum=None)
 
 
 def remove(_: Call, path: str) -> None:

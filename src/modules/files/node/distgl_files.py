@@ -3,7 +3,7 @@
 import os
 
 import distgl_read
-from distgl_core import Call, RefusedError, raw, text
+from distgl_core import Call, raw, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,11 +34,14 @@ def walk(call: Call, path: str, depth: "Optional[int]", *, follow: bool) -> "Dic
         if real in ancestors:
             continue
         try:
-            names = [os.path.join(below, exact(name, folder)) for name in sorted(os.listdir(raw(folder)))]
+            listed = sorted(os.listdir(raw(folder)))
+            names = [os.path.join(below, text(name)) for name in listed if raw(text(name)) == name]
             statuses = stat_all(call, [os.path.join(path, name) for name in names], None)
         except OSError as error:
             unreadable[folder.rstrip("/")] = error.strerror or ""
             continue
+        if len(names) < len(listed):
+            unreadable[folder.rstrip("/")] = "it holds a name that is not UTF-8"
         call.emit(b"")
         found = [(name, status) for name, status in zip(names, statuses) if status]
         entries.extend(found)
@@ -49,13 +52,6 @@ def walk(call: Call, path: str, depth: "Optional[int]", *, follow: bool) -> "Dic
                 if (follow or not status["link_target"]) and os.path.isdir(raw(os.path.join(path, name)))
             )
     return {"entries": entries, "unreadable": unreadable}
-
-
-def exact(name: bytes, folder: str) -> str:
-    """Decode a name so that it still leads to its file."""
-    if raw(text(name)) != name:
-        raise RefusedError("the name " + text(name) + " in " + folder + " is not UTF-8")
-    return text(name)
 
 
 def ask_tool(_: Call, path: str, argv: "List[str]") -> "Optional[str]":

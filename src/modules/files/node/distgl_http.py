@@ -27,6 +27,7 @@ CHUNK = 1 << 18
 LARGEST_KEPT_BODY = 64 << 20
 MOST_REDIRECTS = 10
 REDIRECTS = (301, 302, 303, 307, 308)
+OK = 200
 
 
 class NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -126,7 +127,7 @@ def exchange(request: "Fields", body: "Optional[bytes]") -> "Tuple[Any, Fields]"
     try:
         for remaining in reversed(range(MOST_REDIRECTS + 1)):
             response = send(request, urllib.request.Request(url, body, headers, method=method), cookies)
-            status = response.getcode() or 200
+            status = response.getcode() or OK
             if status not in REDIRECTS or not (remaining and request["follow"] and response.headers["location"]):
                 break
             location = urllib.parse.urljoin(url, response.headers["location"].replace(" ", "%20"))
