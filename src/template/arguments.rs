@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::Val;
 use super::error::{Result, TemplateError, fail};
-use super::python::Python;
+use super::python::{Failed, Python};
 
 #[derive(Clone, Default)]
 pub struct Arguments {
@@ -27,10 +27,25 @@ impl Arguments {
         Self { positional: positional.iter().cloned().collect(), keywords }
     }
 
-    /// The first argument that is undefined or failed to render.
-    pub fn first_failed(&self) -> Option<&Val> {
-        let mut all = self.positional.iter().chain(self.keywords.iter().map(|(_, value)| value));
-        all.find(|value| value.checked().is_err())
+    pub fn named(keywords: Vec<(Val, Val)>) -> Self {
+        Self { keywords, ..Self::default() }
+    }
+
+    pub fn overridden(&self, keywords: impl Iterator<Item = (Val, Val)>) -> Self {
+        let merged: indexmap::IndexMap<_, _> =
+            self.keywords.iter().cloned().chain(keywords).collect();
+        Self::named(merged.into_iter().collect())
+    }
+
+    pub fn has_positional(&self) -> bool {
+        !self.positional.is_empty()
+    }
+
+    /// The first of `input` and the arguments that is undefined or failed to render.
+    pub fn first_failed<'a>(&'a self, input: &'a Val) -> Option<&'a Val> {
+        let keywords = self.keywords.iter().map(|(_, value)| value);
+        let mut all = [input].into_iter().chain(&self.positional).chain(keywords);
+        all.find(|value| value.checked().is_err() && !Failed::is_missing_else(value))
     }
 
     pub fn keyword(&mut self, name: &str) -> Option<Val> {
@@ -75,6 +90,17 @@ impl Arguments {
 
     pub fn flag_or(&mut self, name: &str, default: bool) -> Result<bool> {
         self.next(name).map_or(Ok(default), |value| value.truth())
+    }
+
+    /// A lookup's option, which is coerced as a module's argument is.
+    pub fn setting<T: serde::de::DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        let Some(value) = self.optional(name) else { return Ok(None) };
+        let coerced = crate::value::from_value(&value.export()?, name);
+        coerced.map_err(|error| TemplateError::new(format!("`{name}`: {}", error.message)))
+    }
+
+    pub fn switch_or(&mut self, name: &str, default: bool) -> Result<bool> {
+        Ok(self.setting(name)?.unwrap_or(default))
     }
 
     pub fn rest(&mut self) -> Vec<Val> {

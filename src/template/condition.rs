@@ -62,7 +62,7 @@ impl Templar {
                 })
         };
         let is_authored = pieces.iter().all(is_harmless);
-        let result = runtime::join(pieces, &program)?;
+        let result = runtime::join(pieces)?;
         match result.as_str() {
             None | Some("") => Ok(result),
             Some(code) if is_authored => {
@@ -73,7 +73,7 @@ impl Templar {
     }
 }
 
-fn older_form(message: &str, hint: &str) -> Diagnostic {
+pub(super) fn older_form(message: &str, hint: &str) -> Diagnostic {
     Diagnostic::new(format!("{message}, which newer Ansible releases refuse")).hint(hint)
 }
 

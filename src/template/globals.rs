@@ -24,6 +24,8 @@ struct Context {
     templar: Templar,
     program: Arc<Program>,
     output: Mutex<Vec<Val>>,
+    /// The output so far of whatever encloses the running macro or block, outermost first.
+    suspended: Mutex<Vec<Vec<Val>>>,
 }
 
 type Body = fn(&Context, Arguments) -> Result<Val>;
@@ -34,6 +36,7 @@ impl Globals {
             templar: templar.clone(),
             program: Arc::clone(program),
             output: Mutex::default(),
+            suspended: Mutex::default(),
         };
         Self {
             context: Arc::new(context),
@@ -56,6 +59,8 @@ impl Object for Globals {
         let (name, templar) = (key.as_str()?, &self.context.templar);
         match name {
             "__emit" => return Some(self.function(emit)),
+            "__open" => return Some(self.function(open)),
+            "__close" => return Some(self.function(close)),
             "__load" => return Some(self.function(load)),
             "__embedded" => return Some(self.function(embedded)),
             "hostvars" => {
@@ -96,11 +101,30 @@ fn emit(context: &Context, mut given: Arguments) -> Result<Val> {
         piece.checked()?;
     }
     limits::spend(1)?;
+    if piece.is_none() {
+        return Ok("".into());
+    }
     // A second piece makes the result text. A container is written out as it is at this point.
     let is_text = piece.as_object().is_some() && !lock(&context.output).is_empty();
     let piece = if is_text { runtime::output_text(&piece)?.into() } else { piece };
     lock(&context.output).push(piece);
     Ok("".into())
+}
+
+fn open(context: &Context, _: Arguments) -> Result<Val> {
+    lock(&context.suspended).push(std::mem::take(&mut lock(&context.output)));
+    Ok(().into())
+}
+
+/// The output since `open`, or without any, the last argument.
+fn close(context: &Context, mut given: Arguments) -> Result<Val> {
+    let outer = lock(&context.suspended).pop().unwrap_or_default();
+    let pieces = std::mem::replace(&mut *lock(&context.output), outer);
+    if pieces.is_empty() {
+        Ok(given.rest().pop().unwrap_or_default())
+    } else {
+        runtime::join(pieces)
+    }
 }
 
 fn load(context: &Context, mut given: Arguments) -> Result<Val> {

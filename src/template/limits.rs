@@ -9,7 +9,7 @@ use crate::origin::Origin;
 use crate::value::Value;
 
 const MAX_STEPS: usize = 10_000_000;
-const MAX_TEXT_BYTES: usize = 64 << 20;
+pub const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
 const BYTES_PER_STEP: usize = 128;

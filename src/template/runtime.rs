@@ -6,6 +6,7 @@ use minijinja::{AutoEscape, Environment, Error, State};
 
 use super::arguments::Arguments;
 use super::compile::{self, Form, Program};
+use super::condition::older_form;
 use super::error::{Result, TemplateError, innermost};
 use super::globals::Globals;
 use super::python::{self, Failed, Python, access, methods, operators};
@@ -42,7 +43,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     add("tuple", |items, _| Ok(python::tuple(items.try_iter()?)));
     add("dict", |keys, rest| python::checked_dict(keys.try_iter()?.zip(rest[0].try_iter()?)));
     add("authored", |text, _| Ok(Val::from_safe_string(text.to_string())));
-    add("text", |value, _| Ok(output_text(value)?.into()));
+
     add("iterate", |value, _| {
         let items = value.items()?;
         limits::spend(items.len())?;
@@ -110,22 +111,25 @@ pub fn pieces(templar: &Templar, program: &Arc<Program>) -> Result<Vec<Val>> {
             .and_then(|template| template.render(Val::from_dyn_object(Arc::clone(&globals))));
         text.map_err(|error| locate(templar, error))
     };
-    let text = if program.may_recurse { limits::on_large_stack(render) } else { render() }?;
-    let mut pieces = globals.take_output();
-    pieces.extend((!text.is_empty()).then(|| text.into()));
-    Ok(pieces)
+    if program.may_recurse { limits::on_large_stack(render) } else { render() }?;
+    Ok(globals.take_output())
+}
+
+/// A single piece keeps its type. Several make a text.
+pub fn join(mut pieces: Vec<Val>) -> Result<Val> {
+    Ok(match pieces.len() {
+        0 => ().into(),
+        1 => pieces.swap_remove(0),
+        _ => pieces.iter().map(output_text).collect::<Result<String>>()?.into(),
+    })
 }
 
 pub fn run(templar: &Templar, program: &Arc<Program>) -> Result<Val> {
-    join(pieces(templar, program)?, program)
-}
-
-pub fn join(mut pieces: Vec<Val>, program: &Program) -> Result<Val> {
-    let result = match pieces.len() {
-        0 => Val::from(()),
-        1 => pieces.swap_remove(0),
-        _ => pieces.iter().map(output_text).collect::<Result<String>>()?.into(),
-    };
+    let mut result = join(pieces(templar, program)?)?;
+    if Failed::is_missing_else(&result) {
+        limits::warn(older_form("an inline `if` without `else` gives empty text", "add `else ''`"));
+        result = "".into();
+    }
     let Some(text) = result.as_str().filter(|_| program.trailing_newlines > 0) else {
         return Ok(result);
     };

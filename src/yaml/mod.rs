@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use compose::Trust;
 pub use loader::{Loader, into_variables};
+pub use scalar::resolve;
 
 use crate::diagnostic::Diagnostic;
 use crate::origin::SourceFile;

@@ -79,7 +79,11 @@ impl Rewriter<'_> {
                     self.arguments(&test.args, false)
                 )
             }
-            Expr::Call(call) => self.call(call),
+            Expr::Call(call) => match &call.expr {
+                Expr::GetAttr(method) if !matches!(method.expr, Expr::Var(_)) => self.call(call),
+                // It may be a macro, whose output is its result.
+                _ => format!("__close(__open(),{})", self.call(call)),
+            },
         }
     }
 

@@ -7,6 +7,8 @@ use super::expressions::CAPTURED;
 use super::literals::{Backslashes, quote};
 use super::{Form, Syntax};
 
+const IGNORE_MISSING: &str = "ignore missing";
+
 pub struct Rewriter<'a> {
     pub source: String,
     pub may_recurse: bool,
@@ -15,8 +17,8 @@ pub struct Rewriter<'a> {
     pub literal_backslashes: bool,
     syntax: &'a Syntax,
     line: u16,
-    /// At the top level, output keeps its type: a template with one piece gives that piece.
-    keeps_types: bool,
+    /// After `extends`, only blocks give output.
+    is_silent: bool,
     escapes_html: bool,
 }
 
@@ -30,27 +32,20 @@ impl<'a> Rewriter<'a> {
             literal_backslashes: false,
             syntax,
             line: 1,
-            keeps_types: form != Form::Part,
+            is_silent: false,
             escapes_html: false,
         }
     }
 
     pub fn statement(&mut self, statement: &Stmt<'_>) {
         match statement {
-            Stmt::Template(root) => {
-                self.keeps_types &=
-                    !root.children.iter().any(|child| matches!(child, Stmt::Extends(_)));
-                self.body(&root.children);
-            }
+            Stmt::Template(root) => self.body(&root.children),
             Stmt::EmitRaw(raw) => {
                 let text = self.backslashes.restore(raw.raw).replace('\n', &self.syntax.newline);
                 self.emit(&format!("{}|authored", quote(&text)));
             }
             Stmt::EmitExpr(output) => self.at(output.span()).output(&output.expr),
             Stmt::IfCond(branch) => self.at(branch.span()).branch("if", branch),
-            Stmt::ForLoop(each) if each.recursive => {
-                self.at(each.span()).as_text(|this| this.each(each))
-            }
             Stmt::ForLoop(each) => self.at(each.span()).each(each),
             Stmt::Set(set) => self.at(set.span()).assign(&set.target, Some(&set.expr)),
             Stmt::SetBlock(set) => {
@@ -78,22 +73,24 @@ impl<'a> Rewriter<'a> {
                 self.body(&block.body);
                 self.escapes_html = outer;
             }
-            Stmt::Block(block) => self.at(block.span()).as_text(|this| {
-                this.tag(&format!("block {}", block.name));
-                this.body(&block.body);
-                this.tag("endblock");
-            }),
-            Stmt::Extends(parent) => self.at(parent.span()).load("extends", &parent.name, ""),
-            Stmt::Include(include) => self.at(include.span()).as_text(|this| {
-                this.load(
-                    "include",
-                    &include.name,
-                    if include.ignore_missing { "ignore missing" } else { "" },
+            Stmt::Block(block) => {
+                self.at(block.span()).callable(
+                    &format!("block {}", block.name),
+                    &block.body,
+                    "endblock",
                 );
-            }),
+            }
+            Stmt::Extends(parent) => {
+                self.at(parent.span()).load("extends", &parent.name, "");
+                self.is_silent = true;
+            }
+            Stmt::Include(include) => {
+                let tolerance = if include.ignore_missing { IGNORE_MISSING } else { "" };
+                self.at(include.span()).load("include", &include.name, tolerance);
+            }
             Stmt::Import(import) => {
                 let alias = format!("as {}", Self::target(&import.name));
-                self.at(import.span()).load("import", &import.expr, &alias);
+                self.at(import.span()).capture(|this| this.load("import", &import.expr, &alias));
             }
             Stmt::FromImport(import) => {
                 let names = import.names.iter().map(|(name, alias)| {
@@ -104,17 +101,17 @@ impl<'a> Rewriter<'a> {
                     )
                 });
                 let names = format!("import {}", names.collect::<Vec<_>>().join(","));
-                self.at(import.span()).load("from", &import.expr, &names);
+                self.at(import.span()).capture(|this| this.load("from", &import.expr, &names));
             }
             Stmt::Macro(definition) => {
                 let opening = format!("macro {}({})", definition.name, self.parameters(definition));
-                self.at(definition.span()).callable(&opening, definition, "endmacro");
+                self.at(definition.span()).callable(&opening, &definition.body, "endmacro");
             }
-            Stmt::CallBlock(block) => self.at(block.span()).as_text(|this| {
-                let parameters = this.parameters(&block.macro_decl);
-                let opening = format!("call({parameters}) {}", this.plain_call(&block.call));
-                this.callable(&opening, &block.macro_decl, "endcall");
-            }),
+            Stmt::CallBlock(block) => {
+                let parameters = self.parameters(&block.macro_decl);
+                let opening = format!("call({parameters}) {}", self.plain_call(&block.call));
+                self.at(block.span()).callable(&opening, &block.macro_decl.body, "endcall");
+            }
             Stmt::Do(action) => {
                 let call = self.call(&action.call);
                 self.at(action.span()).tag(&format!("set {CAPTURED}={call}|operand"));
@@ -135,11 +132,11 @@ impl<'a> Rewriter<'a> {
         }
     }
 
+    /// Output goes to `globals`, where each piece keeps its type.
     fn emit(&mut self, expression: &str) {
-        self.source += &match self.keeps_types {
-            true => format!("{{{{ __emit({expression}) }}}}"),
-            false => format!("{{{{ {expression}|text }}}}"),
-        };
+        if !self.is_silent {
+            self.source += &format!("{{{{ __emit({expression}) }}}}");
+        }
     }
 
     fn tag(&mut self, content: &str) {
@@ -179,6 +176,7 @@ impl<'a> Rewriter<'a> {
             opening += &format!(" if {}|truth", self.expression(condition));
         }
         if each.recursive {
+            self.may_recurse = true;
             opening += " recursive";
         }
         self.tag(&opening);
@@ -198,7 +196,7 @@ impl<'a> Rewriter<'a> {
 
     fn load(&mut self, keyword: &str, name: &Expr<'_>, rest: &str) {
         self.may_recurse = true;
-        let optional = rest == "ignore missing";
+        let optional = rest == IGNORE_MISSING;
         self.tag(&format!("{keyword} __load({},{optional}) {rest}", self.expression(name)));
     }
 
@@ -213,30 +211,21 @@ impl<'a> Rewriter<'a> {
         parameters.collect::<Vec<_>>().join(",")
     }
 
-    fn callable(&mut self, opening: &str, definition: &Macro<'_>, closing: &str) {
+    fn callable(&mut self, opening: &str, body: &[Stmt<'_>], closing: &str) {
         self.may_recurse = true;
-        self.enclose(opening, |this| this.body(&definition.body), closing);
+        self.enclose(opening, |this| this.body(body), closing);
     }
 
     fn capture(&mut self, write: impl FnOnce(&mut Self)) {
-        self.enclose(&format!("set {CAPTURED}"), write, "endset");
+        let closing = format!("set {CAPTURED}=__close(none,\"\")");
+        self.enclose(&format!("set {CAPTURED}=__open()"), write, &closing);
     }
 
     fn enclose(&mut self, opening: &str, write: impl FnOnce(&mut Self), closing: &str) {
         self.tag(opening);
-        let outer = std::mem::replace(&mut self.keeps_types, false);
+        let outer = std::mem::replace(&mut self.is_silent, false);
         write(self);
-        self.keeps_types = outer;
+        self.is_silent = outer;
         self.tag(closing);
-    }
-
-    /// For statements whose output minijinja writes itself. All of them can recurse.
-    fn as_text(&mut self, write: impl FnOnce(&mut Self)) {
-        self.may_recurse = true;
-        if !self.keeps_types {
-            return write(self);
-        }
-        self.capture(write);
-        self.emit(CAPTURED);
     }
 }

@@ -1,7 +1,20 @@
 //! Finds a filter by name and applies it.
 
+pub mod arrangements;
+mod formats;
 mod general;
+pub mod hashes;
+pub mod lists;
+pub mod mappings;
+mod numbers;
 pub mod paths;
+pub mod random;
+pub mod regex;
+pub mod sets;
+mod text;
+pub mod urls;
+pub mod versions;
+mod yaml;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -16,22 +29,40 @@ type Filter = fn(&Val, &mut Arguments) -> Result<Val>;
 type Table = &'static [(&'static str, Filter)];
 
 static FILTERS: LazyLock<HashMap<&str, Filter>> = LazyLock::new(|| {
-    let tables = [general::FILTERS, paths::FILTERS];
+    let tables = [
+        arrangements::FILTERS,
+        formats::FILTERS,
+        general::FILTERS,
+        hashes::FILTERS,
+        lists::FILTERS,
+        mappings::FILTERS,
+        numbers::FILTERS,
+        paths::FILTERS,
+        random::FILTERS,
+        regex::FILTERS,
+        sets::FILTERS,
+        text::FILTERS,
+        urls::FILTERS,
+        versions::FILTERS,
+    ];
     tables.concat().into_iter().collect()
 });
 
 /// Any other filter is skipped when it is given an undefined value, and passes that on.
-const SEE_UNDEFINED: [&str; 5] = ["default", "d", "mandatory", "ternary", "type_debug"];
+const SEE_UNDEFINED: [&str; 6] = ["default", "d", "mandatory", "ternary", "type_debug", "map"];
+
+pub fn exists(name: &str) -> bool {
+    FILTERS.contains_key(short_name(name))
+}
 
 pub fn apply(name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
     let name = short_name(name);
     let filter =
         FILTERS.get(name).ok_or_else(|| unknown("filter", name, FILTERS.keys().copied()))?;
-    if !SEE_UNDEFINED.contains(&name) {
-        let is_usable = input.checked().is_ok() || Failed::is_missing_else(input);
-        if let Some(failed) = (!is_usable).then_some(input).or(given.first_failed()) {
-            return Ok(failed.clone());
-        }
+    if !SEE_UNDEFINED.contains(&name)
+        && let Some(failed) = given.first_failed(input)
+    {
+        return Ok(failed.clone());
     }
     let result = filter(input, &mut given).and_then(|output| {
         given.finish()?;

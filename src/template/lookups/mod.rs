@@ -1,5 +1,11 @@
 //! `lookup()`, `query()` and `with_*`: finds a lookup by name and shapes its result.
 
+mod effects;
+mod files;
+mod lists;
+mod tables;
+mod variables;
+
 use super::arguments::Arguments;
 use super::error::{Result, fail};
 use super::filters::{short_name, unknown};
@@ -12,7 +18,8 @@ use crate::value::Value;
 type Lookup = fn(&Templar, Vec<Val>, &mut Arguments) -> Result<Vec<Val>>;
 type Table = &'static [(&'static str, Lookup)];
 
-const TABLES: [Table; 1] = [&[("list", |_, terms, _| Ok(terms))]];
+const TABLES: [Table; 5] =
+    [lists::LOOKUPS, files::LOOKUPS, variables::LOOKUPS, tables::LOOKUPS, effects::LOOKUPS];
 
 fn find(name: &str) -> Result<Lookup> {
     let all = || TABLES.iter().copied().flatten();
@@ -76,4 +83,15 @@ pub(super) fn call(templar: &Templar, mut given: Arguments, always_list: bool) -
         ([_, ..], Some(texts)) if !want_list => texts.join(",").into(),
         _ => python::list(results),
     })
+}
+
+fn each(terms: &[Val], look_up: impl Fn(&str) -> Result<Val>) -> Result<Vec<Val>> {
+    terms.iter().map(|term| look_up(term.string()?)).collect()
+}
+
+/// Splits a term such as `port section=db` into its text and its options, which win over `options`.
+fn settings(term: &str, options: &Arguments) -> Result<(String, Arguments)> {
+    let (pairs, text) = crate::keyvalue::parse(&term.into(), |_| true)?;
+    let pairs = pairs.iter().map(|(name, value)| (python::data(name), python::data(value)));
+    Ok((text.map(|text| text.to_string()).unwrap_or_default(), options.overridden(pairs)))
 }

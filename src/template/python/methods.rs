@@ -114,9 +114,13 @@ fn dict_method(dict: &Dict, name: &str, given: &mut Arguments) -> Result<Option<
                 _ => vec![(given.required("key")?, given.required("value")?)],
             };
             more.iter().try_for_each(|(key, _)| Dict::key(key).map(drop))?;
-            dict.change(|entries| entries.extend(more)).into()
+            dict.change(|entries| entries.extend(more));
+            ().into()
         }
-        "clear" => dict.change(|entries| entries.clear()).into(),
+        "clear" => {
+            dict.change(|entries| entries.clear());
+            ().into()
+        }
         _ => return Ok(None),
     }))
 }

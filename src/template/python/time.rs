@@ -30,8 +30,7 @@ struct Interval(SignedDuration);
 
 impl Moment {
     pub fn at(instant: Timestamp, utc: bool) -> Self {
-        let zone = if utc { TimeZone::UTC } else { TimeZone::system() };
-        Self { clock: zone.to_datetime(instant), offset: None }
+        Self { clock: zone(utc).to_datetime(instant), offset: None }
     }
 
     pub fn parse(text: &str, format: &str) -> Result<Self> {
@@ -84,6 +83,10 @@ impl Moment {
         let [ahead, behind] = [self, earlier].map(|moment| moment.offset.unwrap_or(Offset::UTC));
         self.clock.duration_since(earlier.clock) - ahead.duration_since(behind)
     }
+}
+
+pub fn zone(utc: bool) -> TimeZone {
+    if utc { TimeZone::UTC } else { TimeZone::system() }
 }
 
 /// C's `strftime` in the C locale, with Python's `%f`.

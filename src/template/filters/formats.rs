@@ -1,0 +1,133 @@
+//! Filters that read and write JSON, YAML, Base64, dates and vault text.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE};
+
+use super::{Table, numbers, yaml};
+use crate::template::Val;
+use crate::template::arguments::Arguments;
+use crate::template::error::{Result, TemplateError, fail};
+use crate::template::json::Style;
+use crate::template::python::{self, Python, time};
+use crate::value::Value;
+use crate::vault::Keyring;
+
+pub const FILTERS: Table = &[
+    ("to_json", |input, given| to_json(input, given, None, false)),
+    ("to_nice_json", |input, given| to_json(input, given, Some(4), true)),
+    ("tojson", |input, given| {
+        let json = to_json(input, given, None, true)?.text()?;
+        let escape = |json: String, special: char| {
+            json.replace(special, &format!("\\u{:04x}", u32::from(special)))
+        };
+        Ok("<>&'".chars().fold(json, escape).into())
+    }),
+    ("from_json", |input, _| from_json(input.string()?)),
+    ("json_query", |input, given| {
+        let query = jmespath::compile(&given.text("expr")?).map_err(TemplateError::new)?;
+        let found = query.search(input.export()?).map_err(TemplateError::new)?;
+        from_json(&found.to_string())
+    }),
+    ("to_yaml", |input, given| yaml::dump(input, given, 2, None)),
+    ("to_nice_yaml", |input, given| yaml::dump(input, given, 4, Some(false))),
+    ("from_yaml", |input, _| match input.as_str() {
+        Some(text) => Ok(python::data(&crate::yaml::parse_data(text)?)),
+        None => Ok(input.clone()),
+    }),
+    ("from_yaml_all", |input, _| match input.as_str() {
+        Some(text) => {
+            Ok(python::list(crate::yaml::parse_data_documents(text)?.iter().map(python::data)))
+        }
+        None => Ok(if input.is_none() { python::list::<Val>([]) } else { input.clone() }),
+    }),
+    ("b64encode", to_base64),
+    ("b64decode", from_base64),
+    ("to_datetime", |input, given| {
+        let format = given.text_or("format", "%Y-%m-%d %H:%M:%S")?;
+        Ok(Val::from_object(time::Moment::parse(input.string()?, &format)?))
+    }),
+    ("strftime", strftime),
+    ("vault", |input, given| {
+        let keyring = keyring(given)?;
+        let label =
+            given.keyword("vault_id").map_or(Ok("filter_default".into()), |label| label.text())?;
+        Ok(keyring.seal(input.string()?.as_bytes(), Some(&label))?.into())
+    }),
+    ("unvault", |input, given| Ok(python::utf8(keyring(given)?.open(input.string()?)?)?.into())),
+];
+
+fn keyring(given: &mut Arguments) -> Result<Keyring> {
+    let mut keyring = Keyring::default();
+    keyring.add_password(None, given.text("secret")?.as_bytes())?;
+    Ok(keyring)
+}
+
+fn to_json(
+    input: &Val,
+    given: &mut Arguments,
+    indent: Option<i64>,
+    sort_keys: bool,
+) -> Result<Val> {
+    const WIDEST_INDENT: i64 = 64;
+    let indent = given.next("indent").unwrap_or(indent.into());
+    let indent = match indent.as_str() {
+        _ if indent.is_none() => None,
+        Some(text) => Some(text.to_owned()),
+        None => Some(" ".repeat(indent.integer()?.clamp(0, WIDEST_INDENT) as usize)),
+    };
+    let mut style = Style::new(indent, given.flag_or("sort_keys", sort_keys)?);
+    style.ensure_ascii = given.flag_or("ensure_ascii", true)?;
+    if let Some(separators) = given.optional("separators") {
+        let [item, key] = &separators.items()?[..] else { fail!("`separators` must be a pair") };
+        (style.item_separator, style.key_separator) = (item.text()?, key.text()?);
+    }
+    Ok(style.dump(&input.export()?).into())
+}
+
+fn from_json(text: &str) -> Result<Val> {
+    Ok(python::data(&serde_json::from_str::<Value>(text).map_err(TemplateError::new)?))
+}
+
+/// Whether `encoding` names UTF-16, which Windows tools want, and not UTF-8.
+fn is_utf16(given: &mut Arguments) -> Result<bool> {
+    match given.text_or("encoding", "utf-8")?.to_lowercase().replace(['-', '_'], "").as_str() {
+        "utf8" | "ascii" => Ok(false),
+        "utf16le" => Ok(true),
+        _ => fail!("`encoding` must be utf-8 or utf-16-le"),
+    }
+}
+
+fn to_base64(input: &Val, given: &mut Arguments) -> Result<Val> {
+    let text = input.text()?;
+    let bytes = if is_utf16(given)? {
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    } else {
+        text.into_bytes()
+    };
+    Ok(if given.flag_or("urlsafe", false)? { URL_SAFE } else { STANDARD }.encode(bytes).into())
+}
+
+fn from_base64(input: &Val, given: &mut Arguments) -> Result<Val> {
+    let (text, is_utf16) = (input.text()?.replace(char::is_whitespace, ""), is_utf16(given)?);
+    let engine = if given.flag_or("urlsafe", false)? { URL_SAFE } else { STANDARD };
+    let bytes = engine.decode(text).map_err(|_| TemplateError::new("the text is not Base64"))?;
+    if !is_utf16 {
+        return Ok(python::utf8(bytes)?.into());
+    }
+    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
+    Ok(String::from_utf16(&units).map_err(TemplateError::new)?.into())
+}
+
+fn strftime(format: &Val, given: &mut Arguments) -> Result<Val> {
+    let instant = match given.optional("second") {
+        Some(given) => {
+            let seconds =
+                numbers::to_float(&given).ok_or_else(|| given.mismatch("seconds since 1970"))?;
+            jiff::Timestamp::from_microsecond((seconds * 1e6).round() as i64)
+                .map_err(TemplateError::new)?
+        }
+        None => jiff::Timestamp::now(),
+    };
+    let zone = time::zone(given.flag_or("utc", false)?);
+    Ok(time::strftime(format.string()?, &jiff::ZonedDateTime::new(instant, zone))?.into())
+}

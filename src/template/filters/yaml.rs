@@ -1,0 +1,130 @@
+//! `to_yaml` and `to_nice_yaml`. PyYAML writes through libyaml, so a port of it gives equal bytes.
+
+use std::sync::LazyLock;
+
+use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
+use regex::Regex;
+
+use crate::template::Val;
+use crate::template::arguments::Arguments;
+use crate::template::error::{Result, TemplateError, fail};
+use crate::template::python::{self, Python};
+use crate::value::{Kind, Value};
+
+/// Words that YAML 1.1 reads as dates, merge keys or large numbers. Our reader keeps them as text.
+static NOT_TEXT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let time = r"([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?";
+    Regex::new(&format!(r"^(=|<<|[-+]?[1-9][0-9_]*|\d{{4}}-\d\d-\d\d|\d{{4}}-\d\d?-\d\d?{time})$"))
+        .ok()
+});
+
+struct Layout {
+    /// `None` puts a container on one line if it holds only scalars.
+    flow: Option<bool>,
+    style: ScalarStyle,
+    sort_keys: bool,
+    events: Vec<Event>,
+}
+
+pub fn dump(input: &Val, given: &mut Arguments, indent: i64, flow: Option<bool>) -> Result<Val> {
+    let mut output = Vec::new();
+    let mut emitter = Emitter::new();
+    emitter.set_output(&mut output);
+    emitter.set_indent(given.integer_or("indent", indent)?.clamp(0, 10) as i32);
+    let width = given
+        .optional("width")
+        .map_or(Ok(80.0), |width| width.number().map(|width| width.float()))?;
+    emitter.set_width(width as i32);
+    emitter.set_unicode(true);
+    let flow = match given.next("default_flow_style") {
+        Some(given) => (!given.is_none()).then(|| given.is_true()),
+        None => flow,
+    };
+    let style = match given.text_or("default_style", "")?.as_str() {
+        "" => ScalarStyle::Plain,
+        "'" => ScalarStyle::SingleQuoted,
+        "\"" => ScalarStyle::DoubleQuoted,
+        "|" => ScalarStyle::Literal,
+        ">" => ScalarStyle::Folded,
+        other => fail!("`{other}` is not a style; use ', \", | or >"),
+    };
+    let start = Event::document_start(None, &[], !given.flag_or("explicit_start", false)?);
+    let events = vec![Event::stream_start(Encoding::Utf8), start];
+    let mut layout = Layout { flow, style, sort_keys: given.flag_or("sort_keys", true)?, events };
+    layout.add(&input.export()?);
+    layout
+        .events
+        .extend([Event::document_end(!given.flag_or("explicit_end", false)?), Event::stream_end()]);
+    layout
+        .events
+        .into_iter()
+        .try_for_each(|event| emitter.emit(event))
+        .map_err(TemplateError::new)?;
+    drop(emitter);
+    Ok(python::utf8(output)?.into())
+}
+
+impl Layout {
+    fn is_flow<'a>(&self, mut members: impl Iterator<Item = &'a Value>) -> bool {
+        let is_scalar = |member: &Value| member.as_list().is_none() && member.as_map().is_none();
+        self.flow.unwrap_or_else(|| self.style == ScalarStyle::Plain && members.all(is_scalar))
+    }
+
+    fn add(&mut self, value: &Value) {
+        let (tag, text) = match value.kind() {
+            Kind::List(items) => {
+                let style = if self.is_flow(items.iter()) {
+                    SequenceStyle::Flow
+                } else {
+                    SequenceStyle::Block
+                };
+                self.events.push(Event::sequence_start(None, None, true, style));
+                items.iter().for_each(|item| self.add(item));
+                return self.events.push(Event::sequence_end());
+            }
+            Kind::Map(map) => {
+                let style = if self.is_flow(map.values()) {
+                    MappingStyle::Flow
+                } else {
+                    MappingStyle::Block
+                };
+                self.events.push(Event::mapping_start(None, None, true, style));
+                let mut entries: Vec<_> = map.iter().collect();
+                // PyYAML leaves keys of mixed types in their order.
+                let is_uniform = map.keys().all(|key| key.as_str().is_some())
+                    || map.keys().all(|key| key.as_int().is_some());
+                if self.sort_keys && is_uniform {
+                    entries.sort_by_key(|(key, _)| (key.as_int(), key.as_str()));
+                }
+                entries
+                    .into_iter()
+                    .flat_map(|(key, value)| [key, value])
+                    .for_each(|node| self.add(node));
+                return self.events.push(Event::mapping_end());
+            }
+            Kind::Text(text) | Kind::Sealed(text) => ("str", text.to_string()),
+            Kind::Null | Kind::Omit => ("null", "null".to_owned()),
+            Kind::Bool(flag) => ("bool", flag.to_string()),
+            Kind::Int(number) => ("int", number.to_string()),
+            Kind::Float(number) if !number.is_finite() => {
+                ("float", value.to_string().replace("inf", ".inf").replace("nan", ".nan"))
+            }
+            Kind::Float(_) if value.to_string().contains('.') => ("float", value.to_string()),
+            Kind::Float(_) => ("float", value.to_string().replace('e', ".0e")),
+        };
+        let is_text = tag == "str";
+        let reads_as_other = || {
+            crate::yaml::resolve(&text).is_some()
+                || NOT_TEXT.as_ref().is_some_and(|words| words.is_match(&text))
+        };
+        let tag = format!("tag:yaml.org,2002:{tag}");
+        self.events.push(Event::scalar(
+            None,
+            Some(&tag),
+            &text,
+            !is_text || !reads_as_other(),
+            is_text,
+            self.style,
+        ));
+    }
+}
