@@ -4,11 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 
 use super::{Table, numbers, yaml};
-use crate::template::Val;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::json::Style;
 use crate::template::python::{self, Python, time};
+use crate::template::{Val, limits};
 use crate::value::Value;
 use crate::vault::Keyring;
 
@@ -23,11 +23,7 @@ pub const FILTERS: Table = &[
         Ok("<>&'".chars().fold(json, escape).into())
     }),
     ("from_json", |input, _| from_json(input.string()?)),
-    ("json_query", |input, given| {
-        let query = jmespath::compile(&given.text("expr")?).map_err(TemplateError::new)?;
-        let found = query.search(input.export()?).map_err(TemplateError::new)?;
-        from_json(&found.to_string())
-    }),
+    ("json_query", json_query),
     ("to_yaml", |input, given| yaml::dump(input, given, 2, None)),
     ("to_nice_yaml", |input, given| yaml::dump(input, given, 4, Some(false))),
     ("from_yaml", |input, _| match input.as_str() {
@@ -82,6 +78,19 @@ fn to_json(
         (style.item_separator, style.key_separator) = (item.text()?, key.text()?);
     }
     Ok(style.dump(&input.export()?).into())
+}
+
+fn json_query(input: &Val, given: &mut Arguments) -> Result<Val> {
+    // The query's parser recurses without a bound of its own.
+    const LONGEST_QUERY: usize = 4096;
+    let (data, query) = (input.export()?, given.text("expr")?);
+    if query.len() > LONGEST_QUERY {
+        fail!("the query is longer than the limit of {LONGEST_QUERY} bytes");
+    }
+    limits::on_large_stack(|| {
+        let found = jmespath::compile(&query).and_then(|query| query.search(data));
+        from_json(&found.map_err(TemplateError::new)?.to_string())
+    })
 }
 
 fn from_json(text: &str) -> Result<Val> {

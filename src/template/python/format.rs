@@ -82,8 +82,9 @@ fn printable(value: &Val) -> Result<Val> {
 
 fn check_widths(pattern: &str, marker: char) -> Result<()> {
     let specifications = pattern.split(marker).skip(1);
-    let specifications = specifications
-        .filter_map(|rest| rest.split(|end: char| end.is_alphabetic() || end == '}').next());
+    let specifications = specifications.filter_map(|rest| {
+        rest.split(|end: char| end == '}' || (marker == '%' && end.is_alphabetic())).next()
+    });
     let numbers =
         specifications.flat_map(|flags| flags.split(|digit: char| !digit.is_ascii_digit()));
     limits::check_text(
