@@ -11,7 +11,7 @@ use super::compile::Program;
 use super::error::{Result, TemplateError, fail};
 use super::python::{self, Dict, Failed, Omit, Python, lock};
 use super::{Templar, Val, limits, lookups, runtime};
-use crate::value::Value;
+use crate::value::{Kind, Value};
 
 pub struct Globals {
     context: Arc<Context>,
@@ -106,9 +106,23 @@ fn emit(context: &Context, mut given: Arguments) -> Result<Val> {
     }
     // A second piece makes the result text. A container is written out as it is at this point.
     let is_text = piece.as_object().is_some() && !lock(&context.output).is_empty();
-    let piece = if is_text { runtime::output_text(&piece)?.into() } else { piece };
+    let piece = if is_text { written_out(&piece)? } else { python::snapshot(piece) };
     lock(&context.output).push(piece);
     Ok("".into())
+}
+
+/// A container's text counts as authored if all the text in it does.
+fn written_out(container: &Val) -> Result<Val> {
+    fn is_authored(value: &Value) -> bool {
+        match value.kind() {
+            Kind::Text(_) => value.is_templatable(),
+            Kind::List(items) => items.iter().all(is_authored),
+            Kind::Map(map) => map.iter().all(|(key, value)| is_authored(key) && is_authored(value)),
+            _ => true,
+        }
+    }
+    let text = runtime::output_text(container)?;
+    Ok(if is_authored(&container.export()?) { Val::from_safe_string(text) } else { text.into() })
 }
 
 fn open(context: &Context, _: Arguments) -> Result<Val> {

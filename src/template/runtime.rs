@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
+use minijinja::value::{Rest, ValueOrKwargs};
 use minijinja::{AutoEscape, Environment, Error, State};
 
 use super::arguments::Arguments;
@@ -24,9 +25,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_function("namespace", minijinja::functions::namespace);
 
     let mut add = |name: &'static str, operation: fn(&Val, &[Val]) -> Result<Val>| {
-        environment.add_filter(name, move |value: &Val, rest: &[Val]| -> Outcome {
+        environment.add_filter(name, move |value: &Val, rest: Rest<ValueOrKwargs>| -> Outcome {
             limits::spend(1)?;
-            Ok(operation(value, rest)?)
+            Ok(operation(value, &rest.into_values())?)
         });
     };
     // The rewriter writes these calls, so each has the arguments that it indexes.
@@ -59,9 +60,13 @@ fn name(arguments: &[Val]) -> &str {
     arguments.first().and_then(Val::as_str).unwrap_or_default()
 }
 
-fn method(state: &mut State<'_, '_>, owner: &Val, rest: &[Val]) -> Outcome {
+fn method(state: &mut State<'_, '_>, owner: &Val, rest: Rest<ValueOrKwargs>) -> Outcome {
     limits::spend(1)?;
-    match methods::call(owner.checked()?, name(rest), Arguments::new(&rest[1..]))? {
+    if owner.checked().is_err() {
+        return Ok(owner.clone());
+    }
+    let rest = &rest.into_values()[..];
+    match methods::call(owner, name(rest), Arguments::new(&rest[1..]))? {
         Some(result) => Ok(result),
         None if owner.is_foreign() => owner.call_method(state, name(rest), &rest[1..]),
         None => access::item(owner, &rest[0]).checked()?.call(state, &rest[1..]),
@@ -100,6 +105,11 @@ pub fn output_text(value: &Val) -> Result<String> {
     };
     limits::allow_output(text.len())?;
     Ok(text)
+}
+
+/// Has minijinja compile and keep a program, which takes more stack than running it.
+pub fn prepare(name: &str) -> Result<()> {
+    Ok(ENVIRONMENT.get_template(name).map(drop)?)
 }
 
 /// The pieces of a program's output, each with its own type.

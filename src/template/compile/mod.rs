@@ -18,8 +18,6 @@ use super::limits;
 /// The parser recurses on chains of operators and of `elif`, so their length needs a bound.
 const MAX_TOKENS_PER_TAG: usize = 10_000;
 const MAX_BRANCHES: usize = 5_000;
-/// Text this short cannot nest deeply enough to exhaust an ordinary stack.
-const SHORT_SOURCE_BYTES: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -145,23 +143,24 @@ fn compile(
 ) -> std::result::Result<Program, SyntaxError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut line = None;
-    let mut rewrite = || {
+    let rewrite = || {
         let backslashes = Backslashes::for_source(&text)?;
         let source = backslashes.hide(&text);
         let config = syntax.for_parser()?;
         let is_expression = matches!(form, Form::Expression | Form::Condition);
         check_size(&source, is_expression, &config)?;
-        let mut rewriter = Rewriter::new(form, &syntax, backslashes);
+        let mut rewriter = Rewriter::new(&source, form, &syntax, backslashes);
         let parsed = match is_expression {
             true => machinery::parse_expr(&source).map(|expression| rewriter.output(&expression)),
             false => machinery::parse(&source, path, config).map(|root| rewriter.statement(&root)),
         };
         line = parsed.as_ref().err().and_then(minijinja::Error::line);
         parsed?;
-        Ok((format!("{path}\0{}", rewriter.source), rewriter.may_recurse))
+        let name = format!("{path}\0{}", rewriter.source);
+        super::runtime::prepare(&name)?;
+        Ok((name, rewriter.may_recurse))
     };
-    let rewritten =
-        if text.len() <= SHORT_SOURCE_BYTES { rewrite() } else { limits::on_large_stack(rewrite) };
+    let rewritten = limits::on_large_stack(rewrite);
     let (name, may_recurse) =
         rewritten.map_err(|error| SyntaxError { error, line: line.unwrap_or(1) })?;
     let is_whole = matches!(form, Form::Template | Form::File);

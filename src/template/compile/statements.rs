@@ -15,25 +15,30 @@ pub struct Rewriter<'a> {
     pub form: Form,
     pub backslashes: Backslashes,
     pub literal_backslashes: bool,
+    original: &'a str,
     syntax: &'a Syntax,
     line: u16,
     /// After `extends`, only blocks give output.
     is_silent: bool,
-    escapes_html: bool,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(form: Form, syntax: &'a Syntax, backslashes: Backslashes) -> Self {
+    pub fn new(
+        original: &'a str,
+        form: Form,
+        syntax: &'a Syntax,
+        backslashes: Backslashes,
+    ) -> Self {
         Self {
             source: String::new(),
             may_recurse: false,
             form,
             backslashes,
             literal_backslashes: false,
+            original,
             syntax,
             line: 1,
             is_silent: false,
-            escapes_html: false,
         }
     }
 
@@ -41,7 +46,9 @@ impl<'a> Rewriter<'a> {
         match statement {
             Stmt::Template(root) => self.body(&root.children),
             Stmt::EmitRaw(raw) => {
-                let text = self.backslashes.restore(raw.raw).replace('\n', &self.syntax.newline);
+                let lead = if self.lost_newline(raw.span()) { "\n" } else { "" };
+                let text = (lead.to_owned() + &self.backslashes.restore(raw.raw))
+                    .replace('\n', &self.syntax.newline);
                 self.emit(&format!("{}|authored", quote(&text)));
             }
             Stmt::EmitExpr(output) => self.at(output.span()).output(&output.expr),
@@ -67,12 +74,8 @@ impl<'a> Rewriter<'a> {
                 self.body(&with.body);
                 self.tag("endwith");
             }
-            Stmt::AutoEscape(block) => {
-                let enabled = block.enabled.as_const().is_none_or(|value| value.is_true());
-                let outer = std::mem::replace(&mut self.escapes_html, enabled);
-                self.body(&block.body);
-                self.escapes_html = outer;
-            }
+            // Ansible joins output in its own way, which escapes nothing.
+            Stmt::AutoEscape(block) => self.body(&block.body),
             Stmt::Block(block) => {
                 self.at(block.span()).callable(
                     &format!("block {}", block.name),
@@ -125,11 +128,17 @@ impl<'a> Rewriter<'a> {
         self.literal_backslashes = self.form == Form::Template;
         let rewritten = self.expression(expression);
         self.literal_backslashes = false;
-        let is_marked_safe = matches!(expression, Expr::Filter(last) if ["safe", "e", "escape"].contains(&last.name));
-        match self.escapes_html && !is_marked_safe {
-            true => self.emit(&format!("{rewritten}|filter(\"escape\")")),
-            false => self.emit(&rewritten),
-        }
+        self.emit(&rewritten);
+    }
+
+    /// minijinja trims the newline after `{% raw %}` as after any tag, and Jinja does not.
+    fn lost_newline(&self, span: Span) -> bool {
+        let before = self.original.get(..span.start_offset as usize).unwrap_or_default();
+        let tag = before.strip_suffix('\n').and_then(|tag| tag.strip_suffix(&self.syntax.block[1]));
+        let opening = tag.and_then(|tag| tag.trim_end().strip_suffix("raw"));
+        opening.is_some_and(|opening| {
+            opening.trim_end().trim_end_matches(['-', '+']).ends_with(&self.syntax.block[0])
+        })
     }
 
     /// Output goes to `globals`, where each piece keeps its type.

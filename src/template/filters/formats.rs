@@ -44,18 +44,18 @@ pub const FILTERS: Table = &[
     }),
     ("strftime", strftime),
     ("vault", |input, given| {
-        let keyring = keyring(given)?;
-        let label =
-            given.keyword("vault_id").map_or(Ok("filter_default".into()), |label| label.text())?;
+        let (keyring, label) = keyring(given)?;
         Ok(keyring.seal(input.string()?.as_bytes(), Some(&label))?.into())
     }),
-    ("unvault", |input, given| Ok(python::utf8(keyring(given)?.open(input.string()?)?)?.into())),
+    ("unvault", |input, given| Ok(python::utf8(keyring(given)?.0.open(input.string()?)?)?.into())),
 ];
 
-fn keyring(given: &mut Arguments) -> Result<Keyring> {
+/// The keyring that holds the `secret` argument, and that secret's label.
+fn keyring(given: &mut Arguments) -> Result<(Keyring, String)> {
+    let (secret, label) = (given.text("secret")?, given.text_or("vault_id", "filter_default")?);
     let mut keyring = Keyring::default();
-    keyring.add_password(None, given.text("secret")?.as_bytes())?;
-    Ok(keyring)
+    keyring.add_password(Some(&label), secret.as_bytes())?;
+    Ok((keyring, label))
 }
 
 fn to_json(

@@ -34,6 +34,17 @@ pub fn checked_dict(entries: impl IntoIterator<Item = (Val, Val)>) -> Result<Val
     Ok(dict(entries.collect::<Result<Vec<_>>>()?))
 }
 
+/// A shallow copy of a container that a template has built, and may yet change.
+pub fn snapshot(value: Val) -> Val {
+    match (value.as_list(), value.as_dict()) {
+        (Some(built), _) if !built.is_tuple && lock(&built.state).source.is_none() => {
+            list(built.items())
+        }
+        (_, Some(built)) if built.source().is_none() => dict(built.entries()),
+        _ => value,
+    }
+}
+
 pub struct List {
     pub is_tuple: bool,
     state: Mutex<Items>,

@@ -1,93 +1,152 @@
-//! `text % values` and `text.format(values)`.
+//! `text % values` and `text.format(values)`, one field at a time. minijinja formats the numbers.
 
 use minijinja::formatting::{FormatStyle, format};
-use minijinja::value::Kwargs;
 
-use super::Python;
+use super::{Python, access, strings};
 use crate::template::arguments::Arguments;
-use crate::template::error::{Result, fail};
+use crate::template::error::{Result, TemplateError, fail};
 use crate::template::{Val, limits};
 
 pub fn percent(pattern: &str, values: &Val) -> Result<Val> {
-    check_widths(pattern, '%')?;
-    if values.as_dict().is_some() && pattern.contains("%(") {
-        let named =
-            values.pairs()?.into_iter().filter(|(key, _)| pattern.contains(&format!("%({key})")));
-        let named =
-            named.map(|(key, value)| Ok((key, printable(&value)?))).collect::<Result<Vec<_>>>()?;
-        return Ok(format(FormatStyle::Printf, pattern, &[super::dict(named)])?.into());
-    }
     let is_tuple = values.type_name() == "tuple";
-    let mut values = if is_tuple { values.items()? } else { vec![values.clone()] }.into_iter();
-    let mut text = String::new();
-    let mut rest = pattern;
-    while let Some(start) = rest.find('%') {
-        text += &rest[..start];
-        let Some(length) =
-            rest[start + 1..].find(|kind: char| kind.is_ascii_alphabetic() || kind == '%')
-        else {
+    let mut positional = if is_tuple { values.items()? } else { vec![values.clone()] }.into_iter();
+    let (mut text, mut rest) = (String::new(), pattern);
+    while let Some((before, field)) = rest.split_once('%') {
+        text += before;
+        let named = field.strip_prefix('(').and_then(|field| field.split_once(')'));
+        let field = named.map_or(field, |(_, after)| after);
+        let Some(end) = field.find(|kind: char| kind.is_ascii_alphabetic() || kind == '%') else {
             fail!("the format ends in an incomplete `%`");
         };
-        let (flags, kind) = rest[start..start + length + 2].split_at(length + 1);
-        rest = &rest[start + length + 2..];
+        let (flags, kind) = field[..=end].split_at(end);
+        rest = &field[end + 1..];
         if kind == "%" {
             text.push('%');
             continue;
         }
-        let Some(value) = values.next() else { fail!("not enough arguments for the format") };
-        let (kind, value) = match kind {
-            "s" => (kind, value.text()?.into()),
-            "r" | "a" => ("s", value.repr()?.into()),
-            "d" | "i" | "u" if value.is_integer() => ("d", value),
-            "d" | "i" | "u" => ("d", (value.number()?.float() as i128).into()),
-            "c" => (kind, printable(&value)?),
-            _ => (kind, value.number()?.into()),
+        let value = match named {
+            Some((name, _)) => values.mapping()?.field(name),
+            None => positional.next(),
         };
-        text += &format(FormatStyle::Printf, &[flags, kind].concat(), &[value])?;
+        text += &percent_field(&value.ok_or_else(too_few)?, flags, kind)?;
         limits::check_text(text.len())?;
     }
-    if values.next().is_some() {
+    if positional.next().is_some() && values.as_dict().is_none() {
         fail!("the format does not use all of its arguments");
     }
     Ok((text + rest).into())
 }
 
+fn percent_field(value: &Val, flags: &str, kind: &str) -> Result<String> {
+    let align = if flags.contains('-') { "ljust" } else { "rjust" };
+    let size = flags.trim_start_matches(['-', '+', ' ', '#']);
+    let (kind, number) = match kind {
+        "s" => return fit(&value.text()?, size, align, " "),
+        "r" | "a" => return fit(&value.repr()?, size, align, " "),
+        "d" | "i" | "u" if value.is_integer() => ("d", value.clone()),
+        "d" | "i" | "u" => ("d", (value.number()?.float() as i128).into()),
+        "c" => (kind, value.checked()?.clone()),
+        _ => (kind, value.number()?.into()),
+    };
+    check_size(flags)?;
+    Ok(format(FormatStyle::Printf, &format!("%{flags}{kind}"), &[number])?)
+}
+
 pub fn braces(pattern: &str, given: &mut Arguments) -> Result<Val> {
-    check_widths(pattern, ':')?;
-    // A field such as `{0[a]}` or `{user.name}` needs the container itself.
-    let has_path = pattern
-        .split('{')
-        .skip(1)
-        .any(|field| field.split([':', '}']).next().is_some_and(|name| name.contains(['.', '['])));
-    let convert = |value: &Val| if has_path { value.checked().cloned() } else { printable(value) };
-    let mut values = given.rest().iter().map(convert).collect::<Result<Vec<_>>>()?;
-    let named =
-        given.keywords().into_iter().map(|(name, value)| Ok((name.to_string(), convert(&value)?)));
-    let named = named.collect::<Result<Vec<_>>>()?;
-    let longest = values
-        .iter()
-        .chain(named.iter().map(|(_, value)| value))
-        .filter_map(Val::as_str)
-        .map(str::len)
-        .max();
-    limits::check_text(longest.unwrap_or(0).saturating_mul(pattern.matches('{').count()))?;
-    values.extend((!named.is_empty()).then(|| Kwargs::from_iter(named).into()));
-    Ok(format(FormatStyle::StrFormat, &pattern.replace("!s}", "}"), &values)?.into())
+    let (positional, named) = (super::list(given.rest()), super::dict(given.keywords()));
+    let (mut text, mut rest, mut automatic) = (String::new(), pattern, 0..);
+    while let Some(start) = rest.find(['{', '}']) {
+        text += &rest[..start];
+        let (brace, after) = rest[start..].split_at(1);
+        if let Some(after) = after.strip_prefix(brace) {
+            text += brace;
+            rest = after;
+            continue;
+        }
+        let Some((field, after)) =
+            after.split_once('}').filter(|(field, _)| brace == "{" && !field.contains('{'))
+        else {
+            fail!("the format has an unpaired or nested `{brace}`");
+        };
+        rest = after;
+        let (name, specification) = field.split_once(':').unwrap_or((field, ""));
+        let (name, conversion) = name.split_once('!').unwrap_or((name, ""));
+        let path = name.replace('[', ".").replace(']', "");
+        let value = match path.chars().next() {
+            None | Some('.') => access::path(
+                &positional,
+                &format!("{}{path}", automatic.next().unwrap_or(0)).into(),
+            ),
+            Some('0'..='9') => access::path(&positional, &path.into()),
+            Some(_) => access::path(&named, &path.into()),
+        };
+        let value = match conversion {
+            "" => value,
+            "s" => value.text()?.into(),
+            _ => value.repr()?.into(),
+        };
+        text += &brace_field(&value, specification)?;
+        limits::check_text(text.len())?;
+    }
+    Ok((text + rest).into())
 }
 
-/// Numbers stay numbers, for the sake of `%d` and `{:.2f}`. All else becomes Python's text for it.
-fn printable(value: &Val) -> Result<Val> {
-    Ok(if value.is_number() { value.clone() } else { value.text()?.into() })
+fn brace_field(value: &Val, specification: &str) -> Result<String> {
+    if !value.is_number() || specification.is_empty() {
+        let (fill, align, size) = match specification.rfind(['<', '>', '^']) {
+            Some(at) => (&specification[..at], &specification[at..=at], &specification[at + 1..]),
+            None => ("", "<", specification),
+        };
+        let (text, size, fill) =
+            (value.text()?, size.trim_end_matches('s'), if fill.is_empty() { " " } else { fill });
+        return fit(
+            &text,
+            size,
+            if align == "<" {
+                "ljust"
+            } else if align == ">" {
+                "rjust"
+            } else {
+                "middle"
+            },
+            fill,
+        );
+    }
+    check_size(specification)?;
+    let number = |specification: &str, value: Val| {
+        format(FormatStyle::StrFormat, &format!("{{:{specification}}}"), &[value])
+    };
+    Ok(match specification.strip_suffix('%') {
+        Some(precision) if precision.is_empty() || precision.starts_with('.') => {
+            number(&format!("{precision}f"), (value.number()?.float() * 100.0).into())? + "%"
+        }
+        _ => number(specification, value.clone())?,
+    })
 }
 
-fn check_widths(pattern: &str, marker: char) -> Result<()> {
-    let specifications = pattern.split(marker).skip(1);
-    let specifications = specifications.filter_map(|rest| {
-        rest.split(|end: char| end == '}' || (marker == '%' && end.is_alphabetic())).next()
-    });
-    let numbers =
-        specifications.flat_map(|flags| flags.split(|digit: char| !digit.is_ascii_digit()));
-    limits::check_text(
-        numbers.filter_map(|number| number.parse::<usize>().ok()).fold(0, usize::saturating_add),
-    )
+/// Cuts and pads text to a size such as `10.3`, in characters.
+fn fit(text: &str, size: &str, align: &str, fill: &str) -> Result<String> {
+    let (width, precision) = size.split_once('.').unwrap_or((size, ""));
+    let number = |digits: &str, default: usize| match digits {
+        "" => Ok(default),
+        _ => digits
+            .parse()
+            .map_err(|_| TemplateError::new(format!("`{size}` is not a format for text"))),
+    };
+    let text: String = text.chars().take(number(precision, usize::MAX)?).collect();
+    strings::pad(&text, align, number(width, 0)?, fill)
+}
+
+fn check_size(flags: &str) -> Result<()> {
+    const WIDEST_NUMBER: u32 = 10_000;
+    let mut numbers =
+        flags.split(|digit: char| !digit.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    if !numbers.all(|digits| digits.parse::<u32>().is_ok_and(|size| size <= WIDEST_NUMBER)) {
+        fail!("a number's width and precision have a limit of {WIDEST_NUMBER}");
+    }
+    Ok(())
+}
+
+fn too_few() -> TemplateError {
+    TemplateError::new("not enough arguments for the format")
 }

@@ -12,7 +12,7 @@ pub mod time;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use bridge::data;
-pub use containers::{Dict, List, checked_dict, dict, list, tuple};
+pub use containers::{Dict, List, checked_dict, dict, list, snapshot, tuple};
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use minijinja::{Error, State};
 
@@ -272,6 +272,9 @@ impl Python for Val {
     }
 
     fn length(&self) -> Result<usize> {
+        if Failed::is_missing_else(self) {
+            return Ok(0);
+        }
         self.checked()?.len().ok_or_else(|| self.mismatch("text, a list or a dictionary"))
     }
 

@@ -180,6 +180,7 @@ pub fn pad(text: &str, method: &str, width: usize, fill: &str) -> Result<String>
     let left = match method {
         "ljust" => 0,
         "rjust" => missing,
+        "middle" => missing / 2,
         // With an odd number to add, the extra one goes left only if the width is odd too.
         _ => missing / 2 + (missing & width & 1),
     };
