@@ -59,9 +59,10 @@ impl Batch {
         Ok(())
     }
 
-    /// The last handler of that name, and every listener. Of equally named listeners, the last.
+    /// Every listener (of equally named ones, the last), and one handler of that name: the first
+    /// in the last list that has one.
     fn handlers_for(&self, topic: &str) -> Result<Vec<usize>> {
-        let (mut found, mut named, mut listener_names) = (Vec::new(), false, HashSet::new());
+        let (mut found, mut named, mut listener_names) = (Vec::new(), None, HashSet::new());
         for (index, handler) in self.handlers.known.borrow().iter().enumerate().rev() {
             let text = |value: &Value| -> Result<String> {
                 if !value.has_template() {
@@ -88,11 +89,15 @@ impl Batch {
                 .collect::<Result<Vec<_>>>()?;
             let listens = topics.iter().any(|own| own == topic)
                 && name.is_none_or(|name| listener_names.insert(name));
-            if listens || (is_named && !named) {
+            if listens {
                 found.push(index);
             }
-            named |= is_named;
+            let list = handler.context.parent().map(Arc::as_ptr);
+            if is_named && named.is_none_or(|(_, chosen)| chosen == list) {
+                named = Some((index, list));
+            }
         }
+        found.extend(named.map(|(index, _)| index));
         Ok(found)
     }
 

@@ -151,7 +151,8 @@ impl Parser {
             .or_else(|| meta.get("allow_duplicates")?.to_flag())
             .unwrap_or(false);
         let distinguishing = ["when", "tags", "vars"].map(|keyword| request.keywords.get(keyword));
-        let source = (&path, &request.tasks_from, request.is_task);
+        let task_variables = request.is_task.then(|| context.values("vars").next());
+        let source = (&path, &request.tasks_from, task_variables);
         let identity = format!("{:?}", (source, &request.parameters, distinguishing));
         let short_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = if name.starts_with('/') { short_name.clone() } else { name };

@@ -1,0 +1,2 @@
+- { name: Stop, set_fact: { stop: true } }
+- { name: After the stop, debug: }

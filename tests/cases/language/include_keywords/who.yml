@@ -1,0 +1,1 @@
+- { name: Who, shell: "echo {{ inventory_hostname }} $(id -un) $MARK >> /tmp/{{ file }}" }

@@ -1,0 +1,1 @@
+value: other-default

@@ -1,0 +1,1 @@
+- { name: "{{ value }} {{ shared }} {{ ansible_parent_role_names | default([]) | join }}", debug: }
