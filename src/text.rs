@@ -15,6 +15,15 @@ pub const SIZE_LIMIT: usize = 16 << 20;
 pub const CURLY_QUOTES: [char; 6] = ['“', '”', '„', '‘', '’', '‚'];
 pub const STRAIGHTEN_QUOTES: &str = "curly quotes do not quote; retype them as \" or '";
 
+/// What to do about a line that came along from another format, if `line` is one.
+pub fn foreign_line(line: &str) -> Option<&'static str> {
+    match line.trim_start() {
+        line if line.starts_with("```") => Some("remove the Markdown fence around the text"),
+        line if line.starts_with("// ") => Some("a comment starts with `#`, not `//`"),
+        _ => None,
+    }
+}
+
 /// Reads and decodes a file. It stops at the size limit, so an endless file does no harm.
 pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();

@@ -95,7 +95,7 @@ impl Inventory {
             }
             Kind::Text(text) => {
                 let text = if self.show_secrets { (**text).into() } else { secrets::mask(text) };
-                match value.is_templatable() || self.graph {
+                match value.is_templatable() || !self.list {
                     true => Value::from(&*text),
                     false => map! { "__ansible_unsafe" => &*text }.into(),
                 }

@@ -162,6 +162,7 @@ impl Config {
         for (keys, variables, apply) in SETTINGS {
             if let Some(typed) = lookup(keys, variables) {
                 apply(&mut config, &typed)?;
+                typed.warn_of_comment();
             }
         }
         for (key, variable, harmless) in unused::FIXED {

@@ -97,6 +97,12 @@ impl Typed<'_> {
         }
     }
 
+    pub fn warn_of_comment(&self) {
+        if self.text.contains(" #") {
+            self.problem("has a comment as part of its value").warn();
+        }
+    }
+
     fn optional(&self) -> Option<String> {
         (!self.text.is_empty()).then(|| self.text.to_owned())
     }

@@ -9,15 +9,14 @@ use crate::diagnostic::Diagnostic;
 use crate::map;
 use crate::origin::Origin;
 use crate::value::{Map, Value};
-
-/// Hosts of one range each copy its variables when they have others too. This bounds the copies.
-const ENTRY_LIMIT: usize = 1_000_000;
+use crate::yaml::VALUE_LIMIT;
 
 /// Adds one source's content to the inventory.
 pub struct Builder<'a> {
     pub inventory: &'a mut Inventory,
     /// `inventory_file` and `inventory_dir`.
     source: Arc<Map>,
+    /// New hosts of a range share its variables, but known ones copy them. This counts copies too.
     entries: usize,
 }
 
@@ -41,9 +40,9 @@ impl<'a> Builder<'a> {
             // As in Ansible, only a host's first mention sets its port.
             let is_new = !self.inventory.contains(&name);
             self.entries += 1 + if is_new { 0 } else { variables.len() };
-            if self.entries > ENTRY_LIMIT {
+            if self.entries > VALUE_LIMIT {
                 return Err(placed(Diagnostic::new(format!(
-                    "with its ranges expanded, the file is over the limit of {ENTRY_LIMIT} entries"
+                    "with its ranges expanded, the file is over the limit of {VALUE_LIMIT} values"
                 ))));
             }
             let host = self.add_host(&name, entry.origin(), group)?;

@@ -9,9 +9,11 @@ use super::{Result, UNGROUPED, literal};
 use crate::credentials;
 use crate::diagnostic::Diagnostic;
 use crate::origin::{Origin, SourceFile};
-use crate::text::{CURLY_QUOTES, STRAIGHTEN_QUOTES};
+use crate::text::{self, CURLY_QUOTES, STRAIGHTEN_QUOTES};
 use crate::value::{Map, Value};
 use crate::yaml::VALUE_LIMIT;
+
+const WORD_LIMIT: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -69,6 +71,9 @@ impl Reader<'_, '_> {
     fn line(&mut self, line: &str, origin: &Origin) -> Result<()> {
         let bracketed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
         match (bracketed, self.section) {
+            _ if let Some(hint) = text::foreign_line(line) => {
+                Err(Diagnostic::new("this line is not part of an inventory").hint(hint))
+            }
             (Some((header, rest)), _) if is_blank_or_comment(rest.trim_start()) => {
                 self.header(header, origin)
             }
@@ -222,6 +227,9 @@ fn words(line: &str, origin: &Origin) -> Result<Vec<(String, Origin)>> {
             None => words.push((kept.into_iter().collect(), here())),
         }
         is_in_word = true;
+        if words.len() > WORD_LIMIT {
+            return Err(Diagnostic::new(format!("a line is over the limit of {WORD_LIMIT} words")));
+        }
     }
     match quote {
         Some(quote) => Err(Diagnostic::new(format!("a {quote} quote is never closed"))),

@@ -17,6 +17,9 @@ use crate::value::{Kind, Map, Value};
 /// Text counts as one value per this many bytes, so that aliases cannot multiply a long one.
 const BYTES_PER_VALUE: usize = 64;
 
+/// Per file. More would bury the rest of the output.
+const DUPLICATE_WARNINGS: usize = 50;
+
 /// Each respelling parses the file again. This bounds the bytes that are parsed for that.
 const RESPELLING_BUDGET: usize = 8 << 20;
 
@@ -53,6 +56,7 @@ struct Composer<'a> {
     size: usize,
     /// The greatest depth reached inside the node that is being read.
     deepest: usize,
+    duplicates: usize,
 }
 
 #[derive(Clone)]
@@ -79,6 +83,7 @@ impl<'a> Composer<'a> {
             anchors: HashMap::new(),
             size: 0,
             deepest: 0,
+            duplicates: 0,
         }
     }
 
@@ -242,7 +247,8 @@ impl<'a> Composer<'a> {
             }
             if self.is_users_file {
                 credentials::notice(&key, &value);
-                if own.contains_key(&key) {
+                if own.contains_key(&key) && self.duplicates < DUPLICATE_WARNINGS {
+                    self.duplicates += 1;
                     Diagnostic::about(&key, format!("`{key}` is set twice; the last one counts"))
                         .warn();
                 }

@@ -73,6 +73,9 @@ pub fn into_variables(value: &Value) -> Result<Map> {
     let hint = match value.kind() {
         Kind::Map(map) => return Ok(Map::clone(map)),
         Kind::Null => return Ok(Map::new()),
+        Kind::Text(text) if vault::is_sealed(text.as_bytes()) => {
+            "a vault file must start with `$ANSIBLE_VAULT`; remove the lines above that"
+        }
         Kind::Text(text) if text.contains('=') => "YAML takes `name: value`, not `name=value`",
         _ => "write one `name: value` per line, with a space after the colon",
     };

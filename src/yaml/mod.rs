@@ -21,7 +21,7 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 pub const DEPTH_LIMIT: usize = 100;
 
 /// How many values a file may hold once its aliases are expanded.
-pub const VALUE_LIMIT: usize = 1_000_000;
+pub const VALUE_LIMIT: usize = 500_000;
 
 /// Reads a file that the user wrote. An empty one is null.
 pub fn parse(file: &Arc<SourceFile>) -> Result<Value> {

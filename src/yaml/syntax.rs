@@ -6,7 +6,7 @@ use granit_parser::{ErrorKind, ScanError};
 
 use crate::diagnostic::Diagnostic;
 use crate::origin::{Origin, SourceFile};
-use crate::text::{CURLY_QUOTES, STRAIGHTEN_QUOTES};
+use crate::text::{self, CURLY_QUOTES, STRAIGHTEN_QUOTES};
 
 pub const QUOTE_TEMPLATE: &str = "a value that starts with `{{` needs quotes around all of it";
 
@@ -34,7 +34,12 @@ pub fn explain(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
         ErrorKind::RecursionLimitExceeded => return too_deep().at(Some(&origin)),
         _ => format!("invalid YAML: {}", error.info()),
     };
-    let hint = likely_cause(line, error.kind()).map(str::to_owned);
+    // A no-break space after a colon makes the line plain text, and only the next one fails.
+    let above = file.text.lines().nth(marker.line().wrapping_sub(2)).unwrap_or_default();
+    let hint = match above.contains(":\u{a0}") {
+        true => Some("the line above has a no-break space; retype it as a space".to_owned()),
+        false => likely_cause(line, error.kind()).map(str::to_owned),
+    };
     Diagnostic { message, origin: Some(origin), hint }
 }
 
@@ -48,9 +53,8 @@ fn likely_cause(line: &str, kind: &ErrorKind) -> Option<&'static str> {
     let value = entry.split_once(": ").map_or(entry, |(_, value)| value).trim_start();
     Some(match kind {
         _ if indentation.contains('\t') => "this line is indented with a tab; use spaces",
-        _ if indentation.contains('\u{a0}') => {
-            "this line is indented with no-break spaces; retype them as spaces"
-        }
+        _ if line.contains('\u{a0}') => "this line has no-break spaces; retype them as spaces",
+        _ if let Some(hint) = text::foreign_line(line) => hint,
         _ if value.starts_with("{{") => QUOTE_TEMPLATE,
         _ if line.contains(CURLY_QUOTES) => STRAIGHTEN_QUOTES,
         ErrorKind::UnknownQuotedScalarEscape => {

@@ -76,7 +76,9 @@ fn inventory_masks_secrets_unless_asked() {
     }
     let shown = json(run("--host node --show-secrets"));
     assert_eq!((&shown["pin"], &shown["ansible_password"]), (&json!(97531), &json!("ssh-marker")));
-    assert_eq!(shown["raw"], json!({"__ansible_unsafe": "{{ x }}"}));
+    assert_eq!(shown["raw"], "{{ x }}");
+    let listed = &json(run("--list"))["_meta"]["hostvars"]["node"];
+    assert_eq!(listed["raw"], json!({"__ansible_unsafe": "{{ x }}"}));
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn no_setting_is_dropped_silently() {
     assert_warns(|| defaults("become = true"), "belongs in `[privilege_escalation]`");
     assert_warns(|| defaults("log_path = x"), "ansible.cfg:2:1");
     assert_warns(|| defaults("force_handlers = true # yes"), "does not start a comment");
+    assert_warns(|| defaults("inventory = hosts # mine"), "comment as part of its value");
     assert_refused(defaults("private_role_vars = true"), "ansible.cfg:2:1");
     assert_refused(defaults("forks = 0"), "whole number");
     assert_refused(defaults("strategy = debug"), "must be one of");

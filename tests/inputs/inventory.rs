@@ -38,6 +38,8 @@ fn a_mistake_is_named_with_its_line() {
         ("n[1:3:0]", "malformed", 1),
         ("all:\n  hosts:\n    - a", "with no dash", 3),
         ("all:\n\thosts:", "tab", 2),
+        ("```ini\n[a]", "Markdown fence", 1),
+        ("// mine\n{}", "starts with `#`", 1),
         ("plugin: aws_ec2", "plugins are not supported", 1),
     ] {
         assert_refused(inventory(text), cause);

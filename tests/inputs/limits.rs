@@ -32,9 +32,9 @@ fn nesting() {
 #[test]
 fn aliases() {
     let doubling = lines(60, |this, last| format!("- &a{this} [*a{last}, *a{last}]"));
-    assert_refused(yaml(&format!("- &a0 x\n{doubling}")), "limit of 1000000 values");
+    assert_refused(yaml(&format!("- &a0 x\n{doubling}")), "limit of 500000 values");
     let long_text = format!("- &a {}\n{}", "x".repeat(100_000), "- *a\n".repeat(1000));
-    assert_refused(yaml(&long_text), "limit of 1000000 values");
+    assert_refused(yaml(&long_text), "limit of 500000 values");
 }
 
 #[test]
@@ -43,5 +43,6 @@ fn host_ranges() {
     for range in ["n[0:18446744073709551615]", "n[0:999][0:999]", "a[1:60000]\nb[1:60000]"] {
         assert_refused(inventory(range), "limit of 100000 hosts");
     }
+    assert_refused(inventory(&"n ".repeat(20_000)), "limit of 10000 words");
     assert_refused(inventory(&"n".repeat(300)), "limit of 255 bytes");
 }

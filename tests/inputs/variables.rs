@@ -50,6 +50,8 @@ fn a_yaml_mistake_comes_with_its_cause() {
         ("a: \"\\d\"", "backslash"),
         ("a: 'x' y", "must end with it"),
         ("a: *.txt", "needs quotes"),
+        ("a:\u{a0}1\nb: 2", "no-break space"),
+        ("```yaml\na: 1", "Markdown fence"),
         ("a: !x", "needs quotes"),
         ("a: &a [*a]", "inside its anchor"),
         ("a: 1\n---\nb: 2", "second YAML document"),

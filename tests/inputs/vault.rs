@@ -46,6 +46,11 @@ fn each_failure_has_its_own_message() {
     assert_refused(Loader::default().load(&path), "--ask-vault-pass");
     assert_refused(keyring(&[("", "wrong horse")]).open(&text), "password is wrong");
     assert_refused(right.open(&format!("{}3030", text.trim_end())), "altered");
+    let marked = Folder::new();
+    assert_refused(
+        Loader::default().load_vars(&marked.write("v", format!("---\n{text}"))),
+        "must start with",
+    );
     assert_refused(right.open(&text[..100]), "cut short");
     assert_refused(right.open(&text.replace('\n', " ")), "`!vault |`");
     assert_refused(keyring(&[("a", "first key"), ("b", "second key")]).seal(b"", None), "a, b");
