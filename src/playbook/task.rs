@@ -62,8 +62,8 @@ impl Task {
         let name =
             templar.and_then(|templar| templar.render(name).ok()).unwrap_or_else(|| name.clone());
         match self.context.roles.last() {
-            Some(role) => format!("{} : {name}", role.name),
-            None => name.to_string(),
+            Some(role) => format!("{} : {name}", role.name).trim().to_owned(),
+            None => name.to_string().trim().to_owned(),
         }
     }
 
