@@ -84,6 +84,12 @@ impl Outcome {
             Status::Unreachable => values.extend(map! { "unreachable" => true }),
             Status::Ok | Status::Failed => {}
         }
+        if !self.diffs.is_empty() {
+            let entry = |Diff { subject, before, after }: &Diff| {
+                map! { "before_header" => subject, "after_header" => subject, "before" => before, "after" => after }
+            };
+            values.insert("diff".into(), self.diffs.iter().map(entry).collect());
+        }
         for stream in ["stdout", "stderr"] {
             if let Some(text) = self.values.get(stream).and_then(Value::as_str) {
                 values.entry(format!("{stream}_lines").into()).or_insert_with(|| lines_of(text));

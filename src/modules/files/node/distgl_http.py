@@ -54,7 +54,7 @@ class UnixHandler(urllib.request.HTTPHandler):
             connection.sock.connect(self.path)
             return connection
 
-        return self.do_open(connect, req)  # type: ignore[arg-type]
+        return self.do_open(connect, req)
 
 
 def tls_context(request: "Fields") -> ssl.SSLContext:
