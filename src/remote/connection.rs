@@ -98,7 +98,7 @@ impl Connection {
         }
         // The script comes over the channel, so that it is in no argv. Its exit code is in-band.
         let run = format!(
-            r#"{}; (eval "$(cat)") </dev/null; printf {}%d $?"#,
+            r#"{}; script=$(cat); (eval "$script") </dev/null; printf {}%d $?"#,
             startup::SAY_READY,
             quote(&EXIT_MARK.replace('\n', r"\n"))
         );

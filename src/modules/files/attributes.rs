@@ -1,6 +1,6 @@
 //! The arguments that set a path's owner, group, mode and flags.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{Mode, Unsupported, paths};
@@ -47,6 +47,13 @@ impl FileAttributes {
     pub async fn for_new_directory(&self, host: &Probe) -> Result<Attributes> {
         let umask = umask(host).await?;
         Ok(self.resolved(0o777 & !umask, true, umask))
+    }
+
+    /// Gives a new link its owner and group, if any are wanted.
+    pub fn own_link(&self, path: &str) -> Option<Change> {
+        let attributes = Attributes { mode: None, ..self.resolved(0, false, 0) };
+        (attributes != Attributes::default())
+            .then(|| Change::SetAttributes { path: path.to_owned(), attributes })
     }
 
     fn resolved(&self, current: u32, is_directory: bool, umask: u32) -> Attributes {
@@ -116,10 +123,10 @@ async fn other_owner(host: &Probe, wanted: Option<String>, now: &Status) -> Resu
         return Ok(None);
     };
     let uid = match name.parse() {
-        Ok(uid) => Some(uid),
-        Err(_) => host.user(&name).await?.map(|user| user.uid),
+        Ok(uid) => uid,
+        Err(_) => host.user(&name).await?.with_context(|| unknown("chown", "user", &name))?.uid,
     };
-    Ok((uid != Some(now.uid)).then_some(name))
+    Ok((uid != now.uid).then_some(name))
 }
 
 async fn other_group(host: &Probe, wanted: Option<String>, now: &Status) -> Result<Option<String>> {
@@ -127,8 +134,12 @@ async fn other_group(host: &Probe, wanted: Option<String>, now: &Status) -> Resu
         return Ok(None);
     };
     let gid = match name.parse() {
-        Ok(gid) => Some(gid),
-        Err(_) => host.group(&name).await?.map(|group| group.gid),
+        Ok(gid) => gid,
+        Err(_) => host.group(&name).await?.with_context(|| unknown("chgrp", "group", &name))?.gid,
     };
-    Ok((gid != Some(now.gid)).then_some(name))
+    Ok((gid != now.gid).then_some(name))
+}
+
+fn unknown(action: &str, kind: &str, name: &str) -> String {
+    format!("{action} failed: failed to look up {kind} {name}")
 }

@@ -115,7 +115,10 @@ pub async fn plan<'a>(
                 let stays =
                     |old: Status| !placing.forces() || old.link_target == Some(target.clone());
                 if !old.is_some_and(stays) {
-                    plan.push(Change::Link { path, target, hard: false });
+                    let owning = placing.saving.attributes.own_link(&path);
+                    plan.changes.extend(
+                        [Change::Link { path, target, hard: false }].into_iter().chain(owning),
+                    );
                 }
             }
         }

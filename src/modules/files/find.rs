@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::stat::{Algorithm, common_fields};
@@ -11,7 +11,8 @@ use super::tree::{self, Tree};
 use super::{Mode, paths, text_file};
 use crate::map;
 use crate::modules::{Module, Plan, Probe, Status};
-use crate::template::pattern::{self, Flags};
+use crate::remote::RemoteError;
+use crate::template::pattern::{self, Flags, Regex};
 use crate::value::{Map, Value};
 
 const AGE_UNITS: [(char, u64); 5] =
@@ -112,10 +113,8 @@ impl Module for Find {
         for root in &self.paths {
             let root = host.path(root).await?;
             let tree = Tree::walk(host, &root, depth, self.follow).await?;
-            for (path, reason) in tree.unreadable {
-                plan = plan.warning(format!("find skipped {path}: {reason}"));
-                skipped.insert(path.into(), reason.into());
-            }
+            skipped
+                .extend(tree.unreadable.into_iter().map(|(path, why)| (path.into(), why.into())));
             examined += tree.entries.len();
             for (below, status) in tree.entries {
                 if self.wants_name(paths::base_name(&below))? && self.wants(&status, age, size) {
@@ -123,7 +122,10 @@ impl Module for Find {
                 }
             }
         }
-        let mut found = self.keep_containing(host, found).await?;
+        let mut found = self.keep_containing(host, found, &mut skipped).await?;
+        for (path, reason) in &skipped {
+            plan = plan.warning(format!("find skipped {path}: {reason}"));
+        }
         let message = match self.limit.filter(|limit| found.len() >= *limit) {
             Some(_) => "Limit of matches reached",
             None if skipped.is_empty() => "All paths examined",
@@ -190,27 +192,49 @@ impl Find {
             && (!status.is_file() || is_within(status.size as f64, size))
     }
 
-    async fn keep_containing(&self, host: &Probe, found: Found) -> Result<Found> {
+    /// Notes in `skipped` the files that cannot be read.
+    async fn keep_containing(
+        &self,
+        host: &Probe,
+        found: Found,
+        skipped: &mut Map,
+    ) -> Result<Found> {
         let Some(wanted) = self.contains.as_ref().filter(|_| self.file_type == FileType::File)
         else {
             return Ok(found);
         };
         host.in_turn()?;
         let regex = pattern::compile(wanted, Flags::NONE)?;
-        let keep = async |(path, status): (String, Status)| {
-            let content = if status.readable { host.read(&path).await? } else { None };
-            let encoding = self.encoding.as_deref().unwrap_or("utf-8");
-            let text = text_file::decode(host, &content.unwrap_or_default(), encoding).await?;
-            let text = text.replace("\r\n", "\n");
-            let mut holds = self.read_whole_file && regex.is_match(&text)?;
-            for line in text.split_inclusive('\n').filter(|_| !self.read_whole_file) {
-                holds = holds || regex.match_start(line)?.is_some();
+        let look = async |file: (String, Status)| (self.holds(host, &file.0, &regex).await, file);
+        let mut verdicts = stream::iter(found).map(look).buffered(FILES_READ_AT_ONCE);
+        let mut kept = Found::new();
+        while let Some((verdict, file)) = verdicts.next().await {
+            match verdict {
+                Ok(holds) => kept.extend(holds.then_some(file)),
+                Err(error) if matches!(error.downcast_ref(), Some(RemoteError::Unreachable(_))) => {
+                    return Err(error);
+                }
+                Err(error) => {
+                    skipped.insert(file.0.into(), error.to_string().into());
+                }
             }
-            anyhow::Ok(holds.then_some((path, status)))
-        };
-        let kept: Vec<_> =
-            stream::iter(found).map(keep).buffered(FILES_READ_AT_ONCE).try_collect().await?;
-        Ok(kept.into_iter().flatten().collect())
+        }
+        Ok(kept)
+    }
+
+    async fn holds(&self, host: &Probe, path: &str, regex: &Regex) -> Result<bool> {
+        let content = host.read(path).await?.unwrap_or_default();
+        let text = text_file::decode(host, &content, self.encoding.as_deref().unwrap_or("utf-8"));
+        let text = text.await?.replace("\r\n", "\n");
+        if self.read_whole_file {
+            return Ok(regex.is_match(&text)?);
+        }
+        for line in text.split_inclusive('\n') {
+            if regex.match_start(line)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     async fn describe(&self, host: &Probe, found: Found) -> Result<Value> {

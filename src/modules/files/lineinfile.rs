@@ -54,6 +54,7 @@ impl Module for LineInFile {
         self.check()?;
         let regex = self.regexp.as_ref().map(|it| pattern::compile(it, Flags::NONE)).transpose()?;
         let old = TextFile::open(host, &self.path, self.encoding.as_deref()).await?;
+        let old = old.with_unix_endings();
         let mut lines = text_file::lines(&old.text);
         let plan = match self.state {
             Presence::Absent if !old.file.exists() => {

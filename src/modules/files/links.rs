@@ -6,7 +6,7 @@ use super::path_result::state_of;
 use super::times::Stamp;
 use super::{path_result, paths, with_path_result};
 use crate::map;
-use crate::modules::{Attributes, Change, Plan, Probe, Status};
+use crate::modules::{Change, Plan, Probe, Status};
 
 pub struct Linking<'a, 's> {
     pub host: &'a Probe,
@@ -65,12 +65,7 @@ impl<'a> Linking<'a, '_> {
             (false, _, Some(link)) => {
                 plan.changes.extend(self.stamp.changes(host, path, link).await?)
             }
-            (false, _, None) => {
-                let (owner, group) = (&self.stamp.attributes.owner, &self.stamp.attributes.group);
-                let attributes =
-                    Attributes { owner: owner.clone(), group: group.clone(), mode: None };
-                plan.push(Change::SetAttributes { path: path.to_owned(), attributes });
-            }
+            (false, _, None) => plan.changes.extend(self.stamp.attributes.own_link(path)),
         }
         Ok(with_path_result(plan, host, path, old.as_ref()))
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::text_file::TextFile;
@@ -42,6 +42,7 @@ impl Module for Replace {
             argument.warn("follow", "remove it: links are always followed");
         }
         let old = TextFile::open(host, &self.path, self.encoding.as_deref()).await?;
+        let old = old.with_unix_endings();
         if !old.file.exists() {
             let message = format!("Path {} does not exist !", old.file.path);
             return Ok(Plan::failed(message).with(map! { "rc" => 257 }));
@@ -51,6 +52,10 @@ impl Module for Replace {
             return Ok(Plan::new().with(map! { "msg" => message, "rc" => 0 }));
         };
         let regex = pattern::compile(&self.regexp, Flags::MULTILINE)?;
+        // A faulty replacement is an error even when nothing matches.
+        if let Some(nothing) = pattern::compile("", Flags::NONE)?.search("")? {
+            regex.expand(&nothing, &self.replace).context("Unable to process replace")?;
+        }
         let (replaced, count) = regex.replace(&old.text[section.clone()], &self.replace, 0)?;
         let mut text = old.text.clone();
         text.replace_range(section, &replaced);

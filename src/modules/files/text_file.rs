@@ -16,6 +16,7 @@ pub struct TextFile<'e> {
     pub file: HostFile,
     pub text: String,
     encoding: &'e str,
+    converted: bool,
 }
 
 impl<'e> TextFile<'e> {
@@ -23,7 +24,14 @@ impl<'e> TextFile<'e> {
         let file = HostFile::open(host, &host.path(path).await?).await?;
         let encoding = encoding.unwrap_or(UTF_8);
         let text = decode(host, &file.content, encoding).await.with_context(|| path.to_owned())?;
-        Ok(Self { file, text, encoding })
+        Ok(Self { file, text, encoding, converted: false })
+    }
+
+    /// Ansible's `lineinfile` and `replace` read every line ending as `\n`, and write it back so.
+    pub fn with_unix_endings(mut self) -> Self {
+        self.converted = self.text.contains('\r');
+        self.text = self.text.replace("\r\n", "\n").replace('\r', "\n");
+        self
     }
 
     /// Plans the new text and the attributes. `message` is the result's `msg` if the text changes.
@@ -38,7 +46,11 @@ impl<'e> TextFile<'e> {
             true => self.file.content.clone(),
             false => encode(host, text, self.encoding).await?,
         };
-        let plan = self.file.save(host, content, saving).await?;
+        let mut plan = self.file.save(host, content, saving).await?;
+        if self.converted && text != self.text {
+            let path = &self.file.path;
+            plan = plan.warning(format!("this edit turns the CRLF line endings of {path} into LF"));
+        }
         let message = match plan.changes.iter().any(|change| matches!(change, Change::Write(_))) {
             true => message,
             false if plan.changes.is_empty() => "",

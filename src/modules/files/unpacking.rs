@@ -133,7 +133,9 @@ impl Unpacking {
             (": No such file or directory", true),
         ];
         let report = comparison.stdout_text() + &comparison.stderr_text();
-        let differs = signs.iter().any(|(sign, counts)| *counts && report.contains(sign));
+        // `--strip-components` leaves the top folder with an empty name, which tar then misses.
+        let differs = (report.lines().filter(|line| !line.starts_with("tar: : ")))
+            .any(|line| signs.iter().any(|(sign, counts)| *counts && line.contains(sign)));
         let action: &[_] =
             if self.keep_newer { &["--extract", "--keep-newer-files"] } else { &["--extract"] };
         Ok(Survey { handler: "TarArchive", names, unpack: differs.then(|| tar(action)) })

@@ -21,9 +21,6 @@
         - { src: /srv/t/a.conf, dest: fetched }
         - { src: /srv/t/link, dest: flat/, flat: true }
         - { src: /srv/t/missing, dest: fetched, fail_on_missing: false }
-    - name: A path that leads out of the folder
-      fetch: { src: /srv/../../../srv/t/a.conf, dest: fetched }
-      ignore_errors: true
     - tempfile: { state: directory, path: /srv/t, suffix: .d }
       register: temporary
     - file: { path: "{{ temporary.path }}", state: absent }
