@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::origin::Origin;
 use crate::value::Value;
 
-const MAX_STEPS: usize = 10_000_000;
+const MAX_STEPS: usize = 5_000_000;
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ITEMS: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;

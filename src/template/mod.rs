@@ -129,7 +129,7 @@ impl Templar {
             if !expression.is_templatable() && !is_variable_path(text) {
                 return Err(condition::not_authored());
             }
-            match compile::inline(text, Form::Expression) {
+            match compile::inline(text, Form::Condition) {
                 Ok(program) => runtime::run(self, &program)?.export(),
                 Err(_) if expression.has_template() => self.evaluate(&self.render(expression)?),
                 Err(error) => Err(error),

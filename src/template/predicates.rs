@@ -38,7 +38,7 @@ const TESTS: &[(&[&str], Test)] = &[
     (&["lower"], |input, _| Ok(strings::classify(&input.text()?, "islower") == Some(true))),
     (&["upper"], |input, _| Ok(strings::classify(&input.text()?, "isupper") == Some(true))),
     (&["filter"], |input, _| Ok(filters::exists(input.string()?))),
-    (&["test"], |input, _| Ok(find(input.string()?).is_some())),
+    (&["test"], |input, _| Ok(exists(input.string()?))),
     (&["sameas"], |input, given| {
         let other = given.required("other")?;
         Ok(input.type_name() == other.type_name() && operators::equal(input, &other)?)
@@ -105,6 +105,10 @@ const TESTS: &[(&[&str], Test)] = &[
 fn find(name: &str) -> Option<Test> {
     let name = short_name(name);
     TESTS.iter().find(|(names, _)| names.contains(&name)).map(|(_, test)| *test)
+}
+
+pub fn exists(name: &str) -> bool {
+    find(name).is_some()
 }
 
 pub fn apply(name: &str, input: &Val, mut given: Arguments) -> Result<Val> {

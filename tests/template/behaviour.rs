@@ -37,6 +37,10 @@ fn conditions_of_older_releases_give_the_old_result_and_one_warning() {
         ("{{ words[0] }} is undefined", true, "`{{ }}`"),
         ("{{ t }} and {{ numbers }} | length == 3", true, "`{{ }}`"),
         ("'{{ s }}' == s", true, "`{{ }}`"),
+        ("ok | changed", true, "write `is changed`"),
+        ("'1.10' | version_compare('1.9', '>')", true, "write `is version_compare`"),
+        ("d.iteritems() | length == 2", true, "write `items()`"),
+        ("s | indent(1, indentfirst=true) == ' a-b c'", true, "write `first`"),
     ] {
         let (verdict, log) = with_warnings(|| templar().condition(&Value::authored(condition)));
         assert_eq!(verdict.unwrap(), expected, "{condition}");
@@ -70,6 +74,7 @@ fn text_from_a_host_never_becomes_code() {
     for text in [
         "{{ code }}",
         "{{ code }} or true",
+        "{{ 1 }} == '{{ list }}'",
         "{{ list | first }}",
         "{{ code | safe }}",
         "{% set a %}{{ code }} {% endset %}{{ a }}",
@@ -98,7 +103,8 @@ fn fetched_authored_text_still_works_as_a_condition() {
 
 #[test]
 fn bare_expressions() {
-    for expression in ["deep.a.x", "{{ 'deep' }}.a.x", "numbers | min"] {
+    for expression in ["deep.a.x", "{{ 'deep' }}.a.x", "deep['{{ d | last }}'].x", "numbers | min"]
+    {
         assert_eq!(
             templar().evaluate(&Value::authored(expression)).unwrap(),
             1.into(),
@@ -183,6 +189,8 @@ fn loops() {
         ("sequence", "start=6 end={{ n }}", "['6', '7']"),
         ("first_found", "[{files: ['{{ u }}', none], skip: true}]", "[]"),
         ("file", "a.txt", "['hello']"),
+        ("list", "'{{ d }}'", "[{'b': 1, 'a': 'x'}]"),
+        ("items", "['{{ omit }}', 1]", "[1]"),
     ] {
         assert_eq!(
             Value::from(templar().loop_items(lookup, &yaml(terms)).unwrap()).to_string(),
@@ -240,6 +248,11 @@ fn hostvars_reads_only_what_is_used_and_renders_it_for_that_host() {
             10,
         ),
         ("{{ hostvars | map('extract', hostvars, 'address') | last }}", "h249.lan", 500),
+        (
+            "{% for a in hostvars %}{% for b in hostvars if hostvars[b].name == 'x' %}{% endfor %}{% endfor %}.",
+            ".",
+            260,
+        ),
         ("{{ hostvars.values() | map(attribute='name') | last }}", "h249", 250),
         (
             "{% for a in hostvars %}{% for b in range(9) %}{% set _ = hostvars[a].name %}{% endfor %}{% endfor %}.",

@@ -144,9 +144,9 @@ fn rekey(input: &Val, given: &mut Arguments) -> Result<Val> {
 
 /// The list that `keys` lead to in `record`.
 pub fn sublist(record: &Val, keys: &[Val], skip_missing: bool) -> Result<Vec<Val>> {
-    let mut found = record.clone();
+    let mut found = record.mapping().map(|_| record.clone())?;
     for key in keys {
-        if skip_missing && found.mapping()?.get(key).is_none() {
+        if skip_missing && found.as_dict().is_none_or(|dict| dict.get(key).is_none()) {
             return Ok(Vec::new());
         }
         found = member(&found, key)?;

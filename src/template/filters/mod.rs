@@ -20,9 +20,10 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use super::arguments::Arguments;
+use super::condition::older_form;
 use super::error::{Result, TemplateError};
 use super::python::{Failed, Python};
-use super::{Val, limits};
+use super::{Val, limits, predicates};
 use crate::diagnostic::Diagnostic;
 
 type Filter = fn(&Val, &mut Arguments) -> Result<Val>;
@@ -57,8 +58,16 @@ pub fn exists(name: &str) -> bool {
 
 pub fn apply(name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
     let name = short_name(name);
-    let filter =
-        FILTERS.get(name).ok_or_else(|| unknown("filter", name, FILTERS.keys().copied()))?;
+    let Some(filter) = FILTERS.get(name) else {
+        if !predicates::exists(name) {
+            return Err(unknown("filter", name, FILTERS.keys().copied()));
+        }
+        limits::warn(older_form(
+            &format!("the test `{name}` is used as a filter"),
+            &format!("write `is {name}`"),
+        ));
+        return predicates::apply(name, input, given);
+    };
     if !SEE_UNDEFINED.contains(&name)
         && let Some(failed) = given.first_failed(input)
     {

@@ -4,6 +4,7 @@ use minijinja::value::Kwargs;
 
 use super::Table;
 use crate::template::arguments::Arguments;
+use crate::template::condition::older_form;
 use crate::template::error::{Result, fail};
 use crate::template::python::{self, Python, format, strings};
 use crate::template::{Val, limits};
@@ -57,6 +58,10 @@ fn indent(input: &Val, given: &mut Arguments) -> Result<Val> {
         width.text()?
     };
     let (first, blank) = (given.flag_or("first", false)?, given.flag_or("blank", false)?);
+    let former = given
+        .keyword("indentfirst")
+        .inspect(|_| limits::warn(older_form("`indentfirst` is Jinja 2", "write `first`")));
+    let first = former.map_or(Ok(first), |former| former.truth())?;
     let text = input.string()?.to_owned() + "\n";
     let lines = strings::lines(&text, false).into_iter().enumerate().map(|(index, line)| {
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };

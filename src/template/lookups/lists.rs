@@ -63,6 +63,9 @@ fn subelements(_: &Templar, terms: Vec<Val>, _: &mut Arguments) -> Result<Vec<Va
     let mut pairs = Vec::new();
     for record in mappings::records(records)?.iter().filter(|record| !is_skipped(record)) {
         let items = mappings::sublist(record, &keys, skip_missing)?;
+        if items.is_empty() {
+            continue;
+        }
         let rest = without(record, &keys)?;
         pairs.extend(items.into_iter().map(|item| python::list([rest.clone(), item])));
         limits::check_items(pairs.len())?;

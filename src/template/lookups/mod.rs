@@ -65,7 +65,8 @@ pub(super) fn call(templar: &Templar, mut given: Arguments, always_list: bool) -
         fail!("`errors` must be strict, warn or ignore");
     }
     find(&name)?;
-    let results = match run(templar, &name, terms, given) {
+    // Only `with_first_found` goes by the task's module.
+    let results = match run(&templar.clone().with_lookup_subfolder("files"), &name, terms, given) {
         Ok(results) => results,
         Err(error) if error.undefined => return Ok(Failed::deferred(Err(error))),
         // While reading ahead, an ignored refusal would pass for the lookup's real result.

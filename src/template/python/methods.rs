@@ -3,6 +3,7 @@
 use super::operators::{position, sort};
 use super::{Dict, List, Python, strings, time};
 use crate::template::arguments::Arguments;
+use crate::template::condition::older_form;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::{Val, limits};
 
@@ -79,6 +80,13 @@ fn list_method(list: &List, name: &str, given: &mut Arguments) -> Result<Option<
 }
 
 fn dict_method(dict: &Dict, name: &str, given: &mut Arguments) -> Result<Option<Val>> {
+    if let Some(modern @ ("keys" | "values" | "items")) = name.strip_prefix("iter") {
+        limits::warn(older_form(
+            &format!("`{name}()` is Python 2"),
+            &format!("write `{modern}()`"),
+        ));
+        return dict_method(dict, modern, given);
+    }
     if matches!(name, "keys" | "values" | "items" | "copy") {
         limits::allow_items(dict.len())?;
     }
