@@ -71,3 +71,23 @@ fn clones_of_a_cloud_image_each_resolve_their_own_name() {
     lab.on(2, "cat /etc/cloud/cloud.cfg.d/*").says("manage_etc_hosts: false");
     lab.distgl("setup -i inventory.ini --tags network").unchanged();
 }
+
+/// On light hosts, since a container may not change its packet filter.
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn ufw_stays_on_and_admits_only_the_other_nodes() {
+    let lab = Lab::light(3);
+    let enable = "apt-get update; apt-get install -y --no-install-recommends ufw
+                  ufw allow from 10.77.0.254; ufw deny 22; ufw --force enable";
+    lab.on(1, enable).success();
+    let reaches_master =
+        |host| lab.on(host, "timeout 5 bash -c ': </dev/tcp/10.77.0.1/22'").code == 0;
+
+    lab.distgl("setup -i hosts --tags network").success();
+    lab.distgl("setup -i hosts --tags network").unchanged();
+    assert_eq!([2, 3].map(reaches_master), [true, true]);
+
+    lab.write("hosts", "[master]\n10.77.0.1\n[worker]\n10.77.0.2\n");
+    lab.distgl("setup -i hosts --tags network").success();
+    assert_eq!([2, 3].map(reaches_master), [true, false]);
+}

@@ -1,4 +1,4 @@
-//! What needs a kernel of its own: NFS, CIFS, ufw and real reboots. One scenario, as VMs are slow.
+//! What needs a kernel of its own: NFS, CIFS and real reboots. One scenario, as VMs are slow.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -46,10 +46,16 @@ fn nfs_then_cifs_survive_restarts() {
     let lab = Lab::up(VMS);
     lab.write("place.yml", "workspace: ~/work space\n");
 
-    distgl(&lab, "setup -e place.yml").success();
+    let hosts = std::fs::read_to_string(lab.work("hosts")).unwrap();
+    lab.write("hosts", format!("{hosts}10.77.0.3\n"));
+    distgl(&lab, "setup -e place.yml -l !10.77.0.3").success();
     assert_shared(&lab, "nfs", "first");
-    lab.on(1, "exportfs -v").says("10.77.0.2(").says(",root_squash").never_says("no_root_squash");
-    distgl(&lab, "setup").unchanged();
+    lab.on(1, "exportfs -v").says("10.77.0.3(").says(",root_squash").never_says("no_root_squash");
+
+    lab.write("hosts", hosts);
+    distgl(&lab, "setup").success();
+    lab.on(1, "exportfs -v").says("10.77.0.2(").never_says("10.77.0.3");
+    distgl(&lab, "update").unchanged();
     restart(&lab, "");
     assert_shared(&lab, "nfs", "second");
 
