@@ -102,9 +102,16 @@ impl Connection {
             startup::SAY_READY,
             quote(&EXIT_MARK.replace('\n', r"\n"))
         );
-        let line = startup::as_user(escalation, "", &format!("/bin/sh -c {}", quote(&run)));
-        let Channel { mut reader, mut writer, anchor: _anchor } =
-            self.open(&format!("exec 2>&1; {line}"), escalation).await?;
+        let command = format!("/bin/sh -c {}", quote(&run));
+        let open = async |with_terminal| {
+            let line = startup::as_user(escalation, &startup::terminal_wrapper(with_terminal), &command);
+            self.open(&format!("exec 2>&1; set -- python3; {line}"), escalation).await
+        };
+        let channel = match open(false).await {
+            Err(Stumble::NeedsTerminal) => open(true).await,
+            other => other,
+        };
+        let Channel { mut reader, mut writer, anchor: _anchor } = channel?;
         drop(starting);
 
         let lost =

@@ -35,6 +35,11 @@ const WITH_TERMINAL: &str = concat!(
     "os.execvp(sys.argv[1],sys.argv[1:])",
 );
 
+/// The words that go before sudo where it needs a terminal. `"$@"` must be a Python.
+pub fn terminal_wrapper(wanted: bool) -> String {
+    if wanted { format!(r#""$@" -IS -c {}"#, quote(WITH_TERMINAL)) } else { String::new() }
+}
+
 pub enum Stumble {
     /// The command ended before it was ready, having printed this.
     Ended(String),
@@ -54,11 +59,7 @@ pub fn executor_script(runner: &Runner, source_length: usize, with_terminal: boo
         ),
     };
     let python = format!(r#""$@" -IS -c {} {source_length}"#, quote(BOOTSTRAP));
-    let wrapper = if with_terminal {
-        format!(r#""$@" -IS -c {}"#, quote(WITH_TERMINAL))
-    } else {
-        String::new()
-    };
+    let wrapper = terminal_wrapper(with_terminal);
     let check = format!(r#"command -v "$1" >/dev/null || {{ echo {NO_PYTHON} "$1"; exit; }}"#);
     let enter = runner
         .directory

@@ -1,0 +1,66 @@
+//! An answer that was read ahead is never used once something may have outdated it.
+
+use crate::as_root;
+use crate::support::Lab;
+
+/// Runs `change` between two looks at `path`, with every chance to have the second read early.
+fn sees_change(path: &str, change: &str) -> String {
+    format!(
+        "
+- file: {{path: {path}, state: absent}}
+- {{ping: {{}}, loop: [1, 2]}}
+- ping:
+- ping:
+- {{stat: {{path: {path}}}, register: before}}
+- {change}
+- {{stat: {{path: {path}}}, register: after}}
+- assert: {{that: [not before.stat.exists, after.stat.exists]}}"
+    )
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_task_sees_what_the_one_before_changed_on_any_host() {
+    let lab = Lab::up("light 2 --share /shared");
+    let other = "\"{{ groups.all | difference([inventory_hostname]) | first }}\"";
+    let tasks = [
+        sees_change("/tmp/own", "copy: {dest: /tmp/own, content: x}"),
+        sees_change("/tmp/guarded", "{command: touch /tmp/guarded creates=/tmp/guarded, changed_when: false}"),
+        sees_change("/tmp/delegated", &format!("{{copy: {{dest: /tmp/delegated, content: x}}, delegate_to: {other}}}")),
+        sees_change("/shared/file", "{copy: {dest: /shared/file, content: x}, when: inventory_hostname == 'host2'}"),
+        sees_change("/shared/piped", "debug: {msg: \"{{ lookup('pipe', 'ssh host1 touch /shared/piped') }}\"}"),
+    ];
+    lab.play(&as_root(&tasks.concat()), "").success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_loop_item_sees_what_the_one_before_changed() {
+    let lab = Lab::light(1);
+    let tasks = "- ping:\n- {lineinfile: {path: /tmp/list, line: '{{ item }}', create: true}, loop: [a, b, a, c]}";
+    lab.play(&as_root(tasks), "").success();
+    assert_eq!(lab.on(1, "cat /tmp/list").stdout, "a\nb\nc\n");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_lookup_with_effects_runs_once_and_in_its_turn() {
+    let lab = Lab::light(1);
+    let tasks = "
+- ping:
+- ping:
+- assert: {that: \"lookup('fileglob', playbook_dir + '/calls') | length == 0\"}
+- stat: {path: \"{{ lookup('pipe', 'echo call >>calls; echo /tmp') }}\"}";
+    lab.play(&as_root(tasks), "").success();
+    assert_eq!(std::fs::read_to_string(lab.work("calls")).unwrap(), "call\n");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn coming_tasks_are_in_fact_read_ahead() {
+    let lab = Lab::light(1);
+    lab.on(1, "echo x >/tmp/later; touch -a -d @0 /tmp/later").success();
+    let tasks = "- ping:\n- ping:\n- pause: seconds=2\n- meta: end_play\n- slurp: src=/tmp/later";
+    lab.play(&as_root(tasks), "").success();
+    assert_ne!(lab.on(1, "stat -c %X /tmp/later").stdout, "0\n");
+}
