@@ -104,7 +104,8 @@ impl Connection {
         );
         let command = format!("/bin/sh -c {}", quote(&run));
         let open = async |with_terminal| {
-            let line = startup::as_user(escalation, &startup::terminal_wrapper(with_terminal), &command);
+            let line =
+                startup::as_user(escalation, &startup::terminal_wrapper(with_terminal), &command);
             self.open(&format!("exec 2>&1; set -- python3; {line}"), escalation).await
         };
         let channel = match open(false).await {

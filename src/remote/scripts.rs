@@ -25,4 +25,4 @@ pub static CORE: Script = script!("distgl_core");
 pub static LOCK: Script = script!("distgl_lock");
 pub static PROCESSES: Script = script!("distgl_processes");
 pub static READ: Script = script!("distgl_read");
-pub static WRITE: Script = script!("distgl_write", &READ);
+pub static WRITE: Script = script!("distgl_write", &READ, &PROCESSES);

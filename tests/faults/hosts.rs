@@ -7,9 +7,12 @@ use crate::support::Lab;
 #[ignore = "needs the lab: run scripts/test"]
 fn a_full_disk_keeps_the_old_file_and_names_the_cause() {
     let lab = Lab::light(1);
-    lab.on(1, "mkdir /small; mount -t tmpfs -o size=64k tmpfs /small; echo old >/small/file").success();
+    lab.on(1, "mkdir /small; mount -t tmpfs -o size=64k tmpfs /small; echo old >/small/file")
+        .success();
     lab.write("big", vec![b'x'; 4 << 20]);
-    lab.play(&as_root("- copy: {src: big, dest: /small/file}"), "").exits(2).says("No space left on device: /small/file");
+    lab.play(&as_root("- copy: {src: big, dest: /small/file}"), "")
+        .exits(2)
+        .says("No space left on device: /small/file");
     assert_eq!(lab.on(1, "ls -A /small; cat /small/file").stdout, "file\nold\n");
 }
 

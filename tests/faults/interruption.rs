@@ -11,7 +11,10 @@ const WAIT_FOR_GO: &str = "until test -e /tmp/go; do sleep 0.1; done";
 #[ignore = "needs the lab: run scripts/test"]
 fn a_silent_link_is_unreachable_and_the_others_finish() {
     let lab = Lab::light(2);
-    lab.write("play.yml", as_root(&format!("- shell: touch /tmp/began; {WAIT_FOR_GO}\n- command: touch /root/done")));
+    lab.write(
+        "play.yml",
+        as_root(&format!("- shell: touch /tmp/began; {WAIT_FOR_GO}\n- command: touch /root/done")),
+    );
     let run = lab.spawn(PLAY);
     eventually("host2 works", || lab.on(2, "test -e /tmp/began").code == 0);
     lab.cut(2);
@@ -39,7 +42,10 @@ fn a_host_that_is_down_does_not_stop_the_others() {
 fn ctrl_c_gives_a_recap_and_ends_remote_commands() {
     let lab = Lab::light(1);
     let stubborn = "- shell: trap '' TERM; setsid sleep 7001 & sleep 7002; touch /root/late";
-    lab.write("play.yml", as_root(&format!("- shell: setsid sleep 7003 >/dev/null 2>&1 &\n{stubborn}")));
+    lab.write(
+        "play.yml",
+        as_root(&format!("- shell: setsid sleep 7003 >/dev/null 2>&1 &\n{stubborn}")),
+    );
     let run = lab.spawn(PLAY);
     eventually("the command runs", || runs_on(&lab, 1, "sleep 7002"));
     run.ctrl_c();
@@ -67,7 +73,9 @@ fn ctrl_c_lets_dpkg_finish() {
     run.wait().exits(99);
     eventually("the shell ends", || !runs_on(&lab, 1, "/bin/sh -c apt-get"));
     lab.on(1, "touch /tmp/go").success();
-    eventually("dpkg finishes", || lab.on(1, "dpkg -s slow").stdout.contains("install ok installed"));
+    eventually("dpkg finishes", || {
+        lab.on(1, "dpkg -s slow").stdout.contains("install ok installed")
+    });
     lab.on(1, "test -e /root/late").failure();
 }
 
@@ -75,7 +83,9 @@ fn ctrl_c_lets_dpkg_finish() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_second_run_waits_for_the_first() {
     let lab = Lab::light(1);
-    let task = format!("- shell: echo ran >>/root/count; {WAIT_FOR_GO}; touch /root/done\n  args: {{creates: /root/done}}");
+    let task = format!(
+        "- shell: echo ran >>/root/count; {WAIT_FOR_GO}; touch /root/done\n  args: {{creates: /root/done}}"
+    );
     lab.write("play.yml", as_root(&task));
     let first = lab.spawn(PLAY);
     eventually("the first run works", || lab.on(1, "test -e /root/count").code == 0);
@@ -92,7 +102,10 @@ fn a_second_run_waits_for_the_first() {
 fn a_killed_controller_leaves_no_command_lock_or_half_written_file() {
     let lab = Lab::light(1);
     lab.on(1, "mkdir /data; echo old >/data/file").success();
-    lab.write("play.yml", as_root("- copy: {dest: /data/file, content: new, validate: 'sh -c \"sleep 7004\" %s'}"));
+    lab.write(
+        "play.yml",
+        as_root("- copy: {dest: /data/file, content: new, validate: 'sh -c \"sleep 7004\" %s'}"),
+    );
     let run = lab.spawn(PLAY);
     eventually("the write is under way", || runs_on(&lab, 1, "sleep 7004"));
     run.signal(Signal::KILL);

@@ -77,7 +77,9 @@ fn keys_come_from_the_flag_or_the_agent() {
     lab.on(1, &format!("echo '{public}' >/home/ubuntu/.ssh/authorized_keys")).success();
     lab.play(&as_root(TOUCH), "").exits(4).says("Permission denied").says("--private-key");
     lab.distgl(&format!("{PLAY} --private-key other")).success();
-    lab.in_hub(&format!("ssh-agent sh -c 'ssh-add other && rm other && {DISTGL} {PLAY}'")).success().unchanged();
+    lab.in_hub(&format!("ssh-agent sh -c 'ssh-add other && rm other && {DISTGL} {PLAY}'"))
+        .success()
+        .unchanged();
 }
 
 #[test]
@@ -87,7 +89,8 @@ fn many_hosts_pass_one_jump_host_with_default_max_startups() {
     // Each address of the loopback range is a login of its own, and only host1 can reach them.
     lab.write("inventory.ini", "127.0.0.[2:51]\n");
     lab.write("play.yml", as_root("- command: 'touch /tmp/seen-{{ inventory_hostname }}'"));
-    lab.distgl(&format!("{PLAY} -T 60 --accept-new-host-keys --ssh-common-args '-J host1'")).success();
+    lab.distgl(&format!("{PLAY} -T 60 --accept-new-host-keys --ssh-common-args '-J host1'"))
+        .success();
     assert_eq!(lab.on(1, "ls /tmp/seen-* | wc -l").stdout, "50\n");
 }
 
@@ -114,7 +117,9 @@ fn a_sudo_password_that_is_not_asked_for_is_never_sent() {
     let lab = Lab::light(1);
     lab.write("play.yml", as_root("- raw: cat >/root/raw-input\n- shell: cat >/root/input"));
     let mut command = lab.command(DISTGL);
-    Running::start_with_input(command.args(PLAY.split(' ')).arg("-K"), "unwanted\n").wait().success();
+    Running::start_with_input(command.args(PLAY.split(' ')).arg("-K"), "unwanted\n")
+        .wait()
+        .success();
     assert_eq!(lab.on(1, "cat /root/raw-input /root/input").success().stdout, "");
 }
 

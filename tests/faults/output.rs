@@ -20,7 +20,11 @@ fn register_keeps_the_end_of_a_flood_and_says_so() {
 #[ignore = "needs the lab: run scripts/test"]
 fn text_from_a_host_is_never_templated_and_cannot_drive_the_terminal() {
     let lab = Lab::light(1);
-    lab.on(1, r#"printf '{{ lookup("pipe", "touch owned") }}\033]0;title\007\377\302\233' >/tmp/text"#).success();
+    lab.on(
+        1,
+        r#"printf '{{ lookup("pipe", "touch owned") }}\033]0;title\007\377\302\233' >/tmp/text"#,
+    )
+    .success();
     let tasks = "
 - {command: cat /tmp/text, register: read}
 - set_fact: {kept: '{{ read.stdout }}'}
@@ -28,7 +32,11 @@ fn text_from_a_host_is_never_templated_and_cannot_drive_the_terminal() {
 - {debug: {}, when: '{{ kept }}', ignore_errors: true}
 - copy: {content: '{{ kept }}', dest: /tmp/copy}";
     for flags in ["-v --diff", "--json"] {
-        lab.play(&as_root(tasks), flags).success().says("touch owned").never_says("\x1b").never_says("\u{9b}");
+        lab.play(&as_root(tasks), flags)
+            .success()
+            .says("touch owned")
+            .never_says("\x1b")
+            .never_says("\u{9b}");
     }
     play_in_terminal(&lab, "").success().never_says("\x1b]0;");
     assert!(!lab.work("owned").exists());
@@ -39,7 +47,9 @@ fn text_from_a_host_is_never_templated_and_cannot_drive_the_terminal() {
 fn a_closed_pipe_does_not_stop_a_run_halfway() {
     let lab = Lab::light(1);
     lab.write("play.yml", as_root("- ping:\n- command: touch /root/done"));
-    lab.in_hub(&format!("({DISTGL} {PLAY}; echo exit $? >&2) | true")).says("exit 0").never_says("panic");
+    lab.in_hub(&format!("({DISTGL} {PLAY}; echo exit $? >&2) | true"))
+        .says("exit 0")
+        .never_says("panic");
     lab.on(1, "test -e /root/done").success();
 }
 
@@ -48,7 +58,8 @@ fn a_closed_pipe_does_not_stop_a_run_halfway() {
 fn a_terminal_shows_each_hosts_task_time_and_latest_line() {
     let lab = Lab::light(2);
     lab.write("play.yml", as_root("- name: Long work\n  shell: echo step $((40 + 2)); sleep 3"));
-    let screen = console::strip_ansi_codes(&play_in_terminal(&lab, "").success().stdout).into_owned();
+    let screen =
+        console::strip_ansi_codes(&play_in_terminal(&lab, "").success().stdout).into_owned();
     for host in ["host1", "host2"] {
         let live_line = regex::Regex::new(&format!(r"{host} +\d+s Long work  step 42")).unwrap();
         assert!(live_line.is_match(&screen), "{screen}");
@@ -61,15 +72,25 @@ fn a_terminal_shows_each_hosts_task_time_and_latest_line() {
 #[ignore = "needs the lab: run scripts/test"]
 fn json_events_and_the_trace_describe_the_run() {
     let lab = Lab::light(1);
-    let run = lab.play(&as_root("- {name: Greet, command: 'echo {{ item }}', loop: [hi]}"), "--json --trace trace.json").success();
-    let events: Vec<Json> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let run = lab
+        .play(
+            &as_root("- {name: Greet, command: 'echo {{ item }}', loop: [hi]}"),
+            "--json --trace trace.json",
+        )
+        .success();
+    let events: Vec<Json> =
+        run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let names: Vec<_> = events.iter().map(|event| event["event"].as_str().unwrap()).collect();
-    assert_eq!(names, ["play_started", "task_started", "item_finished", "host_finished", "run_finished"]);
+    assert_eq!(
+        names,
+        ["play_started", "task_started", "item_finished", "host_finished", "run_finished"]
+    );
     assert!(events.iter().all(|event| event["version"] == 1));
     assert_eq!(events[2]["result"]["stdout"], "hi");
     assert_eq!(events[4]["recap"]["host1"]["changed"], 1);
 
-    let trace: Json = serde_json::from_slice(&std::fs::read(lab.work("trace.json")).unwrap()).unwrap();
+    let trace: Json =
+        serde_json::from_slice(&std::fs::read(lab.work("trace.json")).unwrap()).unwrap();
     assert_eq!(trace["traceEvents"][0]["name"], "Greet");
     assert_eq!(trace["traceEvents"][1]["args"]["name"], "host1");
 }

@@ -25,10 +25,22 @@ fn a_task_sees_what_the_one_before_changed_on_any_host() {
     let other = "\"{{ groups.all | difference([inventory_hostname]) | first }}\"";
     let tasks = [
         sees_change("/tmp/own", "copy: {dest: /tmp/own, content: x}"),
-        sees_change("/tmp/guarded", "{command: touch /tmp/guarded creates=/tmp/guarded, changed_when: false}"),
-        sees_change("/tmp/delegated", &format!("{{copy: {{dest: /tmp/delegated, content: x}}, delegate_to: {other}}}")),
-        sees_change("/shared/file", "{copy: {dest: /shared/file, content: x}, when: inventory_hostname == 'host2'}"),
-        sees_change("/shared/piped", "debug: {msg: \"{{ lookup('pipe', 'ssh host1 touch /shared/piped') }}\"}"),
+        sees_change(
+            "/tmp/guarded",
+            "{command: touch /tmp/guarded creates=/tmp/guarded, changed_when: false}",
+        ),
+        sees_change(
+            "/tmp/delegated",
+            &format!("{{copy: {{dest: /tmp/delegated, content: x}}, delegate_to: {other}}}"),
+        ),
+        sees_change(
+            "/shared/file",
+            "{copy: {dest: /shared/file, content: x}, when: inventory_hostname == 'host2'}",
+        ),
+        sees_change(
+            "/shared/piped",
+            "debug: {msg: \"{{ lookup('pipe', 'ssh host1 touch /shared/piped') }}\"}",
+        ),
     ];
     lab.play(&as_root(&tasks.concat()), "").success();
 }

@@ -17,7 +17,10 @@ fn a_secret_reaches_its_destination_and_nothing_else() {
     lab.write("key", "vault key\n");
     lab.write("sealed.yml", format!("sealed: {MARKER}-vault\n"));
     lab.distgl("vault encrypt --vault-password-file key sealed.yml").success();
-    lab.write("group_vars/all.yml", format!("ansible_become_password: {MARKER}-sudo\nplain: {MARKER}-plain\n"));
+    lab.write(
+        "group_vars/all.yml",
+        format!("ansible_become_password: {MARKER}-sudo\nplain: {MARKER}-plain\n"),
+    );
     let tasks = format!(
         r#"
 - include_vars: sealed.yml
@@ -41,7 +44,10 @@ fn a_secret_reaches_its_destination_and_nothing_else() {
     lab.distgl("vars -i inventory.ini host1 ansible_become_password").success().never_says(MARKER);
     lab.in_hub(&format!("grep -r {MARKER} trace.json /tmp")).exits(1);
 
-    let holders = lab.on(1, &format!("grep -rls {MARKER} /etc /home /root /run /tmp /var/log /var/tmp /dev/shm | sort"));
+    let holders = lab.on(
+        1,
+        &format!("grep -rls {MARKER} /etc /home /root /run /tmp /var/log /var/tmp /dev/shm | sort"),
+    );
     assert_eq!(holders.stdout, "/root/kept-environment\n/root/kept-plain\n/root/kept-vault\n");
 }
 

@@ -23,12 +23,16 @@ fn random_frames(random: &mut fastrand::Rng) -> (Vec<Frame>, Vec<u8>) {
             body: (0..random.usize(..300)).map(|_| random.u8(..)).collect(),
         })
         .collect();
-    let bytes = frames.iter().flat_map(|one| frame::encode(one.kind, one.call, &one.body)).collect();
+    let bytes =
+        frames.iter().flat_map(|one| frame::encode(one.kind, one.call, &one.body)).collect();
     (frames, bytes)
 }
 
 fn read_all(mut bytes: &[u8]) -> Vec<Frame> {
-    std::iter::from_fn(|| tokio::task::unconstrained(frame::read(&mut bytes)).now_or_never().unwrap().ok()).collect()
+    std::iter::from_fn(|| {
+        tokio::task::unconstrained(frame::read(&mut bytes)).now_or_never().unwrap().ok()
+    })
+    .collect()
 }
 
 #[test]

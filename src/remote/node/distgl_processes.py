@@ -12,8 +12,9 @@ from distgl_core import STDERR, STDOUT, Call, raw
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import IO, Dict, List, Optional, Set, Tuple
+    from typing import IO, Callable, Dict, List, Optional, Set, Tuple
 
+    Child = subprocess.Popen[bytes]
     # By process id: name, parent and session.
     Table = Dict[int, Tuple[bytes, int, int]]
 
@@ -92,18 +93,27 @@ def environment_with(extra: "Dict[str, str]") -> "Dict[bytes, bytes]":
 
 
 def run(call: Call, argv: "List[str]", directory: "Optional[str]", environment: "Dict[str, str]") -> int:
-    """Run a command in a session of its own. Returns its exit code, or minus its signal."""
+    """Run a command and stream its output. Returns its exit code, or minus its signal."""
+    return attend(call, start(argv, directory, environment, with_input=bool(call.inbox)), call.emit)
+
+
+def start(argv: "List[str]", directory: "Optional[str]", environment: "Dict[str, str]", *, with_input: bool) -> "Child":
+    """Start a command in a session of its own."""
     if directory and not os.path.isdir(raw(directory)):
         raise OSError(errno.ENOTDIR, "Unable to change directory before execution", raw(directory))
-    child = subprocess.Popen(
+    return subprocess.Popen(
         [raw(word) for word in argv],
         cwd=raw(directory) if directory else None,
         env=environment_with(environment),
-        stdin=subprocess.PIPE if call.inbox else subprocess.DEVNULL,
+        stdin=subprocess.PIPE if with_input else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,
     )
+
+
+def attend(call: Call, child: "Child", on_output: "Callable[[bytes, int], None]") -> int:
+    """Wait for a command, and end it if the call is cancelled."""
     ending = _thread.allocate_lock()
     ended: List[bool] = []
 
@@ -118,14 +128,14 @@ def run(call: Call, argv: "List[str]", directory: "Optional[str]", environment: 
         _thread.start_new_thread(end, ())
     if child.stdin:
         _thread.start_new_thread(feed, (call, child.stdin))
-    relay(call, child)
+    relay(call, child, on_output)
     code = child.wait()
     if call.cancelled:
         end()
     return code
 
 
-def relay(call: Call, child: "subprocess.Popen[bytes]") -> None:
+def relay(call: Call, child: "Child", on_output: "Callable[[bytes, int], None]") -> None:
     """Pass output on until it ends, or until only a daemon still holds the pipes."""
     pipes = {pipe: stream for pipe, stream in ((child.stdout, STDOUT), (child.stderr, STDERR)) if pipe}
     linger_until = None
@@ -136,7 +146,7 @@ def relay(call: Call, child: "subprocess.Popen[bytes]") -> None:
         for pipe in ready:
             data = os.read(pipe.fileno(), 1 << 18)
             if data:
-                call.emit(data, pipes[pipe])
+                on_output(data, pipes[pipe])
             else:
                 del pipes[pipe]
                 pipe.close()

@@ -5,6 +5,7 @@ import os
 
 import distgl_read
 from distgl_core import Call, RefusedError, raw, text
+from distgl_processes import attend, start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,15 +89,14 @@ def inherit(path: bytes, model: bytes) -> None:
     os.chmod(path, old.st_mode & 0o7777)
 
 
-def check(candidate: bytes, validate: "List[str]", environment: "Dict[str, str]") -> None:
+def check(call: Call, candidate: bytes, options: "Dict[str, Any]") -> None:
     """Raise unless the validating command, with `%s` for the file, accepts it."""
-    import subprocess
-
-    argv = [raw(word).replace(b"%s", candidate) for word in validate]
-    variables = dict(os.environ, **environment)
-    done = subprocess.run(argv, env=variables, input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
-    if done.returncode:
-        raise RefusedError("failed to validate: rc:" + str(done.returncode) + " error:" + text(done.stdout))
+    said: List[bytes] = []
+    argv = [word.replace("%s", text(candidate)) for word in options["validate"]]
+    child = start(argv, None, options["environment"], with_input=False)
+    code = attend(call, child, lambda data, _: said.append(data))
+    if code:
+        raise RefusedError("failed to validate: rc:" + str(code) + " error:" + text(b"".join(said)))
 
 
 def move_into_place(candidate: bytes, path: bytes, attributes: "Attributes") -> None:
@@ -112,7 +112,7 @@ def move_into_place(candidate: bytes, path: bytes, attributes: "Attributes") -> 
         apply_attributes(path, attributes)
 
 
-def replace(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
+def replace(call: Call, path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
     """Put `content` at `path`. `options` are the fields of `Write` in plan.rs."""
     attributes, existed = options["attributes"], os.path.isfile(path)
     candidate = temporary_beside(path)
@@ -125,9 +125,9 @@ def replace(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") 
             inherit(candidate, path)
         apply_attributes(candidate, attributes)
         if options.get("validate"):
-            check(candidate, options["validate"], options["environment"])
+            check(call, candidate, options)
         if options.get("backup") and existed:
-            back_up(path, raw(options["backup"]))
+            back_up(call, path, raw(options["backup"]))
         move_into_place(candidate, path, attributes)
     except OSError as error:
         if error.filename in (None, candidate):
@@ -137,9 +137,9 @@ def replace(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") 
         discard(candidate)
 
 
-def back_up(path: bytes, backup: bytes) -> None:
+def back_up(call: Call, path: bytes, backup: bytes) -> None:
     """Copy a file with its owner, mode and times."""
-    replace(backup, chunks_of(path), {"attributes": {"owner": None, "group": None, "mode": 0o600}})
+    replace(call, backup, chunks_of(path), {"attributes": {"owner": None, "group": None, "mode": 0o600}})
     inherit(backup, path)
     old = os.stat(path)
     os.utime(backup, ns=(old.st_atime_ns, old.st_mtime_ns))
@@ -158,30 +158,30 @@ def takes_new_files(path: bytes) -> bool:
     return True
 
 
-def overwrite(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
+def overwrite(call: Call, path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
     """Write in place, once all of `content` has arrived and is valid."""
     import tempfile
 
     with tempfile.NamedTemporaryFile() as staged:
         fill(raw(staged.name), content, 0, 0)
         if options.get("validate"):
-            check(raw(staged.name), options["validate"], options["environment"])
+            check(call, raw(staged.name), options)
         if options.get("backup"):
-            back_up(path, raw(options["backup"]))
+            back_up(call, path, raw(options["backup"]))
         with open(path, "wb") as file:
             file.writelines(chunks_of(raw(staged.name)))
     apply_attributes(path, options["attributes"])
 
 
-def put(path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
+def put(call: Call, path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
     """Replace a file, or overwrite it where that is allowed and the only way."""
     in_place = options["unsafe_writes"] and not takes_new_files(path)
-    (overwrite if in_place else replace)(path, content, options)
+    (overwrite if in_place else replace)(call, path, content, options)
 
 
 def write(call: Call, path: str, source: "Optional[str]", options: "Dict[str, Any]") -> "Status":
     """Write the call's input, or a copy of the node's file `source`."""
-    put(raw(path), chunks_of(raw(source)) if source else call.chunks(), options)
+    put(call, raw(path), chunks_of(raw(source)) if source else call.chunks(), options)
     return distgl_read.stat(call, path, follow=False, checksum=None)
 
 
