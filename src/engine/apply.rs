@@ -17,6 +17,9 @@ use crate::modules::{Change, Content, Probe, Write, command_result};
 use crate::remote::{self, CHUNK, Command, Executor, Output, RemoteError, Script, scripts};
 use crate::value::Value;
 
+/// How much of the end of a piece of output is searched for a line to show.
+const PROGRESS_WINDOW: usize = 1024;
+
 impl Turn {
     pub async fn carry_out(
         &self,
@@ -172,7 +175,8 @@ impl Turn {
         }
         // A chunk may end in the middle of a secret, where masking could not know it.
         let show_last_whole_line = |_, data: &[u8]| {
-            let mut lines = data.rsplit(|byte| b"\r\n".contains(byte)).skip(1);
+            let tail = &data[data.len().saturating_sub(PROGRESS_WINDOW)..];
+            let mut lines = tail.rsplit(|byte| b"\r\n".contains(byte)).skip(1);
             if let Some(line) = lines.find(|line| !line.trim_ascii().is_empty()).filter(|_| !hidden)
             {
                 self.batch.run.emit(&Event::Progress {

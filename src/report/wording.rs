@@ -41,6 +41,8 @@ pub fn place(host: &str, outcome: &Outcome) -> String {
 }
 
 pub fn banner(title: &str) {
+    // Masked first, or the stars would give a secret's length away.
+    let title = crate::secrets::mask(title);
     let stars = BANNER_WIDTH.saturating_sub(title.chars().count()).max(3);
     print(&format!("\n{title} {}", "*".repeat(stars)));
 }

@@ -71,7 +71,11 @@ fn a_lookup_with_effects_runs_once_and_in_its_turn() {
 #[ignore = "needs the lab: run scripts/test"]
 fn coming_tasks_are_in_fact_read_ahead() {
     let lab = Lab::light(1);
-    lab.on(1, "echo x >/tmp/later; touch -a -d @0 /tmp/later").success();
+    lab.on(
+        1,
+        "mount -t tmpfs -o strictatime tmpfs /tmp; echo x >/tmp/later; touch -a -d @0 /tmp/later",
+    )
+    .success();
     let tasks = "- ping:\n- ping:\n- pause: seconds=2\n- meta: end_play\n- slurp: src=/tmp/later";
     lab.play(&as_root(tasks), "").success();
     assert_ne!(lab.on(1, "stat -c %X /tmp/later").stdout, "0\n");
