@@ -1,6 +1,8 @@
 //! Arguments in, exit code out.
 
 mod cluster;
+mod doctor;
+mod exec;
 mod init;
 mod inventory;
 mod jobs;
@@ -10,6 +12,7 @@ mod manual;
 mod nodes;
 mod options;
 mod play;
+mod transfer;
 mod vars;
 mod vault;
 
@@ -55,6 +58,14 @@ enum Command {
     Play(play::Play),
     /// Show a host's variables, where each was set and what it overrode
     Vars(vars::Vars),
+    /// Find what keeps a cluster from training, and say how to fix it
+    Doctor(doctor::Doctor),
+    /// Copy a folder's contents to the workspace, or to every node
+    Push(transfer::Push),
+    /// Copy a folder's contents from the workspace, or from every node
+    Pull(transfer::Pull),
+    /// Run one command on every host
+    Exec(exec::Exec),
     /// Start a distributed job, and supervise it on the nodes
     #[command(subcommand)]
     Launch(launch::Launch),
@@ -83,6 +94,10 @@ impl Cli {
             Command::Eject(eject) => eject.run(),
             Command::Play(play) => play.run(self.verbose).await,
             Command::Vars(vars) => vars.run(),
+            Command::Doctor(doctor) => doctor.run().await,
+            Command::Push(push) => push.run(self.verbose).await,
+            Command::Pull(pull) => pull.run(self.verbose).await,
+            Command::Exec(exec) => exec.run().await,
             Command::Launch(launch) => launch.run().await,
             Command::Job(command) => command.run().await,
             Command::Inventory(inventory) => inventory.run(),

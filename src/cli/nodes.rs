@@ -8,7 +8,7 @@ use crate::cluster::{login, members};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Access, Host, Site};
 use crate::jobs::members::Member;
-use crate::remote::Pool;
+use crate::remote::{Pool, quote};
 use crate::value::Map;
 
 #[derive(Args)]
@@ -25,16 +25,14 @@ impl ClusterOptions {
     pub fn load(&self) -> Result<(Pool, Vec<Member>)> {
         let site = self.hosts.load(Vec::new())?;
         let hosts = selected_nodes(&site)?;
-        let Site { login, store, .. } = &site;
-        let flags = [&login.ssh_args, &login.ssh_common_args, &login.ssh_extra_args];
-        let flags: Vec<_> =
-            flags.into_iter().flatten().filter_map(|words| shlex::split(words)).flatten().collect();
-        // `-e` outranks whatever this assigns.
-        store.edit_inventory(|inventory| {
-            login::assign_users(inventory, &hosts, &Map::new(), login.user.as_deref(), &flags)
-        })?;
+        assign_users(&site, &hosts)?;
         let members = hosts.iter().map(|host| self.member(&site, host)).collect::<Result<_>>()?;
         Ok((pool(false)?, members))
+    }
+
+    /// The `-i` flags as they were typed, each behind a space.
+    pub fn inventory_flags(&self) -> String {
+        self.hosts.sources.inventory.iter().map(|source| format!(" -i {}", quote(source))).collect()
     }
 
     fn member(&self, site: &Site, host: &Host) -> Result<Member> {
@@ -44,9 +42,7 @@ impl ClusterOptions {
             let value = value.filter(|value| !value.is_null());
             Ok(value.map(|value| value.to_string()).filter(|text| !text.is_empty()))
         };
-        let Access { target, mut runner } = site.access(host)?;
-        // An inventory's `ansible_become` is meant for provisioning, not for the user's own work.
-        runner.escalation = runner.escalation.filter(|_| self.hosts.login.escalate);
+        let Access { target, runner } = access(site, host, &self.hosts)?;
         Ok(Member {
             name: host.to_string(),
             groups: site.inventory().group_names(host).iter().map(ToString::to_string).collect(),
@@ -57,6 +53,26 @@ impl ClusterOptions {
             cluster_address: text("cluster_address")?,
         })
     }
+}
+
+/// Gives the cluster's default user to the hosts for which nothing names one.
+pub fn assign_users(site: &Site, hosts: &[Host]) -> Result<()> {
+    let Site { login, store, .. } = site;
+    let flags = [&login.ssh_args, &login.ssh_common_args, &login.ssh_extra_args];
+    let flags: Vec<_> =
+        flags.into_iter().flatten().filter_map(|words| shlex::split(words)).flatten().collect();
+    // `-e` outranks whatever this assigns.
+    store.edit_inventory(|inventory| {
+        login::assign_users(inventory, hosts, &Map::new(), login.user.as_deref(), &flags)
+    })?;
+    Ok(())
+}
+
+/// An inventory's `ansible_become` is meant for provisioning, so only `-b` brings in sudo.
+pub fn access(site: &Site, host: &Host, options: &HostOptions) -> Result<Access> {
+    let mut access = site.access(host)?;
+    access.runner.escalation.take_if(|_| !options.login.escalate);
+    Ok(access)
 }
 
 /// An inventory with none of the cluster's groups is a cluster of all its hosts.

@@ -10,7 +10,7 @@ pub mod launchers;
 pub mod manage;
 pub mod members;
 pub mod model;
-mod network;
+pub mod network;
 pub mod preflight;
 pub mod record;
 pub mod scripts;

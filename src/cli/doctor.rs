@@ -1,0 +1,48 @@
+//! `distgl doctor`: will this cluster train, and if not, what to do.
+
+use clap::Args;
+
+use super::nodes::ClusterOptions;
+use crate::doctor::{self, Settings, Trial};
+use crate::jobs::exit;
+
+#[derive(Args)]
+pub struct Doctor {
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also run a tiny job across all nodes, and measure the bandwidth between them
+    #[arg(long)]
+    train: bool,
+    /// Leave out the graph operation, which takes most of the time
+    #[arg(long)]
+    no_graph: bool,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+}
+
+impl Doctor {
+    pub async fn run(self) -> anyhow::Result<u8> {
+        let (pool, members) = self.cluster.load()?;
+        let settings = Settings {
+            graph: !self.no_graph,
+            train: self.train,
+            inventory_flags: self.cluster.inventory_flags(),
+        };
+        let trial = Trial::default();
+        let mut examining = std::pin::pin!(doctor::examine(&pool, members, &settings, &trial));
+        let report = tokio::select! {
+            report = &mut examining => report,
+            () = super::interrupted() => {
+                trial.stop().await;
+                return Ok(exit::INTERRUPTED);
+            }
+        };
+        if self.json {
+            report.print_json()
+        } else {
+            report.print()
+        }
+        Ok(report.exit_code())
+    }
+}

@@ -1,0 +1,112 @@
+//! `distgl exec`: one command on every host, with equal outputs folded.
+
+use std::time::Duration;
+
+use clap::Args;
+use futures_util::future::join_all;
+use indexmap::IndexMap;
+use indicatif::{HumanBytes, ProgressBar};
+
+use super::nodes::{access, assign_users};
+use super::options::{HostOptions, pool};
+use crate::diagnostic::Diagnostic;
+use crate::engine::Access;
+use crate::jobs::command::UserCommand;
+use crate::jobs::exit;
+use crate::remote::{Command, Output, Pool, RemoteError};
+use crate::report;
+
+const EXIT_FAILED: u8 = 2;
+
+#[derive(Args)]
+pub struct Exec {
+    /// The command. A single argument with spaces is run by bash
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<String>,
+    #[command(flatten)]
+    hosts: HostOptions,
+}
+
+/// What a host has printed so far, and how its command ended.
+#[derive(Default)]
+struct Attempt {
+    output: Output,
+    ending: Option<Result<i32, RemoteError>>,
+}
+
+impl Exec {
+    pub async fn run(self) -> anyhow::Result<u8> {
+        let site = self.hosts.load(Vec::new())?;
+        let hosts = site.hosts("all")?;
+        let none = Diagnostic::new("the inventory has no host").hint("name one with -i");
+        anyhow::ensure!(!hosts.is_empty(), none);
+        assign_users(&site, &hosts)?;
+        let ways = hosts.iter().map(|host| access(&site, host, &self.hosts));
+        let ways = ways.collect::<anyhow::Result<Vec<_>>>()?;
+
+        let (pool, command) = (pool(false)?, Command::new(UserCommand::new(&self.command).argv()));
+        let mut attempts: Vec<_> = hosts.iter().map(|_| Attempt::default()).collect();
+        let bar = report::bars().add(ProgressBar::new(hosts.len() as u64));
+        bar.enable_steady_tick(Duration::from_secs(1));
+        let running = join_all(attempts.iter_mut().zip(&ways).map(async |(attempt, way)| {
+            attempt.ending = Some(run_on(&pool, way, &command, &mut attempt.output).await);
+            bar.inc(1);
+        }));
+        tokio::select! {
+            biased;
+            () = super::interrupted() => {}
+            _ = running => {}
+        }
+        bar.finish_and_clear();
+
+        let mut folded: IndexMap<_, Vec<String>> = IndexMap::new();
+        for (host, attempt) in hosts.iter().zip(&attempts) {
+            let Output { stdout, stderr, dropped, .. } = &attempt.output;
+            let key = (attempt.verdict(), stdout, stderr, *dropped);
+            folded.entry(key).or_default().push(host.to_string());
+        }
+        for (((_, verdict), stdout, stderr, dropped), names) in &folded {
+            report::print(&format!("== {}: {verdict}", names.join(", ")));
+            if *dropped > 0 {
+                report::print(&format!("[the first {} are left out]", HumanBytes(*dropped as u64)));
+            }
+            show(stdout, report::print);
+            show(stderr, report::eprint);
+        }
+        Ok(folded.keys().map(|((code, _), ..)| *code).fold(0, u8::max))
+    }
+}
+
+async fn run_on(
+    pool: &Pool,
+    way: &Access,
+    command: &Command,
+    output: &mut Output,
+) -> Result<i32, RemoteError> {
+    let executor = pool.connection(&way.target).executor(&way.runner).await?;
+    *output = executor.run(command, |stream, data| output.append(stream, data)).await?;
+    Ok(output.code)
+}
+
+impl Attempt {
+    /// distgl's exit code, and the words for it.
+    fn verdict(&self) -> (u8, String) {
+        match &self.ending {
+            Some(Ok(0)) => (0, "ok".to_owned()),
+            Some(Ok(code @ 1..)) => (EXIT_FAILED, format!("exit code {code}")),
+            Some(Ok(code)) => (EXIT_FAILED, format!("ended by signal {}", code.unsigned_abs())),
+            Some(Err(RemoteError::Unreachable(why))) => {
+                (exit::UNREACHABLE, format!("unreachable: {why}"))
+            }
+            Some(Err(error)) => (EXIT_FAILED, format!("failed: {error}")),
+            None => (exit::INTERRUPTED, "interrupted".to_owned()),
+        }
+    }
+}
+
+fn show(bytes: &[u8], print: fn(&str)) {
+    if !bytes.is_empty() {
+        let text = String::from_utf8_lossy(bytes);
+        print(&text.lines().collect::<Vec<_>>().join("\n"));
+    }
+}

@@ -1,0 +1,156 @@
+//! The checks of the venv: equal package versions, and a training step on a real graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::findings::{Check, Finding};
+use super::patient::{MOUNT_PATIENCE, Patient};
+use super::{Settings, VITALS};
+use crate::jobs::site::join;
+use crate::remote::Command;
+
+/// The step with which `setup` proves a new venv.
+const PROOF: &str = include_str!("../../playbooks/files/proof.py");
+const PYTHON_PATIENCE: Duration = Duration::from_secs(300);
+/// No job imports these.
+const INSTALLERS: [&str; 3] = ["pip", "uv", "wheel"];
+const SHOWN_DIFFERENCES: usize = 6;
+
+/// Versions by name, with `python` among them. Empty where there is no venv.
+type Packages = BTreeMap<String, String>;
+
+/// Returns the framework that the cluster is for.
+pub async fn check(patients: &[Patient<'_>], settings: &Settings) -> String {
+    let listed = join_all(patients.iter().map(|patient| list(patient, settings))).await;
+    let usable: Vec<_> = patients
+        .iter()
+        .zip(listed)
+        .filter_map(|(patient, found)| Some((patient, found?)))
+        .collect();
+    compare(&usable, settings);
+
+    let has = |name: &str| usable.iter().any(|(_, packages)| packages.contains_key(name));
+    let recorded = patients.iter().find_map(|patient| patient.vitals.framework.as_deref());
+    let framework = recorded.unwrap_or(if has("torch") && !has("dgl") { "torch" } else { "dgl" });
+    if settings.graph {
+        let steps =
+            usable.iter().map(|(patient, packages)| step(patient, packages, framework, settings));
+        join_all(steps).await;
+    }
+    framework.to_owned()
+}
+
+/// `None` if there is no Python to try.
+async fn list(patient: &Patient<'_>, settings: &Settings) -> Option<Packages> {
+    let location = &patient.vitals.location;
+    let venv = &location.virtualenv;
+    let asking = patient.ask(Check::Packages, &VITALS, "packages", json!({"virtualenv": venv}));
+    let fix =
+        format!("{}, or name a venv with -e virtualenv_path=PATH", settings.command("setup", ""));
+    let finding = match timeout(MOUNT_PATIENCE, asking).await {
+        Ok(None) => return None,
+        Ok(Some(Some(packages))) => return Some(packages),
+        Ok(Some(None)) if location.virtualenv_is_default => {
+            let detail = format!("there is no venv at {venv}, so jobs use the login's PATH");
+            patient.note(Check::Packages, Finding::warning(detail, fix));
+            return Some(Packages::new());
+        }
+        Ok(Some(None)) => Finding::failed(format!("the venv {venv} has no bin/python"), fix),
+        Err(_) => Finding::failed(format!("{venv} is on a dead mount"), "bring its server back"),
+    };
+    patient.note(Check::Packages, finding);
+    None
+}
+
+/// Holds each node against the first of those whose set of packages is the most common.
+fn compare(nodes: &[(&Patient<'_>, Packages)], settings: &Settings) {
+    let with_venv = || nodes.iter().filter(|(_, packages)| !packages.is_empty());
+    let equals = |packages: &Packages| with_venv().filter(|(_, other)| other == packages).count();
+    let Some((model, usual)) = with_venv().rev().max_by_key(|(_, packages)| equals(packages))
+    else {
+        return;
+    };
+    for (patient, packages) in nodes {
+        let names: BTreeSet<_> = packages.keys().chain(usual.keys()).map(String::as_str).collect();
+        let mut differences: Vec<_> = (names.into_iter())
+            .filter(|name| !INSTALLERS.contains(name) && packages.get(*name) != usual.get(*name))
+            .map(|name| {
+                format!("{name} {} against {}", version(packages, name), version(usual, name))
+            })
+            .collect();
+        if differences.len() > SHOWN_DIFFERENCES {
+            let more = differences.split_off(SHOWN_DIFFERENCES).len();
+            differences.push(format!("{more} more"));
+        }
+        let finding = match differences.as_slice() {
+            [] => Finding::ok(main_versions(packages)),
+            _ => Finding::failed(
+                format!(
+                    "its packages differ from those of {}: {}",
+                    model.name(),
+                    differences.join(", ")
+                ),
+                format!(
+                    "install the same on all nodes, such as with {}",
+                    settings.command("setup", "--tags python")
+                ),
+            ),
+        };
+        patient.note(Check::Packages, finding);
+    }
+}
+
+fn version<'a>(packages: &'a Packages, name: &str) -> &'a str {
+    packages.get(name).map_or("missing", String::as_str)
+}
+
+fn main_versions(packages: &Packages) -> String {
+    ["dgl", "torch", "numpy"].map(|name| format!("{name} {}", version(packages, name))).join(", ")
+}
+
+async fn step(patient: &Patient<'_>, packages: &Packages, framework: &str, settings: &Settings) {
+    let finding = match run_python(patient, &["-c", PROOF, framework]).await {
+        Ok(()) => Finding::ok(format!("took a training step for {framework}")),
+        Err(why) if packages.is_empty() => {
+            Finding::failed(format!("a training step fails: {why}"), settings.command("setup", ""))
+        }
+        Err(why) => Finding::failed(
+            format!("a training step fails with {}: {why}", main_versions(packages)),
+            format!(
+                "install a set that works together: {}",
+                settings.command("setup", "--tags python")
+            ),
+        ),
+    };
+    patient.note(Check::Graph, finding);
+}
+
+/// Runs the Python that a job would get. An error is its last words.
+pub async fn run_python(patient: &Patient<'_>, arguments: &[&str]) -> Result<(), String> {
+    let executor = &patient.contact.executor;
+    let login = executor.identity().environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
+    let command = Command::new(["python3"])
+        .args(arguments.iter().copied())
+        .directory("/")
+        .env("PATH", format!("{}:{login}", join(&patient.vitals.location.virtualenv, "bin")))
+        .env("DGLBACKEND", "pytorch");
+    let output = timeout(PYTHON_PATIENCE, executor.run(&command, |_, _| {}))
+        .await
+        .map_err(|_| format!("it did not end in {} s", PYTHON_PATIENCE.as_secs()))?
+        .map_err(|error| error.to_string())?;
+    match output.code {
+        0 => Ok(()),
+        code @ ..0 => Err(format!("signal {} ended it", code.unsigned_abs())),
+        code => {
+            Err(last_line(&output.stderr_text()).unwrap_or_else(|| format!("exit code {code}")))
+        }
+    }
+}
+
+pub fn last_line(output: &str) -> Option<String> {
+    output.lines().map(str::trim).rfind(|line| !line.is_empty()).map(str::to_owned)
+}

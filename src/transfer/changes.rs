@@ -1,0 +1,188 @@
+//! What must happen to a folder on the controller to match a host's manifest.
+//!
+//! Nothing here looks or writes through a link: a manifest's folder counts as present only if a
+//! real folder is there, and links are made after everything else.
+
+use std::collections::HashSet;
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+
+use super::manifest::{Entry, Kind, SECOND, time_of};
+use super::{PARTIAL, RECORDS, Settings, about};
+use crate::remote::{RemoteError, Result};
+
+const OWNER: u32 = 0o700;
+
+pub struct Changes<'a> {
+    root: &'a Path,
+    entries: &'a [Entry],
+    new_folders: HashSet<&'a Path>,
+    /// Files and links, with their place in the manifest.
+    pub wanted: Vec<(u32, &'a Entry)>,
+    modes: Vec<&'a Entry>,
+    /// A folder where a file belongs, or the reverse.
+    obstacles: Vec<&'a Path>,
+    /// What `--delete` removes, a folder after what it holds.
+    pub extras: Vec<PathBuf>,
+}
+
+impl<'a> Changes<'a> {
+    /// Changes nothing.
+    pub fn find(root: &'a Path, entries: &'a [Entry], settings: &Settings) -> Result<Self> {
+        let (new_folders, wanted, modes, obstacles, extras) = Default::default();
+        let mut changes = Self { root, entries, new_folders, wanted, modes, obstacles, extras };
+        (0..).zip(entries).try_for_each(|(index, entry)| changes.compare(index, entry))?;
+        if let (Some(path), false) = (changes.obstacles.first(), settings.delete) {
+            return Err(RemoteError::failed(format!(
+                "{} is a folder on one side only; --delete replaces it",
+                root.join(path).display()
+            )));
+        }
+        if settings.delete && root.is_dir() {
+            let listed = entries.iter().map(|entry| entry.path.as_path());
+            let listed = listed.filter(|path| !changes.obstacles.contains(path)).collect();
+            changes.find_extras(Path::new(""), &listed, settings)?;
+        }
+        Ok(changes)
+    }
+
+    fn compare(&mut self, index: u32, entry: &'a Entry) -> Result<()> {
+        let place = self.root.join(&entry.path);
+        let is_new = entry.path.parent().is_some_and(|folder| self.new_folders.contains(folder));
+        let found = if is_new { None } else { look(&place)? };
+        if found.as_ref().is_some_and(|found| found.is_dir() != (entry.kind == Kind::Folder)) {
+            self.obstacles.push(&entry.path);
+        }
+        match (entry.kind, found.filter(|found| Kind::of(found.mode()) == Some(entry.kind))) {
+            (Kind::Folder, None) => drop(self.new_folders.insert(&entry.path)),
+            (Kind::Folder, Some(_)) => {}
+            (Kind::Link, Some(_)) if fs::read_link(&place).is_ok_and(|to| to == entry.target) => {}
+            (Kind::File, Some(found)) if found.len() == entry.size && has_time(&found, entry) => {
+                if found.mode() & 0o7777 != permissions(entry).mode() {
+                    self.modes.push(entry);
+                }
+            }
+            _ => self.wanted.push((index, entry)),
+        }
+        Ok(())
+    }
+
+    /// Says whether anything stays in `folder`.
+    fn find_extras(
+        &mut self,
+        folder: &Path,
+        listed: &HashSet<&Path>,
+        settings: &Settings,
+    ) -> Result<bool> {
+        let (place, mut stays) = (self.root.join(folder), false);
+        let items = fs::read_dir(&place).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        for item in items.map_err(about(&place))? {
+            let path = folder.join(item.file_name());
+            let is_kept = item.file_name() == RECORDS
+                || settings.excludes.matches(&path)
+                || (item.file_type().map_err(about(&place))?.is_dir()
+                    && self.find_extras(&path, listed, settings)?);
+            if is_kept || listed.contains(path.as_path()) {
+                stays = true;
+            } else {
+                self.extras.push(path);
+            }
+        }
+        Ok(stays)
+    }
+
+    /// Clears the way for the files, and makes their folders writable.
+    pub fn prepare(&self) -> Result<()> {
+        fs::create_dir_all(self.root).map_err(about(self.root))?;
+        let is_new = |entry: &Entry| self.new_folders.contains(entry.path.as_path());
+        let writable = |entry: &Entry| permissions(entry).mode() | OWNER;
+        for entry in self.folders().filter(|entry| !is_new(entry) && entry.mode & OWNER != OWNER) {
+            let mode = Permissions::from_mode(writable(entry));
+            self.change(&entry.path, |place| fs::set_permissions(place, mode))?;
+        }
+        self.remove_extras(true)?;
+        self.folders().filter(|entry| is_new(entry)).try_for_each(|entry| {
+            self.change(&entry.path, |new| fs::DirBuilder::new().mode(writable(entry)).create(new))
+        })
+    }
+
+    /// Does all that is left once the files are in place.
+    pub fn complete(&self) -> Result<()> {
+        for entry in &self.modes {
+            self.change(&entry.path, |place| fs::set_permissions(place, permissions(entry)))?;
+        }
+        self.remove_extras(false)?;
+        for (_, entry) in self.wanted.iter().filter(|(_, entry)| entry.kind == Kind::Link) {
+            self.change(&entry.path, |place| {
+                let link = tempfile::Builder::new()
+                    .prefix(PARTIAL)
+                    .make_in(place.parent().unwrap_or(self.root), |partial| {
+                        std::os::unix::fs::symlink(&entry.target, partial)
+                    })?;
+                set_time(link.path(), entry.time)?;
+                Ok(link.persist(place)?)
+            })?;
+        }
+        self.folders().rev().try_for_each(|entry| {
+            self.change(&entry.path, |place| {
+                let found = place.symlink_metadata()?;
+                if found.is_dir() && found.mode() != entry.mode {
+                    fs::set_permissions(place, permissions(entry))?;
+                }
+                if has_time(&found, entry) { Ok(()) } else { set_time(place, entry.time) }
+            })
+        })
+    }
+
+    fn remove_extras(&self, in_the_way: bool) -> Result<()> {
+        let is_due = |path: &&PathBuf| {
+            self.obstacles.iter().any(|obstacle| path.starts_with(obstacle)) == in_the_way
+        };
+        self.extras.iter().filter(is_due).try_for_each(|path| {
+            self.change(path, |place| match place.symlink_metadata()?.is_dir() {
+                true => fs::remove_dir(place),
+                false => fs::remove_file(place),
+            })
+        })
+    }
+
+    fn folders(&self) -> impl DoubleEndedIterator<Item = &'a Entry> {
+        self.entries.iter().filter(|entry| entry.kind == Kind::Folder)
+    }
+
+    fn change(&self, path: &Path, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+        let place = self.root.join(path);
+        work(&place).map_err(about(&place))
+    }
+}
+
+/// A host's file never becomes set-user-ID or set-group-ID on the controller.
+pub fn permissions(entry: &Entry) -> Permissions {
+    Permissions::from_mode(entry.mode & if entry.kind == Kind::File { 0o777 } else { 0o7777 })
+}
+
+pub fn timestamps(time: i64) -> Timestamps {
+    let time = Timespec { tv_sec: time.div_euclid(SECOND), tv_nsec: time.rem_euclid(SECOND) as _ };
+    Timestamps { last_access: time, last_modification: time }
+}
+
+fn set_time(path: &Path, time: i64) -> io::Result<()> {
+    Ok(utimensat(CWD, path, &timestamps(time), AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+/// Allows for a file system that keeps only microseconds, or only seconds.
+fn has_time(found: &Metadata, entry: &Entry) -> bool {
+    let kept = time_of(found);
+    kept / 1000 == entry.time / 1000 || kept == entry.time / SECOND * SECOND
+}
+
+fn look(path: &Path) -> Result<Option<Metadata>> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).map_err(about(path)),
+    }
+}

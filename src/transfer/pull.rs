@@ -1,0 +1,191 @@
+//! The controller's half of `pull`: reads a node's manifest, then takes in the files that differ.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use futures_util::future::join_all;
+use indicatif::ProgressBar;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::changes::{Changes, permissions, timestamps};
+use super::manifest::{self, Entry, Kind};
+use super::place::{self, Found, Place};
+use super::{PARTIAL, SEND, Settings, Summary, about, progress};
+use crate::diagnostic::Diagnostic;
+use crate::jobs::Result;
+use crate::jobs::members::Member;
+use crate::remote::{self, Call, Pool, RemoteError, Reply};
+
+/// Enough for about five million files.
+const LONGEST_MANIFEST: u64 = 512 << 20;
+
+#[derive(Deserialize)]
+struct Remarks {
+    special: Vec<String>,
+    missed: Vec<String>,
+}
+
+/// Copies a folder's contents, or one file, into a local folder. Gives each node's outcome.
+pub async fn pull(
+    pool: &Pool,
+    members: Vec<Member>,
+    source: &str,
+    destination: Option<&Path>,
+    settings: &Settings,
+) -> Vec<Result<Summary>> {
+    let bar = progress::bar();
+    join_all(place::nodes(members, settings.every_node).into_iter().map(async |member| {
+        let place = Place::reach(pool, member, source, settings.every_node).await?;
+        let root = local_folder(&place, source, destination, settings)?;
+        let fetched = fetch(&place, &root, settings, &bar).await;
+        fetched.map_err(|error| place.contact.member.blame(&error))
+    }))
+    .await
+}
+
+/// Every part of it comes from the user or the inventory, never from the host.
+fn local_folder(
+    place: &Place,
+    source: &str,
+    destination: Option<&Path>,
+    settings: &Settings,
+) -> std::result::Result<PathBuf, Diagnostic> {
+    let refuse = |why: &str| Err(Diagnostic::new(format!("cannot pull {place}: {why}")));
+    let name = Path::new(source).file_name().filter(|name| *name != "~");
+    let mut root = match (place.found, destination, name) {
+        (Found::Missing, ..) => return refuse("it does not exist"),
+        (Found::Special, ..) | (Found::File, _, None) => {
+            return refuse("it is neither a file nor a folder");
+        }
+        (Found::File, ..) if settings.delete => return refuse("--delete needs a folder"),
+        (_, Some(destination), _) => destination.to_owned(),
+        (Found::File, None, _) => ".".into(),
+        (Found::Folder, None, Some(name)) => name.into(),
+        (Found::Folder, None, None) => return refuse("name the folder to pull it into"),
+    };
+    if settings.every_node {
+        match place.contact.name() {
+            name if Path::new(name).file_name().is_some_and(|last| last == name) => root.push(name),
+            _ => return refuse("the host's name cannot be a folder's name"),
+        }
+    }
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let is_vital = |real: PathBuf| real.parent().is_none() || Some(real) == home;
+    if settings.delete && root.canonicalize().is_ok_and(is_vital) {
+        return refuse("--delete is refused for / and the home folder");
+    }
+    Ok(root)
+}
+
+async fn fetch(
+    place: &Place,
+    root: &Path,
+    settings: &Settings,
+    bar: &ProgressBar,
+) -> remote::Result<Summary> {
+    let only = place.path.file_name().filter(|_| place.found == Found::File);
+    let arguments = json!({
+        "folder": only.and(place.path.parent()).unwrap_or(&place.path),
+        "only": only.map(Path::new),
+        "excludes": settings.excludes.patterns(),
+    });
+    let call = place.contact.executor.start_with_input(&SEND, "send", arguments);
+    let mut stream = Incoming { call: &call, frame: Vec::new(), position: 0 };
+    let entries = stream.manifest().await?;
+    let is_asked_for = |entry: &Entry| match only {
+        Some(name) => entry.kind == Kind::File && entry.path == name,
+        None => place.found == Found::Folder,
+    };
+    if let Some(other) = entries.iter().find(|entry| !is_asked_for(entry)) {
+        let path = other.path.display();
+        return Err(RemoteError::failed(format!("refusing `{path}`, which was not asked for")));
+    }
+
+    let changes = Changes::find(root, &entries, settings)?;
+    let wanted: Vec<_> = changes.wanted.iter().map(|(_, entry)| *entry).collect();
+    let mut summary = Summary::new(format!("{place} -> {}", root.display()), &entries, &wanted);
+    summary.deleted = changes.extras.iter().map(|path| path.display().to_string()).collect();
+    if settings.dry_run {
+        return Ok(summary);
+    }
+    bar.inc_length(summary.bytes);
+    let files = || changes.wanted.iter().filter(|(_, entry)| entry.kind == Kind::File);
+    let indices: Vec<_> = files().flat_map(|(index, _)| index.to_be_bytes()).collect();
+    call.send(&manifest::block(&indices)).await;
+    changes.prepare()?;
+    for (_, entry) in files() {
+        stream.save(&root.join(&entry.path), entry, bar).await?;
+    }
+    let Remarks { special, missed } = call.finish(|_, _| {}).await?;
+    changes.complete()?;
+    special.iter().for_each(manifest::warn_of_special);
+    Ok(Summary { missed, ..summary })
+}
+
+/// A call's output as one stream.
+struct Incoming<'a> {
+    call: &'a Call<'a>,
+    frame: Vec<u8>,
+    position: usize,
+}
+
+impl Incoming<'_> {
+    /// Hands the next `length` bytes to `take`, piece by piece.
+    async fn read(
+        &mut self,
+        mut length: u64,
+        mut take: impl FnMut(&[u8]) -> remote::Result<()>,
+    ) -> remote::Result<()> {
+        while length > 0 {
+            if self.position == self.frame.len() {
+                let Reply::Output(_, frame) = self.call.next().await? else {
+                    return Err(RemoteError::failed("the transfer was cut short"));
+                };
+                (self.frame, self.position) = (frame, 0);
+            }
+            let count = length.min((self.frame.len() - self.position) as u64);
+            take(&self.frame[self.position..][..count as usize])?;
+            self.position += count as usize;
+            length -= count;
+        }
+        Ok(())
+    }
+
+    async fn array<const N: usize>(&mut self) -> remote::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        let mut room = bytes.as_mut_slice();
+        self.read(N as u64, |piece| Ok(room.write_all(piece)?)).await?;
+        Ok(bytes)
+    }
+
+    async fn manifest(&mut self) -> remote::Result<Vec<Entry>> {
+        let (length, mut bytes) = (u64::from_be_bytes(self.array().await?), Vec::new());
+        if length > LONGEST_MANIFEST {
+            return Err(RemoteError::failed("the folder holds too many files; pull it in parts"));
+        }
+        self.read(length, |piece| Ok(bytes.write_all(piece)?)).await?;
+        manifest::decode(&bytes)
+    }
+
+    /// Replaces `path` in one step, and only with a whole file.
+    async fn save(&mut self, path: &Path, entry: &Entry, bar: &ProgressBar) -> remote::Result<()> {
+        let size = u64::from_be_bytes(self.array().await?);
+        let time = i64::from_be_bytes(self.array().await?);
+        let folder = path.parent().unwrap_or(path);
+        let partial =
+            tempfile::Builder::new().prefix(PARTIAL).tempfile_in(folder).map_err(about(path))?;
+        let mut file = partial.as_file();
+        self.read(size, |piece| {
+            bar.inc(piece.len() as u64);
+            file.write_all(piece).map_err(about(path))
+        })
+        .await?;
+        if self.array().await? != [1] {
+            return Ok(());
+        }
+        file.set_permissions(permissions(entry)).map_err(about(path))?;
+        rustix::fs::futimens(file, &timestamps(time)).map_err(|error| about(path)(error.into()))?;
+        partial.persist(path).map(drop).map_err(|failure| about(path)(failure.error))
+    }
+}
