@@ -1,0 +1,94 @@
+"""Times `doctor` against a parallel SSH login, and `push` against rsync over SSH. Connections start cold."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+from bench.runners import Timing, timed_run
+from tests.lab.labs import IN_HUB, Lab, running_lab
+
+WORKSPACE = "/home/ubuntu/workspace"
+INVENTORY = ["-i", str(IN_HUB / "work/inventory.ini")]
+DOCTOR_HOSTS = 16
+
+
+def row(case: str, peer: str, theirs: list[Timing], ours: list[Timing]) -> list[str]:
+    base, own = (median(timing.seconds for timing in timings) for timings in (theirs, ours))
+    memory = median(timing.largest_process_mb for timing in ours)
+    return [case, f"{peer}: {base:.2f} s", f"{own:.2f} s", f"{own / base:.2f}", f"{memory:.0f} MB"]
+
+
+def time_doctor(distgl: str, repeat: int) -> Iterator[list[str]]:
+    with running_lab("light", DOCTOR_HOSTS, ["--share", WORKSPACE, "--venv", "dgl090"]) as lab:
+        for host in lab.hosts:
+            (lab.root_of(host) / "etc/hosts").write_text("".join(f"10.77.0.{n} host{n}\n" for n in lab.hosts))
+        login = ["sh", "-c", f"seq {DOCTOR_HOSTS} | xargs -P0 -I{{}} ssh host{{}} true"]
+        timed_run(lab, login)  # fills the page cache and the neighbour tables
+        theirs, ours = [], []
+        for _ in range(repeat):
+            theirs.append(timed_run(lab, login))
+            ours.append(timed_run(lab, [distgl, "doctor", *INVENTORY, "--no-graph"]))
+        yield row(f"doctor --no-graph, {DOCTOR_HOSTS} hosts", "login", theirs, ours)
+
+
+def write_large_file(folder: Path) -> None:
+    with (folder / "large").open("wb") as file:
+        for _ in range(1000):
+            file.write(os.urandom(10**6))
+
+
+def write_small_files(folder: Path) -> None:
+    for number in range(20_000):
+        path = folder / str(number // 100) / f"{number}.py"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(os.urandom(number % 4096))
+
+
+def race_rsync(lab: Lab, distgl: str, repeat: int, case: str, write: Callable[[Path], None]) -> Iterator[list[str]]:
+    source, copy = lab.folder / "work/source", lab.folder / "share/copy"
+    source.mkdir()
+    write(source)
+    route = [f"{IN_HUB}/work/source/", f"host1:{WORKSPACE}/copy"]
+    commands = {"rsync": ["rsync", "-rlpt", *route], "distgl": [distgl, "push", *INVENTORY, route[0], "copy"]}
+    runs = ["first time", "unchanged"]
+    timings: dict[tuple[str, str], list[Timing]] = {}
+    for tool in list(commands) * repeat:
+        os.sync()
+        for run in runs:
+            timings.setdefault((run, tool), []).append(timed_run(lab, commands[tool]))
+        timed_run(lab, ["diff", "-r", str(source), str(copy)])
+        shutil.rmtree(copy)
+    shutil.rmtree(source)
+    for run in runs:
+        yield row(f"push {case}, {run}", "rsync", timings[run, "rsync"], timings[run, "distgl"])
+
+
+def time_push(distgl: str, repeat: int) -> Iterator[list[str]]:
+    with running_lab("light", 1, ["--share", WORKSPACE]) as lab:
+        lab.on(1, "apt-get update && apt-get install -y rsync").check_returncode()
+        yield from race_rsync(lab, distgl, repeat, "one 1 GB file", write_large_file)
+        yield from race_rsync(lab, distgl, repeat, "20,000 small files", write_small_files)
+
+
+def main() -> None:
+    cases = {"doctor": time_doctor, "push": time_push}
+    parser = argparse.ArgumentParser(prog="bench/commands", description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases), help="default: all")
+    parser.add_argument("--repeat", type=int, default=3, help="runs for each median (default: 3)")
+    parser.add_argument("--distgl", type=Path, required=True, help="the binary to time (default: a release build)")
+    options = parser.parse_args()
+    if options.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    print("| case | against | distgl | ratio | distgl's memory |\n| --- | --- | --- | --- | --- |")
+    for case in options.cases:
+        for cells in cases[case](str(options.distgl.resolve()), options.repeat):
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
