@@ -13,7 +13,7 @@ use crate::modules::{Change, Plan, Probe};
 use crate::remote::{Command, Output, Script};
 use crate::script;
 
-pub static APT: Script = script!("distgl_apt");
+static POLICY: Script = script!("distgl_policy");
 
 pub const USUAL_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -36,7 +36,7 @@ pub fn unattended<'w>(words: impl IntoIterator<Item = &'w str>) -> Command {
     Command::tool(words).env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical")
 }
 
-pub fn met_lock(output: &Output) -> bool {
+fn met_lock(output: &Output) -> bool {
     let complaint = output.stderr_text();
     !output.succeeded() && LOCK_SIGNS.iter().any(|sign| complaint.contains(sign))
 }
@@ -68,11 +68,21 @@ impl<'a> Patient<'a> {
         })
     }
 
+    /// Fails the task unless the command succeeds.
+    pub fn succeed(self) -> Plan<'a> {
+        let command = self.command.to_string();
+        self.run(async move |output| {
+            let complaint = output.stderr_text();
+            anyhow::ensure!(output.succeeded(), "'{command}' failed: {}", complaint.trim());
+            Ok(Plan::new())
+        })
+    }
+
     fn change(&self) -> Change {
         let Some(code) = self.policy else { return Change::Try(self.command.clone()) };
         let Command { argv, environment, .. } = self.host.in_environment(self.command.clone());
         let arguments = json!({"argv": argv, "environment": environment, "code": code});
-        Change::Primitive { script: &APT, function: "run_with_policy", arguments, input: None }
+        Change::Primitive { script: &POLICY, function: "run_with_policy", arguments, input: None }
     }
 
     fn decoded(&self, output: Output) -> Result<Output> {

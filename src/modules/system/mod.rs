@@ -1,16 +1,42 @@
 //! Modules that manage accounts, services, mounts and the kernel, and that gather facts.
 
+mod authorized_key;
+mod cron;
+mod getent;
 mod group;
+mod hostname;
 mod keygen;
+mod known_hosts;
+mod modprobe;
+mod mount;
 mod mount_table;
+mod openssh_keypair;
 pub mod options;
+mod pam_limits;
 mod service;
+mod service_facts;
 mod setup;
+mod sysctl;
 mod systemd;
+mod timezone;
+mod ufw;
 mod user;
 
+pub use authorized_key::AuthorizedKey;
+pub use cron::Cron;
+pub use getent::Getent;
 pub use group::Group;
+pub use hostname::Hostname;
+pub use known_hosts::KnownHosts;
+pub use modprobe::Modprobe;
+pub use mount::Mount;
+pub use openssh_keypair::OpensshKeypair;
+pub use pam_limits::PamLimits;
 pub use service::Service;
+pub use service_facts::ServiceFacts;
 pub use setup::Setup;
+pub use sysctl::Sysctl;
 pub use systemd::Systemd;
+pub use timezone::Timezone;
+pub use ufw::Ufw;
 pub use user::User;

@@ -5,8 +5,6 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 pub struct Mounted {
-    /// The file system's `major:minor`.
-    pub device: String,
     /// The folder of the file system that is mounted. Not `/` for most bind mounts.
     pub root: String,
     pub path: String,
@@ -18,10 +16,9 @@ pub struct Mounted {
 pub fn parse(mountinfo: &str) -> Vec<Mounted> {
     let mount = |line: &str| {
         let (place, origin) = line.split_once(" - ")?;
-        let mut place = place.split(' ').skip(2).map(unescape);
+        let mut place = place.split(' ').skip(3).map(unescape);
         let mut origin = origin.split(' ').map(unescape);
         Some(Mounted {
-            device: place.next()?,
             root: place.next()?,
             path: place.next()?,
             kind: origin.next()?,

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::modules::Probe;
+use crate::modules::files::HostFile;
 use crate::remote::Command;
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
@@ -59,4 +60,16 @@ pub fn warn(host: &Probe, message: impl Into<String>) -> anyhow::Result<()> {
 pub fn one_line(argument: &str, text: &str) -> anyhow::Result<()> {
     anyhow::ensure!(!text.contains(['\n', '\r', '\0']), "`{argument}` must be a single line");
     Ok(())
+}
+
+/// Refuses what is not UTF-8, since writing such text back would damage it.
+pub fn text_of(file: &HostFile) -> anyhow::Result<&str> {
+    str::from_utf8(&file.content).map_err(|_| anyhow::anyhow!("{} is not UTF-8 text", file.path))
+}
+
+/// What a command that changes nothing prints. It must succeed.
+pub async fn answer_of(host: &Probe, command: Command) -> anyhow::Result<String> {
+    let output = host.inspect_in_turn(command.clone()).await?;
+    anyhow::ensure!(output.succeeded(), "'{command}' failed: {}", output.stderr_text().trim());
+    Ok(output.stdout_text())
 }

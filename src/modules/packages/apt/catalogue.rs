@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::version::{Request, Wanted, compare};
 use crate::modules::Probe;
+use crate::modules::system::options::answer_of;
 use crate::remote::Command;
 
 /// Has no versions for a virtual package.
@@ -26,18 +27,12 @@ impl Offer {
     }
 }
 
-async fn ask(host: &Probe, command: Command) -> Result<String> {
-    let output = host.inspect_in_turn(command).await?;
-    ensure!(output.succeeded(), "apt-cache failed: {}", output.stderr_text().trim());
-    Ok(output.stdout_text())
-}
-
 /// Replaces each request that has a wildcard by one for every package that it matches.
 pub async fn expand(host: &Probe, requests: Vec<Request>) -> Result<Vec<Request>> {
     if !requests.iter().any(Request::has_wildcard) {
         return Ok(requests);
     }
-    let known = ask(host, Command::tool(["apt-cache", "pkgnames"])).await?;
+    let known = answer_of(host, Command::tool(["apt-cache", "pkgnames"])).await?;
     let mut expanded = Vec::new();
     for request in requests {
         if !request.has_wildcard() {
@@ -67,7 +62,7 @@ pub async fn offers(
         .args(release.map(|release| format!("--target-release={release}")))
         .args(names.iter().copied());
     let mut offers: Vec<(String, Offer)> = Vec::new();
-    for line in ask(host, command).await?.lines() {
+    for line in answer_of(host, command).await?.lines() {
         if let Some(name) = line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
             offers.push((name.to_owned(), Offer::default()));
         } else if let Some((_, offer)) = offers.last_mut() {

@@ -6,10 +6,13 @@ use serde_json::json;
 use super::transaction::outcome;
 use super::version::compare;
 use super::{Apt, State};
+use crate::modules::files::http::{Client, HTTP};
 use crate::modules::packages::dpkg::Database;
-use crate::modules::packages::locking::APT;
 use crate::modules::{Change, Plan, Probe};
-use crate::remote::Command;
+use crate::remote::{Command, Script};
+use crate::script;
+
+static DEB: Script = script!("distgl_deb", &HTTP);
 
 impl Apt {
     pub(super) async fn install_file<'a>(
@@ -18,9 +21,9 @@ impl Apt {
         source: &str,
     ) -> Result<Plan<'a>> {
         ensure!(self.state == State::Present, "deb only supports state=present");
-        let download = json!({"url": source, "environment": host.task.environment});
+        let download = download_of(host, source).await?;
         let (path, control) = if source.contains("://") {
-            (None, host.query_in_turn(&APT, "control_at", download.clone()).await?)
+            (None, host.query_in_turn(&DEB, "control", download.clone()).await?)
         } else {
             let path = host.path(source).await?;
             let Some(file) = host.status(&path, true).await? else {
@@ -61,7 +64,7 @@ impl Apt {
             }
             // apt-get takes a file only by that ending.
             Some(path) => {
-                let url = json!({"url": format!("file://{path}"), "environment": {}});
+                let url = download_of(host, &format!("file://{path}")).await?;
                 self.install_download(host, url)
             }
             None => self.install_download(host, download),
@@ -71,7 +74,7 @@ impl Apt {
 
     fn install_download<'a>(&'a self, host: &'a Probe, arguments: serde_json::Value) -> Plan<'a> {
         let download =
-            Change::Primitive { script: &APT, function: "download", arguments, input: None };
+            Change::Primitive { script: &DEB, function: "download", arguments, input: None };
         Plan::of([download]).then(async move |outputs| {
             let saved = outputs.first().context("the download gave no path")?;
             let path: String = serde_json::from_slice(&saved.stdout)?;
@@ -83,4 +86,8 @@ impl Apt {
             }))
         })
     }
+}
+
+async fn download_of(host: &Probe, url: &str) -> Result<serde_json::Value> {
+    Ok(json!({"request": Client::default().request(host, url, 60).await?}))
 }

@@ -53,7 +53,7 @@ impl Apt {
             let command = unattended(["apt-mark", "manual"]).args(automatic);
             Patient { counts: !words.is_empty(), ..Patient::new(host, command, self.patience()) }
         });
-        let mark = move || marking.map_or_else(Plan::new, |it| it.run(async |_| Ok(Plan::new())));
+        let mark = move || marking.map_or_else(Plan::new, Patient::succeed);
         if words.is_empty() {
             return Ok(mark());
         }

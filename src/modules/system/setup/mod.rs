@@ -28,7 +28,7 @@ static FACTS: Script = script!("distgl_facts");
 const PATIENCE: u32 = 3;
 
 /// Gathers facts about the host. Returns `ansible_facts`.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Setup {
     /// Which groups of facts to gather, such as `network`, `hardware` or `virtual`. A leading `!`
     /// leaves one out. The group `min` is gathered unless `!min` is given. Default: `all`.
@@ -101,6 +101,16 @@ impl Setup {
         }
         Ok(())
     }
+}
+
+/// A result that updates the facts about the host's name.
+pub async fn name_facts(host: &Probe) -> Result<Map> {
+    let setup = Setup {
+        gather_subset: Some(["!min", "platform"].map(String::from).into()),
+        filter: ["hostname", "nodename", "fqdn", "domain"].map(String::from).into(),
+        ..Setup::default()
+    };
+    Ok(setup.plan(host).await?.result)
 }
 
 async fn environment(host: &Probe) -> Result<Map> {
