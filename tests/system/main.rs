@@ -181,3 +181,22 @@ silent.bind((\"127.0.0.1\", 53)); open(\"/run/silent\", \"w\"); time.sleep(600)'
         .says("no name server answered")
         .says("host1 10.77.0.1 10.77.0.254");
 }
+
+/// Hosts share this machine's kernel, so the module is one that counts as built in.
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn modprobe_keeps_a_module_across_boots() {
+    let lab = Lab::light(1);
+    let script = "mkdir -p /lib/modules/$(uname -r) /etc/modprobe.d
+        echo kernel/lab-x.ko >/lib/modules/$(uname -r)/modules.builtin
+        echo 'options lab_x a=0' >/etc/modprobe.d/old.conf";
+    lab.on(1, script).success();
+    let play = playbook(&["modprobe: {name: lab_x, params: a=1 b=2, persistent: present}"]);
+    lab.play(&play, "").success();
+    lab.play(&play, "").success().unchanged();
+    lab.on(1, "cd /etc; cat modules-load.d/lab_x.conf modprobe.d/lab_x.conf modprobe.d/old.conf")
+        .says("lab_x\noptions lab_x a=1\noptions lab_x b=2\n#options lab_x a=0\n");
+
+    lab.play(&playbook(&["modprobe: {name: lab_x, persistent: absent}"]), "").success();
+    lab.on(1, "grep -r '^[^#]*lab_x' /etc/modules-load.d /etc/modprobe.d").exits(1);
+}

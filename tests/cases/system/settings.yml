@@ -1,5 +1,4 @@
 # prepare: printf '# mine\n a.b = 1\nc.d = 2\n\na.b=3\n' >/srv/sysctl.conf; printf '# mine\nann hard nofile 500\nann  -  nproc  10\n' >/etc/security/limits.conf
-# prepare: mkdir -p /etc/modprobe.d /lib/modules/$(uname -r); echo kernel/lab.ko >/lib/modules/$(uname -r)/modules.builtin; echo old >/etc/modules-load.d/old.conf
 - hosts: all
   become: true
   gather_facts: false
@@ -24,5 +23,3 @@
     - name: A bad limit
       pam_limits: {domain: ann, limit_type: soft, limit_item: nice, value: 40}
       ignore_errors: true
-    - name: A built-in module, at every boot
-      community.general.modprobe: {name: lab, params: a=1 b=2, persistent: present}

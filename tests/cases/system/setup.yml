@@ -7,7 +7,7 @@
   gather_facts: true
   vars:
     stable: [all_ipv4_addresses, default_ipv4, distribution, distribution_major_version, distribution_release, dns,
-      domain, effective_user_id, fqdn, hostname, is_chroot, local, lsb, nodename, os_family, pkg_mgr, python,
+      domain, effective_user_id, fqdn, hostname, is_chroot, ansible_local, lsb, nodename, os_family, pkg_mgr, python,
       python_version, service_mgr, system, systemd, user_dir, user_gecos, user_id, user_shell, user_uid,
       virtualization_role, virtualization_type]
   tasks:
