@@ -68,8 +68,10 @@ pub enum Ready {
 pub enum Duty {
     /// The phase lasts until it has finished.
     Work,
-    /// Serves the others. Once they have finished it gets a grace period, and cannot fail the job.
+    /// Serves the others. Once they have finished it gets a grace period, and is then ended.
     Service,
+    /// A service that may also fail, once the others have finished.
+    Expendable,
 }
 
 /// A process has finished once it has printed `pattern` and `files` exist, however it then ends.

@@ -48,11 +48,12 @@ pub(super) fn random_hex<const BYTES: usize>() -> std::result::Result<String, Di
     Ok(hex::encode(bytes))
 }
 
+/// `MAX_TOKENS` is no secret, and masking its value would garble the logs.
 fn looks_secret(name: &str, value: &str) -> bool {
     let upper = name.to_ascii_uppercase();
     let words = ["KEY", "APIKEY", "AUTH", "CREDENTIAL", "CREDENTIALS", "PASS", "PWD"];
     let login = value.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
-    (secrets::is_suggested_by(name) && !upper.starts_with("TOKENIZERS_"))
+    secrets::is_suggested_by(&upper.replace("TOKENIZER", "").replace("TOKENS", ""))
         || upper.split('_').any(|word| words.contains(&word))
         || login.is_some_and(|(login, _)| login.contains(':'))
         || secrets::mask(value) != value
@@ -148,7 +149,6 @@ impl Plan {
             orders
         };
         let ports = self.site.ports.iter().map(|&port| port_claim(port));
-        let is_temporary = |path: &&String| index == 0 && !path.starts_with(&folder);
         let peers = self.run.nodes.iter().map(|n| json!({"name": n.name, "address": n.address}));
         json!({
             "id": self.run.id,
@@ -163,7 +163,7 @@ impl Plan {
             "processes": self.job.processes.iter().zip(&self.run.processes).map(process).collect::<Vec<_>>(),
             "claims": self.job.claims.iter().cloned().chain(ports).collect::<BTreeSet<_>>(),
             "shared_memory_names": self.job.shared_memory_names,
-            "temporary_files": self.job.files.iter().map(|file| &file.path).filter(is_temporary).collect::<Vec<_>>(),
+            "files": self.run.files,
             "secrets": self.settings.secrets().collect::<Vec<_>>(),
             "timeout": self.settings.timeout.map(|limit| limit.as_secs_f64()),
             "grace": self.settings.grace.as_secs_f64(),

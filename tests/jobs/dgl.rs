@@ -87,7 +87,10 @@ fn a_dgl_that_does_not_match_torch_is_diagnosed() {
     let cluster = Cluster::new(1);
     let wheels = cluster.control("wheels mismatch").stdout;
     let (wheels, share) = (wheels.trim(), cluster.path("share/newer"));
-    let unpack = format!("python3 -m zipfile -e {wheels}/dgl-*.whl {}", share.display());
+    let unpack = format!(
+        "for each in {wheels}/*.whl; do python3 -m zipfile -e $each {}; done",
+        share.display()
+    );
     cluster.in_hub(&unpack).success();
     cluster
         .launch(&format!("torch --env PYTHONPATH={WORKSPACE}/newer -- python train.py"))

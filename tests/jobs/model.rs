@@ -97,7 +97,7 @@ async fn steps_run_in_order_and_evidence_outranks_an_exit_code() {
         },
         Process {
             wave: 1,
-            duty: Duty::Service,
+            duty: Duty::Expendable,
             ready: Ready::Printed { pattern: "^up$".into() },
             ..shell(0, "helper", "echo helper >>order; echo up; sleep 9999")
         },

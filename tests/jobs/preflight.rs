@@ -83,6 +83,20 @@ fn a_second_dgl_job_is_refused_and_a_torch_job_gets_other_ports() {
         .says("/dev/shm/g_node_meta, which belongs to root");
 }
 
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_lingering_server_gets_a_grace_period_and_a_failing_one_fails_the_job() {
+    let cluster = Cluster::new(1);
+    write_partitions(&cluster, 1);
+    let with_server = |flags: &str, then: &str| {
+        cluster.launch(&format!("{DGL} {flags} -- 'test $DGL_ROLE = client || {{ {then}; }}'"))
+    };
+    with_server("--grace 1", "sleep 9999").success().says("server 0 was ended: it still ran 1 s");
+    with_server("--grace 300", "sleep 1; echo saved").success().says("server 0] saved");
+    with_server("--grace 300", "sleep 1; exit 5").exits(5);
+    cluster.assert_nothing_is_left();
+}
+
 /// dmlc/dgl#3388
 #[test]
 #[ignore = "needs the lab: run scripts/test"]

@@ -10,6 +10,10 @@ use crate::support::WORKSPACE;
 fn runs_are_numbered_recorded_and_cleaned() {
     let cluster = Cluster::new(2);
     cluster.manage("logs").exits(1).says("there is no run");
+    // A first run by root must not lock the workspace's owner out.
+    let as_root = format!("torch -e ansible_user=root --workspace {WORKSPACE} -l host1 -- true");
+    cluster.launch(&as_root).success();
+    std::fs::remove_dir_all(cluster.path("share/.distgl/runs/1")).unwrap();
     cluster.launch(r#"torch -- 'printf "from $RANK\377\033[2J"'"#).success().never_says("\x1b");
     cluster.launch("torch -- 'exit $((RANK * 3))'").exits(3);
     cluster.launch("torch -- seq 100000").success().says("[host2 rank 1] 100000\n");

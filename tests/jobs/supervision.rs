@@ -1,7 +1,7 @@
 //! However a job ends, it ends everywhere and leaves nothing. These need no framework.
 
 use crate::cluster::Cluster;
-use crate::support::{Signal, eventually};
+use crate::support::{Signal, WORKSPACE, eventually};
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
@@ -33,6 +33,8 @@ fn the_exit_code_is_the_jobs_own() {
     cluster.launch(&format!("torch -- python -c '{hanging}; sys.exit(7)'")).exits(7);
     cluster.launch(&format!("torch -- python -c '{hanging}; raise SystemExit(8)'")).exits(8);
     cluster.launch("torch -- 'python -c 1/0 || echo handled'").success().says("handled");
+    let survived = "import code; code.InteractiveInterpreter().runsource(\"1/0\")";
+    cluster.launch(&format!("torch -- python -c '{survived}'")).success().says("ZeroDivisionError");
     cluster.launch("torch -- sh -c 'kill -BUS $$'").exits(135).says("/dev/shm is full");
     cluster.launch("torch --timeout 1 -- sleep 9999").exits(124).says("time limit of 1 s");
     cluster.assert_nothing_is_left();
@@ -152,4 +154,26 @@ fn a_stranger_on_the_supervisors_port_changes_nothing() {
         .says("host2 cannot reach host1")
         .never_says("] ran");
     cluster.assert_nothing_is_left();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_dead_mount_holds_up_neither_the_supervisors_nor_a_launch() {
+    let cluster = Cluster::new(2);
+    let job = cluster.start_stubborn_job();
+    // A FUSE mount that nobody serves: whatever touches it waits for ever.
+    let mut mount = cluster.spawn_on(
+        1,
+        &format!(
+            "mknod /dev/fuse c 10 229; exec 3<>/dev/fuse
+            mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0,allow_other dead {WORKSPACE}
+            echo mounted; sleep 3600"
+        ),
+    );
+    mount.wait_for("mounted");
+    let second = cluster.start_job("torch -- true");
+    cluster.manage("stop").success().says("stopped run 1");
+    cluster.assert_nothing_is_left();
+    job.wait().exits(99).says("run 1 stopped");
+    second.wait().exits(1).says("host1 gave no answer").says("dead mount");
 }

@@ -13,7 +13,7 @@ import time
 
 from distgl_ledger import TERMINATION_SECONDS, send_signal
 from distgl_output import Output
-from distgl_system import exit_code, is_listening, native, slurp, with_descendants
+from distgl_system import exit_code, is_listening, native, refresh, slurp, with_descendants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,6 +96,9 @@ class Child:
         """Start the process, in a session of its own."""
         workspace, evidence = native(self.job["workspace"]), self.plan["evidence"] or {}
         patterns = [each for each in (self.plan["ready"].get("pattern"), evidence.get("pattern")) if each]
+        # The first node has only just made these, and NFS may remember them as missing.
+        for path in (self.plan["log"], *self.job["files"]):
+            refresh(workspace, native(os.path.dirname(path)))
         self.output = Output(os.path.join(workspace, native(self.plan["log"])), self.job["secrets"], patterns)
         if self.dismissed_at is not None:
             raise OSError("the job has ended")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import List, NoReturn
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
+OUTERMOST_FRAMES = (("__main__", "<module>"), ("runpy", "_run_module_as_main"))
 exit_codes: "List[object]" = []
 
 
@@ -41,7 +42,10 @@ def watch_system_exit() -> None:
 def coming_exit_code() -> int:
     """Return the code with which this process is about to exit."""
     if not exit_codes:
-        return int(hasattr(sys, "last_value") and not hasattr(sys, "ps1"))
+        # Libraries such as pytest also set this, for an exception that did not end the program.
+        traceback = getattr(sys, "last_traceback", None)
+        top = traceback and (traceback.tb_frame.f_globals.get("__name__"), traceback.tb_frame.f_code.co_name)
+        return int(top in OUTERMOST_FRAMES)
     code = exit_codes[-1]
     return code & 0xFF if isinstance(code, int) else int(code is not None)
 

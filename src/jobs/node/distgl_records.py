@@ -29,10 +29,24 @@ def next_number(workspace: str) -> int:
     return max([int(removed) if removed.isdigit() else 0, *numbers(workspace)]) + 1
 
 
+def make_like(folder: str, model: os.stat_result) -> None:
+    """Make a folder that whoever can write to the workspace can write to, where the mount allows that."""
+    try:
+        os.mkdir(folder)
+    except FileExistsError:
+        return
+    try:
+        os.chmod(folder, model.st_mode & 0o7777)
+        os.chown(folder, model.st_uid if os.geteuid() == 0 else -1, model.st_gid)
+    except OSError:
+        return
+
+
 def create(_: Call, workspace: str, number: int, files: "List[Dict[str, Any]]") -> bool:
     """Make a run's folder and write the job's files. False if another launch took the number."""
     workspace = native(workspace)
-    os.makedirs(os.path.join(workspace, RUNS), exist_ok=True)
+    for parent in (os.path.dirname(RUNS), RUNS):
+        make_like(os.path.join(workspace, parent), os.stat(workspace))
     folder = os.path.join(workspace, RUNS, str(number))
     try:
         os.mkdir(folder)

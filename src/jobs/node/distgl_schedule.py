@@ -45,13 +45,17 @@ class Schedule:
             self.absent.discard(report["node"])
         elif report["type"] == "ready":
             self.unready.discard(report["process"])
-        elif report["type"] == "failed" and (self.working or self.phase_has_more()):
+        elif report["type"] == "failed" and not self.is_excused(report["process"]):
             self.order(verdict("failed", report["code"], report["reason"], report["process"]))
         elif report["type"] in ("finished", "exited", "failed"):
             self.unready.discard(report["process"])
             self.working.discard(report["process"])
             if report["type"] != "finished":
                 self.running.discard(report["process"])
+
+    def is_excused(self, process: int) -> bool:
+        """Say whether this process may now fail without failing the job."""
+        return self.job["processes"][process]["duty"] == "expendable" and not (self.working or self.phase_has_more())
 
     def phase_has_more(self) -> bool:
         """Say whether waves of the present phase have yet to start."""

@@ -46,8 +46,9 @@ def store(job: "Dict[str, Any]", ending: "Message", processes: "List[Dict[str, A
     workspace = native(job["workspace"])
 
     def write() -> None:
-        for path in job["temporary_files"]:
-            remove(os.path.join(workspace, native(path)))
+        for path in job["files"]:
+            if job["node"] == 0 and not path.startswith(job["folder"] + "/"):
+                remove(os.path.join(workspace, native(path)))
         path = os.path.join(refresh(workspace, job["folder"]), f"node-{job['node']}.json")
         write_whole(path, json.dumps(record, indent=1).encode())
 
