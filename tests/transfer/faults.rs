@@ -1,0 +1,78 @@
+//! Interruptions, a full disk, unreadable files, and a host that lies.
+
+use std::fs;
+use std::path::Path;
+
+use crate::shared_lab;
+use crate::support::{Signal, WORKSPACE, eventually};
+
+fn has_partial_file(folder: &Path) -> bool {
+    let mut names = fs::read_dir(folder).unwrap().map(|item| item.unwrap().file_name());
+    names.any(|name| name.to_string_lossy().starts_with(".distgl-partial-"))
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn an_interruption_keeps_the_old_file_and_leaves_no_other() {
+    let lab = shared_lab(1);
+    lab.write_shared("pushed/big", "old");
+    lab.write("pulled/big", "old");
+    // Far too large to arrive before the signal does.
+    lab.in_hub("truncate -s 10G big").success();
+    lab.on(1, &format!("truncate -s 10G {WORKSPACE}/big")).success();
+    for (command, folder, signal, code) in [
+        ("push big pushed", lab.path("share/pushed"), Signal::INT, 99),
+        ("push big pushed", lab.path("share/pushed"), Signal::KILL, 137),
+        ("pull big pulled", lab.work("pulled"), Signal::INT, 99),
+    ] {
+        let running = lab.spawn(&format!("{command} -i hosts"));
+        eventually("the transfer is under way", || has_partial_file(&folder));
+        running.signal(signal);
+        running.wait().exits(code);
+        eventually("the partial file is gone", || !has_partial_file(&folder));
+        assert_eq!(fs::read(folder.join("big")).unwrap(), b"old");
+    }
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_full_disk_is_named_and_keeps_the_old_file() {
+    let lab = shared_lab(1);
+    lab.on(1, "mount -t tmpfs -o size=1m,uid=1000 tmpfs /mnt; echo old >/mnt/big").success();
+    lab.in_hub("truncate -s 20M big").success();
+    lab.distgl("push -i hosts --every-node big /mnt")
+        .exits(1)
+        .says("No space left on device: /mnt/big");
+    assert_eq!(lab.on(1, "ls -A /mnt; cat /mnt/big").stdout, "big\nold\n");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn an_unreadable_file_is_reported_and_the_rest_arrives() {
+    let lab = shared_lab(1);
+    lab.write_shared("results/b", "fine");
+    lab.on(1, &format!("umask 077; echo private >{WORKSPACE}/results/a")).success();
+    lab.distgl("pull -i hosts results").exits(1).says("did not copy a: Permission denied");
+    assert_eq!(lab.in_hub("ls -A results; cat results/b").stdout, "b\nfine");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_host_cannot_make_pull_write_outside_its_folder() {
+    let lab = shared_lab(1);
+    lab.write_shared("escape", "from the host");
+    lab.write_shared("results/file", "");
+    lab.on(1, &format!("ln -s .. {WORKSPACE}/results/up")).success();
+    for names in ["b'../escape'", "b'up', b'up/escape'", "b'/file'", "b'file', b'file'"] {
+        // A Python whose listing of `results` holds names that no real folder can.
+        let lie = format!(
+            "import os;real=os.listdir;\
+             os.listdir=lambda p:[{names}] if os.fsencode(p).endswith(b'results/') else real(p)"
+        );
+        lab.write_shared("lying-python", format!("exec python3 -ISc \"{lie};$3\" \"$4\""));
+        let python =
+            format!(r#"'{{"ansible_python_interpreter": "sh {WORKSPACE}/lying-python"}}'"#);
+        lab.distgl(&format!("pull -i hosts results -e {python}")).exits(1).says("could lead out");
+        lab.in_hub("test ! -e escape; test ! -e results").success();
+    }
+}

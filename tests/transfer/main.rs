@@ -1,0 +1,14 @@
+//! `push`, `pull` and `exec`, against real hosts.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod exec;
+mod faults;
+mod folders;
+
+use support::{Lab, WORKSPACE};
+
+fn shared_lab(hosts: usize) -> Lab {
+    Lab::up(&format!("light {hosts} --share {WORKSPACE}"))
+}
