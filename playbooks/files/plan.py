@@ -171,8 +171,11 @@ def _cifs_problems(settings: Json, missing_secrets: list[str]) -> Iterator[str]:
 def _path_problems(variable: str, key: str, surveys: dict[str, Json]) -> Iterator[str]:
     for name, survey in surveys.items():
         path = survey[key]["path"]
-        if not os.path.isabs(path) or re.search(r"[\x00-\x1f:]", path):
-            yield (f"{variable} is {path!r}; give a path that starts with / or ~, without colons or control characters")
+        # A colon would split PATH, and Ansible's file modules expand $NAME in any path.
+        if not os.path.isabs(path) or re.search(r"[\x00-\x1f:]|\$[\w{]", path):
+            yield (
+                f"{variable} is {path!r}; give a path that starts with / or ~, without $NAME, colons or control characters"
+            )
             return
         if _contains(path, survey["home"]):
             yield f"{variable} {path} holds the home folder on {name}; choose a folder of its own"

@@ -55,7 +55,10 @@ fn update_switches_all_nodes_or_none() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_wheelhouse_serves_nodes_that_reach_no_index() {
     let lab = site::with_stand_ins(2);
-    lab.in_hub(&format!("PIP_FIND_LINKS= PIP_CONFIG_FILE=$PWD/pip.conf {DISTGL} wheelhouse wheels -i hosts")).success();
+    lab.in_hub(&format!(
+        "PIP_FIND_LINKS= PIP_CONFIG_FILE=$PWD/pip.conf {DISTGL} wheelhouse wheels -i hosts"
+    ))
+    .success();
     // ogb's stand-in needs this only under the nodes' Python.
     assert!(lab.work("wheels/backport-1.0-py3-none-any.whl").exists());
 

@@ -20,11 +20,11 @@ fn another_user_with_zsh_awkward_paths_and_ssh_aliases() {
         "Host head\nHostName 10.77.0.1\nHost tail\nHostName 10.77.0.2\nHost *\nUser ada\n";
     let settings = std::fs::read_to_string(lab.path("ssh_config")).unwrap();
     std::fs::write(lab.path("ssh_config"), format!("{aliases}{settings}")).unwrap();
-    lab.write("aliases", "[compute]\nhead\n[storage]\ntail\n");
+    lab.write("aliases", "[compute]\nhead\n[storage]\ntail\n[all:vars]\nansible_become=true\n");
     lab.write(
         "paths.yml",
         r#"virtualenv_path: "/opt/it's $(touch pwned) é/-venv"
-workspace: /home/ubuntu/workspace/a "b" $HOME
+workspace: /home/ubuntu/workspace/a "b" $(id)
 python_executable: /usr/bin/python3.9"#,
     );
 
@@ -32,7 +32,7 @@ python_executable: /usr/bin/python3.9"#,
     lab.in_hub("ssh head \"ssh tail 'python -c \\\"import dgl, sys; print(sys.prefix)\\\"'\"")
         .success()
         .says("/opt/it's $(touch pwned) é/-venv");
-    let ip_config = std::fs::read_to_string(lab.path("share/a \"b\" $HOME/ip_config.txt")).unwrap();
+    let ip_config = std::fs::read_to_string(lab.path("share/a \"b\" $(id)/ip_config.txt")).unwrap();
     assert_eq!(ip_config, "10.77.0.1\n10.77.0.2\n");
     on_all(&lab, 2, "test ! -e /pwned; test ! -e ~ada/pwned");
     lab.distgl("update -i aliases").unchanged();

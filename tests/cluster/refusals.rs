@@ -34,6 +34,7 @@ fn bad_settings_change_nothing() {
         ),
         ("setup -e workspace=/opt/mounted", "already a mount of scratch", "shared_workspace=true"),
         ("setup -e workspace=work", "workspace is 'work'", "starts with / or ~"),
+        ("setup -e workspace=/data/$USER", "workspace is '/data/$USER'", "without $NAME"),
         ("setup -e workspace=/home", "holds the home folder", "a folder of its own"),
         ("setup -u root", "NFS does not let root write", "another user"),
         ("setup -e virtualenv_path=/opt/mine", "not made by distgl", "another virtualenv_path"),
