@@ -3,6 +3,7 @@
 # prepare: apt-get update -qq && apt-get install -y --no-install-recommends python3-venv python3-packaging
 # prepare: printf '[global]\nindex-url=http://10.77.0.254/simple/\ntrusted-host=10.77.0.254\ncompile=no\n' >/etc/pip.conf; echo packaging >/srv/requirements.txt
 # ignore: /srv/venv/lib/* /root/.cache*
+# ignore-content: /srv/venv/bin/* *.whl
 # probe: ls -ld /srv/venv/lib/*/site-packages/packaging | cut -c1-10; ls /srv/venv/lib/*/site-packages
 - hosts: all
   become: true

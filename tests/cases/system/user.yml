@@ -1,5 +1,5 @@
 # runs: first
-# ignore-content: */id_* */key*
+# ignore-content: */.bash* */.profile */id_* */key*
 # ignore: /etc/*-
 # probe: ssh-keygen -y -P 'open sesame' -f /home/bob/keys/key | cut -d' ' -f1,3
 - hosts: all

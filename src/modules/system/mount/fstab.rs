@@ -22,8 +22,9 @@ impl Entry {
             path: fields.next()?,
             kind: fields.next()?,
             options: fields.next().unwrap_or_else(|| "defaults".to_owned()),
-            dump: fields.next().unwrap_or_else(|| "0".to_owned()),
-            pass: fields.next().unwrap_or_else(|| "0".to_owned()),
+            // Left empty, so that a short line is written out in full, as Ansible does.
+            dump: fields.next().unwrap_or_default(),
+            pass: fields.next().unwrap_or_default(),
         })
     }
 
