@@ -174,7 +174,8 @@ def _path_problems(variable: str, key: str, surveys: dict[str, Json]) -> Iterato
         # A colon would split PATH, and Ansible's file modules expand $NAME in any path.
         if not os.path.isabs(path) or re.search(r"[\x00-\x1f:]|\$[\w{]", path):
             yield (
-                f"{variable} is {path!r}; give a path that starts with / or ~, without $NAME, colons or control characters"
+                f"{variable} is {path!r}; give a path that starts with / or ~, "
+                "without $NAME, colons or control characters"
             )
             return
         if _contains(path, survey["home"]):
