@@ -1,12 +1,10 @@
 //! `distgl inventory`: the hosts, groups and variables, as `ansible-inventory` prints them.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 
-use super::options::{HostOptions, SourceOptions};
+use super::options::ShowOptions;
 use crate::diagnostic::Diagnostic;
 use crate::inventory::is_localhost;
 use crate::value::{Kind, Map, Value};
@@ -30,23 +28,16 @@ pub struct Inventory {
     /// With --graph: show each host's variables
     #[arg(long, conflicts_with_all = ["list", "host"])]
     vars: bool,
-    /// Also read group_vars and host_vars from this folder, as a playbook in it would
-    #[arg(long, value_name = "DIR")]
-    playbook_dir: Option<PathBuf>,
-    /// Show passwords and vault values
-    #[arg(long)]
-    show_secrets: bool,
     #[command(flatten)]
-    sources: SourceOptions,
+    options: ShowOptions,
 }
 
 impl Inventory {
     pub fn run(self) -> Result<u8> {
-        let options = HostOptions { sources: self.sources.clone(), ..HostOptions::default() };
-        let site = options.load(self.playbook_dir.iter().cloned().collect())?;
+        let site = self.options.load()?;
         let inventory = site.inventory();
         let mut extra = Vec::new();
-        for argument in &self.sources.extra_vars {
+        for argument in &self.options.sources.extra_vars {
             extra.push(extra_vars::parse_one(argument, &site.loader)?.into());
         }
         let variables = |host: &str| {
@@ -62,7 +53,7 @@ impl Inventory {
             all.iter_mut().for_each(|(name, value)| *value = self.show(name, value));
             all
         };
-        let shown = inventory.select(self.sources.limit.as_deref().unwrap_or("all"))?;
+        let shown = inventory.select(self.options.sources.limit.as_deref().unwrap_or("all"))?;
         let text = match &self.host {
             Some(host) if inventory.contains(host) || is_localhost(host) => {
                 json(&variables(host).into())?
@@ -88,13 +79,14 @@ impl Inventory {
             is_decrypted || secrets::is_suggested_by(&name.to_string())
         };
         match value.kind() {
-            _ if !self.show_secrets && is_secret() => secrets::MASK.into(),
+            _ if !self.options.show_secrets && is_secret() => secrets::MASK.into(),
             Kind::List(items) => items.iter().map(|item| self.show(name, item)).collect(),
             Kind::Map(map) => {
                 Map::from_iter(map.iter().map(|(k, v)| (k.clone(), self.show(k, v)))).into()
             }
             Kind::Text(text) => {
-                let text = if self.show_secrets { (**text).into() } else { secrets::mask(text) };
+                let text =
+                    if self.options.show_secrets { (**text).into() } else { secrets::mask(text) };
                 match value.is_templatable() || !self.list {
                     true => Value::from(&*text),
                     false => map! { "__ansible_unsafe" => &*text }.into(),

@@ -77,6 +77,9 @@ pub struct LoginOptions {
     /// As --ssh-common-args, and added to them
     #[arg(long, allow_hyphen_values = true, value_name = "ARGUMENTS")]
     pub ssh_extra_args: Option<String>,
+    /// Accepted for Ansible's sake, with a warning: files travel over the one login
+    #[arg(long, alias = "scp-extra-args", allow_hyphen_values = true, hide = true)]
+    pub sftp_extra_args: Vec<String>,
     /// How to reach hosts
     #[arg(short, long, value_parser = ["ssh", "smart", "local"])]
     pub connection: Option<String>,
@@ -100,6 +103,26 @@ pub struct LoginOptions {
         conflicts_with = "ask_become_pass"
     )]
     pub become_password_file: Option<PathBuf>,
+}
+
+/// The flags of the commands that show variables and reach no host.
+#[derive(Args)]
+pub struct ShowOptions {
+    /// Also read group_vars and host_vars from this folder, as a playbook in it would
+    #[arg(long, value_name = "DIR")]
+    playbook_dir: Option<PathBuf>,
+    /// Show passwords and vault values
+    #[arg(long)]
+    pub show_secrets: bool,
+    #[command(flatten)]
+    pub sources: SourceOptions,
+}
+
+impl ShowOptions {
+    pub fn load(&self) -> Result<Site> {
+        let options = HostOptions { sources: self.sources.clone(), ..HostOptions::default() };
+        options.load(self.playbook_dir.iter().cloned().collect())
+    }
 }
 
 impl HostOptions {
@@ -161,6 +184,12 @@ pub fn pool(locks_hosts: bool) -> Result<Pool> {
 
 impl LoginOptions {
     fn resolve(&self, config: &Config) -> Result<Login> {
+        if !self.sftp_extra_args.is_empty() {
+            Diagnostic::new(
+                "distgl runs neither sftp nor scp, so their extra arguments have no effect",
+            )
+            .warn();
+        }
         let password = read_password(
             &self.connection_password_file,
             self.ask_pass || config.ask_pass,

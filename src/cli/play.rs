@@ -50,6 +50,9 @@ pub struct PlayOptions {
     /// Run notified handlers even on hosts that failed
     #[arg(long)]
     pub force_handlers: bool,
+    /// Ask before each task
+    #[arg(long)]
+    pub step: bool,
     /// List the tasks, and run none
     #[arg(long)]
     pub list_tasks: bool,
@@ -142,6 +145,7 @@ impl PlayOptions {
             forks: self.forks.map(|forks| forks as usize).or(config.forks),
             start_at_task: self.start_at_task.clone(),
             force_handlers: self.force_handlers,
+            step: self.step,
         };
         let run = Run::new(site, options::pool(!self.check)?, options, Rc::new(reporter));
         let plays: Vec<_> = playbooks.into_iter().flatten().collect();

@@ -1,11 +1,9 @@
 //! `distgl vars`: a host's variables, where each was set and what it overrode.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
 
-use super::options::{HostOptions, SourceOptions};
+use super::options::ShowOptions;
 use crate::diagnostic::Diagnostic;
 use crate::engine::Host;
 use crate::template::Scope;
@@ -18,20 +16,13 @@ pub struct Vars {
     host: String,
     /// The variable. By default, all that the inventory and -e set
     name: Option<String>,
-    /// Also read group_vars and host_vars from this folder, as a playbook in it would
-    #[arg(long, value_name = "DIR")]
-    playbook_dir: Option<PathBuf>,
-    /// Show passwords and vault values
-    #[arg(long)]
-    show_secrets: bool,
     #[command(flatten)]
-    sources: SourceOptions,
+    options: ShowOptions,
 }
 
 impl Vars {
     pub fn run(self) -> Result<u8> {
-        let options = HostOptions { sources: self.sources.clone(), ..HostOptions::default() };
-        let site = options.load(self.playbook_dir.iter().cloned().collect())?;
+        let site = self.options.load()?;
         let (host, inventory) = (Host::from(self.host.as_str()), site.inventory());
         if !inventory.contains(&host) && !site.store.is_implicit_localhost(&host) {
             let known = inventory.hosts().iter().map(|host| &**host);
@@ -77,12 +68,12 @@ impl Vars {
     }
 
     fn show(&self, name: &str, value: &Value) -> String {
-        let value = if self.show_secrets { value.clone() } else { hidden(name, value) };
+        let value = if self.options.show_secrets { value.clone() } else { hidden(name, value) };
         serde_json::to_string(&value).unwrap_or_default()
     }
 
     fn print(&self, line: &str) {
-        if self.show_secrets { report::print_unmasked(line) } else { report::print(line) }
+        if self.options.show_secrets { report::print_unmasked(line) } else { report::print(line) }
     }
 }
 

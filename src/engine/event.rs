@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 
 use super::{Host, Outcome};
@@ -11,8 +12,8 @@ use crate::origin::Origin;
 pub trait Observer {
     fn observe(&self, event: &Event<'_>);
 
-    /// Asks the user, and blocks. `None` if nobody is there.
-    fn ask(&self, prompt: &str, hidden: bool) -> Option<String>;
+    /// Asks the user. `None` if nobody is there.
+    fn ask(&self, prompt: &str, hidden: bool) -> LocalBoxFuture<'static, Option<String>>;
 }
 
 pub enum Event<'a> {

@@ -14,6 +14,7 @@ mod include;
 mod looping;
 mod meta;
 mod outcome;
+mod prompts;
 mod read_ahead;
 mod run;
 mod schedule;

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use tokio::sync::Semaphore;
 
 use super::background::Background;
@@ -13,13 +12,13 @@ use super::batch::Batch;
 use super::turn::setting;
 use super::{Counts, Event, Host, Observer, Recap, Result, Site};
 use crate::diagnostic::Diagnostic;
+use crate::map;
 use crate::modules::Readings;
 use crate::playbook::{Parser, Play, TagFilter};
 use crate::remote::{Connection, Pool};
 use crate::template::Templar;
 use crate::value::{Value, from_value};
 use crate::vars::Level;
-use crate::{credentials, map, secrets};
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -31,6 +30,8 @@ pub struct RunOptions {
     pub forks: Option<usize>,
     pub start_at_task: Option<String>,
     pub force_handlers: bool,
+    /// Ask before each task.
+    pub step: bool,
 }
 
 pub struct Run {
@@ -43,6 +44,7 @@ pub struct Run {
     pub(super) background: Background,
     /// Until this task is reached, all others are passed over.
     pub(super) start_at: RefCell<Option<String>>,
+    pub(super) is_stepping: Cell<bool>,
     /// Hosts that take no part in later plays.
     pub(super) failed: RefCell<HashSet<Host>>,
     pub(super) unreachable: RefCell<HashSet<Host>>,
@@ -50,20 +52,6 @@ pub struct Run {
     readings: RefCell<HashMap<*const Connection, Rc<Readings>>>,
     recap: RefCell<Recap>,
     matched_a_host: Cell<bool>,
-}
-
-#[derive(Deserialize)]
-struct Prompt {
-    name: String,
-    prompt: Option<String>,
-    default: Option<Value>,
-    private: Option<bool>,
-    #[serde(default)]
-    confirm: bool,
-    encrypt: Option<String>,
-    salt: Option<String>,
-    #[serde(default, rename = "unsafe")]
-    is_unsafe: bool,
 }
 
 impl Run {
@@ -89,6 +77,7 @@ impl Run {
                 options.forks.unwrap_or(usize::MAX).clamp(1, Semaphore::MAX_PERMITS),
             ),
             start_at: options.start_at_task.clone().into(),
+            is_stepping: options.step.into(),
             background: Background::default(),
             site,
             options,
@@ -136,7 +125,7 @@ impl Run {
 
     /// Returns whether the run goes on.
     async fn play(self: &Rc<Self>, play: &Play) -> Result<bool> {
-        self.ask_for_variables(play)?;
+        self.ask_for_variables(play).await?;
         let templar = self.parser.templar(&play.context, None, &[])?;
         let (name, hosts) = self.site.play_hosts(play, &templar)?;
         if hosts.is_empty() {
@@ -163,63 +152,6 @@ impl Run {
             }
         }
         Ok(true)
-    }
-
-    fn ask_for_variables(&self, play: &Play) -> Result<()> {
-        for entry in play.keyword("vars_prompt").map(Value::one_or_many).unwrap_or_default() {
-            let scope = self.parser.scope(&play.context, None, &[])?;
-            let templar = self.parser.templar_of(scope.clone(), &play.context);
-            let prompt: Prompt = from_value(&templar.render(entry)?, "vars_prompt")?;
-            if scope.definitions(&prompt.name).any(|(level, _)| level == Level::Extra) {
-                continue;
-            }
-            let mut answer = self.answer(&prompt).map_err(|error| error.at(entry.origin()))?;
-            if let Some(scheme) = &prompt.encrypt {
-                let inputs =
-                    map! { "answer" => answer, "scheme" => scheme, "salt" => prompt.salt.as_ref() };
-                let hashing =
-                    self.parser.templar_of(scope.with(Level::Loop, inputs), &play.context);
-                answer = hashing.evaluate(&Value::authored(
-                    "answer | password_hash(scheme | replace('_crypt', ''), salt)",
-                ))?;
-            }
-            let name = Value::from(prompt.name);
-            credentials::notice(&name, &answer);
-            play.context.play.add(Level::Play, Arc::new(map! { name => answer }));
-        }
-        Ok(())
-    }
-
-    fn answer(&self, prompt: &Prompt) -> Result<Value> {
-        let hidden = prompt.private.unwrap_or(true);
-        let default =
-            prompt.default.as_ref().map(|default| format!(" [{default}]")).unwrap_or_default();
-        let question = format!("{}{default}: ", prompt.prompt.as_ref().unwrap_or(&prompt.name));
-        loop {
-            let Some(typed) = self.observer.ask(&question, hidden) else {
-                return prompt.default.clone().ok_or_else(|| {
-                    Diagnostic::new(format!(
-                        "`{}` has no default, and there is no terminal to ask at",
-                        prompt.name
-                    ))
-                    .hint("give it with -e")
-                });
-            };
-            if prompt.confirm
-                && self.observer.ask(&format!("confirm {question}"), hidden).as_ref()
-                    != Some(&typed)
-            {
-                continue;
-            }
-            if hidden {
-                secrets::register(&typed);
-            }
-            return Ok(match &prompt.default {
-                Some(default) if typed.is_empty() => default.clone(),
-                _ if prompt.is_unsafe => typed.into(),
-                _ => Value::authored(typed),
-            });
-        }
     }
 
     pub(super) fn emit(&self, event: &Event<'_>) {

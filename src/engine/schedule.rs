@@ -31,7 +31,9 @@ impl Batch {
                 }
                 let upcoming = outer.after(&steps[index + 1..]);
                 match step {
-                    Step::Task(task) if self.is_selected(task)? => {
+                    Step::Task(task)
+                        if self.is_selected(task)? && self.run.is_confirmed(task).await? =>
+                    {
                         self.task(task, &hosts, &upcoming).await?
                     }
                     Step::Task(_) => {}

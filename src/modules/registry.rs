@@ -78,6 +78,8 @@ pub struct Entry {
     pub free_form: Option<&'static str>,
     pub acts: bool,
     pub argument_names: fn() -> Vec<&'static str>,
+    /// The struct's path, from which the reference page finds its source.
+    pub type_name: fn() -> &'static str,
     read: fn(&Value, &str) -> Ready,
 }
 
@@ -101,6 +103,7 @@ pub const fn entry<M: Module>(collection: &'static str, names: &'static [&'stati
         free_form: M::FREE_FORM,
         acts: M::ACTS,
         argument_names: value::field_names::<M>,
+        type_name: std::any::type_name::<M>,
         read: |arguments, name| Ok(Box::new(value::from_value::<M>(arguments, name)?)),
     }
 }

@@ -19,14 +19,13 @@ use crate::secrets;
 
 /// The live lines at the bottom of the terminal. Printing goes above them.
 pub fn bars() -> &'static MultiProgress {
-    static BARS: LazyLock<MultiProgress> = LazyLock::new(|| {
-        MultiProgress::with_draw_target(if is_terminal() {
-            ProgressDrawTarget::stdout()
-        } else {
-            ProgressDrawTarget::hidden()
-        })
-    });
+    static BARS: LazyLock<MultiProgress> =
+        LazyLock::new(|| MultiProgress::with_draw_target(screen()));
     &BARS
+}
+
+fn screen() -> ProgressDrawTarget {
+    if is_terminal() { ProgressDrawTarget::stdout() } else { ProgressDrawTarget::hidden() }
 }
 
 pub fn is_terminal() -> bool {
@@ -130,13 +129,19 @@ impl Terminal {
     }
 
     pub fn ask(&self, prompt: &str, hidden: bool) -> Option<String> {
-        bars().suspend(|| {
+        let read = || {
             if hidden {
                 return rpassword::prompt_password(printable(prompt)).ok();
             }
             std::io::stderr().write_all(printable(prompt).as_bytes()).ok()?;
             std::io::stdin().lines().next()?.ok()
-        })
+        };
+        // Not `suspend`, whose lock would stop the thread that draws for as long as the user thinks.
+        let _ = bars().clear();
+        bars().set_draw_target(ProgressDrawTarget::hidden());
+        let answer = read();
+        bars().set_draw_target(screen());
+        answer
     }
 
     /// Asks at the terminal. With none, reads a line from standard input, as Ansible does.

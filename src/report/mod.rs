@@ -10,6 +10,8 @@ mod wording;
 use std::cell::RefCell;
 use std::path::PathBuf;
 
+use futures_util::future::LocalBoxFuture;
+
 pub use self::console::{
     Terminal, bars, eprint, error, init, is_terminal, print, print_unmasked, printable,
     write_exactly,
@@ -53,7 +55,11 @@ impl Observer for Reporter {
         self.views.borrow_mut().iter_mut().for_each(|view| view.show(event));
     }
 
-    fn ask(&self, prompt: &str, hidden: bool) -> Option<String> {
-        Terminal::attached()?.ask(prompt, hidden)
+    fn ask(&self, prompt: &str, hidden: bool) -> LocalBoxFuture<'static, Option<String>> {
+        // On a thread of its own, so that Ctrl-C is heard meanwhile.
+        let prompt = prompt.to_owned();
+        let asking =
+            tokio::task::spawn_blocking(move || Terminal::attached()?.ask(&prompt, hidden));
+        Box::pin(async { asking.await.ok()? })
     }
 }

@@ -46,10 +46,10 @@ fn a_terminal_gets_one_question_for_all_unknown_keys() {
     let lab = Lab::light(3);
     forget_host_keys(&lab);
     lab.write("play.yml", as_root(TOUCH));
-    play_in_terminal(&lab, "no\n").exits(4);
+    play_in_terminal(&lab, "", "no\n").exits(4);
     assert_eq!(std::fs::read_to_string(lab.path("known_hosts")).unwrap(), "");
 
-    let screen = play_in_terminal(&lab, "yes\n").success().output();
+    let screen = play_in_terminal(&lab, "", "yes\n").success().output();
     assert_eq!(screen.matches("Trust them?").count(), 1, "{screen}");
     assert_eq!(screen.matches("SHA256:").count(), 3, "{screen}");
     lab.distgl(PLAY).success().unchanged();

@@ -30,9 +30,9 @@ fn play_with_input(lab: &Lab, flags: &str, input: &str) -> Outcome {
 }
 
 /// Runs `play.yml` in a terminal at which `typed` is entered.
-fn play_in_terminal(lab: &Lab, typed: &str) -> Outcome {
+fn play_in_terminal(lab: &Lab, flags: &str, typed: &str) -> Outcome {
     let mut command = lab.command("script");
-    let line = format!("stty rows 40 cols 120; TERM=xterm {DISTGL} {PLAY}");
+    let line = format!("stty rows 40 cols 120; TERM=xterm {DISTGL} {PLAY} {flags}");
     command.args(["--quiet", "--return", "--command", &line, "/dev/null"]);
     Running::start_with_input(&mut command, typed).wait()
 }

@@ -38,7 +38,7 @@ fn text_from_a_host_is_never_templated_and_cannot_drive_the_terminal() {
             .never_says("\x1b")
             .never_says("\u{9b}");
     }
-    play_in_terminal(&lab, "").success().never_says("\x1b]0;");
+    play_in_terminal(&lab, "", "").success().never_says("\x1b]0;");
     assert!(!lab.work("owned").exists());
 }
 
@@ -59,13 +59,26 @@ fn a_terminal_shows_each_hosts_task_time_and_latest_line() {
     let lab = Lab::light(2);
     lab.write("play.yml", as_root("- name: Long work\n  shell: echo step $((40 + 2)); sleep 3"));
     let screen =
-        console::strip_ansi_codes(&play_in_terminal(&lab, "").success().stdout).into_owned();
+        console::strip_ansi_codes(&play_in_terminal(&lab, "", "").success().stdout).into_owned();
     for host in ["host1", "host2"] {
         let live_line = regex::Regex::new(&format!(r"{host} +\d+s Long work  step 42")).unwrap();
         assert!(live_line.is_match(&screen), "{screen}");
     }
     assert!(screen.contains("changed: Long work (host1, host2)"), "{screen}");
     assert!(screen.contains("PLAY RECAP"), "{screen}");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn prompts_and_steps_are_answered_at_the_terminal() {
+    let lab = Lab::light(1);
+    let play = as_root(
+        "- command: touch /root/declined\n- command: 'touch /root/{{ colour }}'\n- command: touch /root/last",
+    );
+    lab.write("play.yml", format!("{play}  vars_prompt: [{{name: colour, private: false}}]\n"));
+    play_in_terminal(&lab, "--step", "green\nno\ncontinue\n").success();
+    assert_eq!(lab.on(1, "ls /root").stdout, "green\nlast\n");
+    lab.distgl(PLAY).exits(1).says("`colour` has no default");
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn a_secret_reaches_its_destination_and_nothing_else() {
     for flags in ["", "-vvvv --diff --trace trace.json", "--json --diff", "--check --diff -v"] {
         lab.distgl(&format!("{PLAY} {flags}")).success().never_says(MARKER);
     }
-    play_in_terminal(&lab, "").success().never_says(MARKER);
+    play_in_terminal(&lab, "", "").success().never_says(MARKER);
     lab.distgl("vars -i inventory.ini host1 ansible_become_password").success().never_says(MARKER);
     lab.in_hub(&format!("grep -r {MARKER} trace.json /tmp")).exits(1);
 

@@ -39,7 +39,7 @@ impl Turn {
                         .as_deref()
                         .unwrap_or("Press enter to continue, Ctrl+C to interrupt")
                 );
-                match self.batch.run.observer.ask(&prompt, !echo) {
+                match self.batch.run.observer.ask(&prompt, !echo).await {
                     Some(answer) => typed = answer,
                     None => Diagnostic::about(
                         &self.task.action_name,

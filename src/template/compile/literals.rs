@@ -47,29 +47,15 @@ pub fn unescape(typed: &str) -> String {
 
 /// The character for the escape that `text` starts with, and that escape's length.
 fn escape(text: &str) -> Option<(Option<char>, usize)> {
-    let code = |start: usize, end: usize, radix: u32| {
-        let number = u32::from_str_radix(text.get(start..end)?, radix).ok()?;
-        Some((Some(char::from_u32(number)?), end))
-    };
-    let character = match text.chars().next()? {
+    let (character, length) = match text.chars().next()? {
         '\n' => return Some((None, 1)),
-        'x' => return code(1, 3, 16),
-        'u' => return code(1, 5, 16),
-        'U' => return code(1, 9, 16),
         '0'..='7' => {
-            return code(0, text.chars().take(3).take_while(|digit| digit.is_digit(8)).count(), 8);
+            let length = text.chars().take(3).take_while(|digit| digit.is_digit(8)).count();
+            (char::from_u32(u32::from_str_radix(&text[..length], 8).ok()?)?, length)
         }
-        'a' => '\x07',
-        'b' => '\x08',
-        'f' => '\x0c',
-        'n' => '\n',
-        'r' => '\r',
-        't' => '\t',
-        'v' => '\x0b',
-        same @ ('\\' | '\'' | '"') => same,
-        _ => return None,
+        _ => crate::keyvalue::escape(text)?,
     };
-    Some((Some(character), 1))
+    Some((Some(character), length))
 }
 
 /// A one-line literal that minijinja reads as `text`.
