@@ -23,7 +23,7 @@ fn full_homes_and_a_full_tmp_do_not_matter() {
     let fill = "cp -a /home/ubuntu/.ssh /keys
         for folder in /home/ubuntu /root /tmp; do mount -t tmpfs -o size=64k,mode=755 tmpfs $folder; done
         cp -a /keys /home/ubuntu/.ssh
-        for folder in /home/ubuntu /root /tmp; do cat /dev/zero >$folder/filler; done; true";
+        for folder in /home/ubuntu /root /tmp; do cat /dev/zero >$folder/filler || true; done";
     lab.on(1, fill).success();
     lab.play(&as_root("- copy: {content: new, dest: /etc/unrelated}"), "").success();
     assert_eq!(lab.on(1, "cat /etc/unrelated").stdout, "new");
