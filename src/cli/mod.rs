@@ -42,7 +42,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "one value is made, once")]
 enum Command {
     /// Turn the inventory's machines into a cluster that trains
     Setup(cluster::Provision),
