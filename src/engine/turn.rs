@@ -15,7 +15,7 @@ use crate::modules::{Probe, Surroundings};
 use crate::playbook::{Action, Arguments, Context, Task};
 use crate::template::Templar;
 use crate::value::{Map, Value, from_value};
-use crate::vars::Level;
+use crate::vars::{self, Level};
 
 #[derive(Clone)]
 pub struct Turn {
@@ -135,11 +135,34 @@ impl Turn {
         conditions: impl IntoIterator<Item = &'a Value>,
     ) -> Result<Option<&'a Value>> {
         for condition in conditions {
-            if !self.templar.condition(condition)? {
+            if self.names_false_text(condition) || !self.templar.condition(condition)? {
                 return Ok(Some(condition));
             }
         }
         Ok(None)
+    }
+
+    /// Older Ansible's `set_fact` turned `false` and `no` into booleans. Newer releases keep the
+    /// text and refuse it as a condition, so only the older result exists.
+    fn names_false_text(&self, condition: &Value) -> bool {
+        let Some(name) = condition.as_str().filter(|_| vars::check_name(condition).is_ok()) else {
+            return false;
+        };
+        let scope = self.batch.run.site.store.scope(Some(&self.host), &[]);
+        let is_false = |text: &str| ["false", "no"].contains(&text.to_lowercase().as_str());
+        let Some((Level::SetFact, value)) = scope.definitions(name).next() else { return false };
+        if !value.as_str().is_some_and(is_false)
+            || self.templar.variable(name).ok().flatten().as_ref() != Some(value)
+        {
+            return false;
+        }
+        Diagnostic::about(
+            condition,
+            format!("`{name}` is text, which newer Ansible releases refuse as a condition"),
+        )
+        .hint("add `| bool`")
+        .warn();
+        true
     }
 
     /// The outcome, if `when` rules the task out.

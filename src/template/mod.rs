@@ -74,13 +74,23 @@ pub struct Templar {
     lookup_subfolder: &'static str,
     /// Whose variables these are, when reached through `hostvars`.
     host: Option<Arc<str>>,
+    /// Older Ansible left a value in `hostvars` as it was written if it could not be rendered.
+    tolerates_broken_hostvars: bool,
 }
 
 impl Templar {
     /// `search_path` holds the folders in which lookups find files, best first.
     pub fn new(scope: Arc<dyn Scope>, loader: Arc<Loader>, search_path: Arc<[PathBuf]>) -> Self {
         let lookup_subfolder = "files";
-        Self { scope, loader, search_path, effects_allowed: true, lookup_subfolder, host: None }
+        Self {
+            scope,
+            loader,
+            search_path,
+            effects_allowed: true,
+            lookup_subfolder,
+            host: None,
+            tolerates_broken_hostvars: false,
+        }
     }
 
     /// For reading ahead: lookups that run commands, write files or use the network fail.
@@ -113,7 +123,13 @@ impl Templar {
                 }
                 Ok(rendered.into())
             }
-            _ => limits::metered(|| self.import(value).export()),
+            _ => limits::metered(|| self.import(value).export()).or_else(|error| {
+                let older =
+                    Self { tolerates_broken_hostvars: true, ..self.clone().without_effects() };
+                let retried =
+                    error.undefined.then(|| limits::metered(|| older.import(value).export()));
+                retried.and_then(Result::ok).ok_or(error)
+            }),
         };
         Ok(rendered.map_err(|error| error.at(value))?.placed_like(value))
     }

@@ -49,25 +49,13 @@ impl Turn {
             _ => return Err(Diagnostic::new("include_vars needs either `file` or `dir`")),
         };
         let merges = request.hash_behaviour == Some(HashBehaviour::Merge);
-        let mut variables = Value::from(Map::new());
+        let mut variables = Map::new();
         for file in &files {
-            let mut loaded = self.batch.run.site.loader.load_vars(file)?;
-            if !merges {
-                loaded = variables
-                    .as_map()
-                    .cloned()
-                    .unwrap_or_default()
-                    .into_iter()
-                    .chain(loaded)
-                    .collect();
-                variables = Value::default();
-            }
-            variables = vars::merge(&variables, &loaded.into());
+            variables.extend(self.batch.run.site.loader.load_vars(file)?);
         }
-        let mut variables = match &request.name {
-            Some(name) => map! { name => variables },
-            None => variables.as_map().cloned().unwrap_or_default(),
-        };
+        if let Some(name) = &request.name {
+            variables = map! { name => variables };
+        }
         for (name, value) in variables.iter_mut().filter(|_| merges) {
             *value =
                 vars::merge(&self.templar.variable(&name.to_string())?.unwrap_or_default(), value);

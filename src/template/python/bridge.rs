@@ -4,6 +4,7 @@
 //! removes. It never holds a template, since such text is rendered on its way in.
 
 use super::{Dict, Failed, List, Number, Omit, Python, time};
+use crate::template::condition::older_form;
 use crate::template::error::{Result, fail};
 use crate::template::{Templar, Val, limits, runtime};
 use crate::value::{Kind, Map, Value};
@@ -15,7 +16,23 @@ impl Templar {
             Kind::Text(text) if value.has_template() => {
                 let result =
                     limits::rendering(value, self.host.as_ref(), || runtime::run_text(self, text));
-                Failed::deferred(result.map_err(|error| error.at(value)))
+                match result {
+                    Err(error)
+                        if error.undefined
+                            && self.tolerates_broken_hostvars
+                            && self.host.is_some() =>
+                    {
+                        let message = format!(
+                            "{}, so this value in `hostvars` stays as written",
+                            error.diagnostic.message
+                        );
+                        older_form(&message, "define the variable for that host")
+                            .at(value.origin())
+                            .warn();
+                        data(value)
+                    }
+                    result => Failed::deferred(result.map_err(|error| error.at(value))),
+                }
             }
             Kind::Text(text) if value.is_templatable() => Val::from_safe_string(text.to_string()),
             Kind::Sealed(ciphertext) => {
