@@ -11,6 +11,8 @@ use super::nodes::ClusterOptions;
 use crate::diagnostic::Diagnostic;
 use crate::jobs::launchers::Launcher;
 use crate::jobs::launchers::dgl::Dgl;
+use crate::jobs::launchers::dorylus::Dorylus;
+use crate::jobs::launchers::gigl::Gigl;
 use crate::jobs::launchers::torch::Torch;
 use crate::jobs::members::Member;
 use crate::jobs::start::{Plan, Settings};
@@ -23,6 +25,10 @@ use crate::report;
 pub enum Launch {
     /// DistDGL: servers, trainers and samplers on every node
     Dgl(Options<Dgl>),
+    /// Dorylus: graph servers and weight servers
+    Dorylus(Options<Dorylus>),
+    /// GiGL: one process on each compute node and each storage node
+    Gigl(Options<Gigl>),
     /// torch.distributed: equal ranks on every node
     Torch(Options<Torch>),
 }
@@ -61,6 +67,8 @@ impl Launch {
     pub async fn run(self) -> anyhow::Result<u8> {
         match self {
             Self::Dgl(options) => options.run().await,
+            Self::Dorylus(options) => options.run().await,
+            Self::Gigl(options) => options.run().await,
             Self::Torch(options) => options.run().await,
         }
     }

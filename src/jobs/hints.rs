@@ -28,6 +28,11 @@ pub fn for_failure(end: &ProcessEnd, node: &RunNode) -> Option<String> {
             version("torch"),
             version("dgl")
         )
+    } else if said("== layerConfig[") {
+        "--layers must start with the dataset's number of features, and end with that of classes"
+            .to_owned()
+    } else if said("error while loading shared libraries") {
+        format!("install that library on {name}")
     } else if said("ModuleNotFoundError") {
         "check that virtualenv_path names the right venv; extra_pip_packages adds to it".to_owned()
     } else {

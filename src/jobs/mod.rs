@@ -5,6 +5,7 @@
 //! only watches.
 
 pub mod command;
+pub mod copies;
 mod hints;
 pub mod launchers;
 pub mod manage;
@@ -16,6 +17,7 @@ pub mod record;
 pub mod scripts;
 pub mod site;
 pub mod start;
+mod upload;
 pub mod view;
 pub mod watch;
 

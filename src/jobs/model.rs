@@ -1,6 +1,7 @@
 //! A job as a launcher plans it: all that the supervisors are told, with no framework named.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -9,6 +10,8 @@ pub struct Job {
     pub processes: Vec<Process>,
     /// Written before anything starts.
     pub files: Vec<File>,
+    /// Sent before anything starts.
+    pub uploads: Vec<Upload>,
     /// Checked before anything starts.
     pub needs: Vec<Need>,
     /// Ports that the launcher was given, rather than took from `Site::free_ports`, by node.
@@ -17,6 +20,8 @@ pub struct Job {
     pub claims: Vec<String>,
     /// Shell patterns for files in /dev/shm that are the job's even if it was never seen using them.
     pub shared_memory_names: Vec<String>,
+    /// The processes tell each other what their own host names resolve to, whatever they are given.
+    pub advertises_host_names: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -87,6 +92,14 @@ pub struct File {
     /// Relative to the workspace. One outside `Site::run_folder` is removed when the job ends.
     pub path: String,
     pub content: String,
+}
+
+/// A file of the controller.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Upload {
+    pub from: PathBuf,
+    /// Relative to the workspace.
+    pub to: String,
 }
 
 /// A file or folder that must be on a node.

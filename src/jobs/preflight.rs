@@ -1,6 +1,7 @@
 //! Refuses, before anything starts, a job that would fail or would harm another.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
 
 use indicatif::HumanBytes;
 use serde::Deserialize;
@@ -142,6 +143,9 @@ fn warn_about(site: &Site) {
 /// Unless `is_dry_run`, this also clears what the user's dead jobs left on the nodes.
 pub async fn check_job(site: &Site, job: &Job, is_dry_run: bool) -> Result<()> {
     Refusal::of_any(Vec::from_iter(collision(site, job)))?;
+    if job.advertises_host_names {
+        on_all(&site.nodes, async |node| warn_about_host_name(node).await).await?;
+    }
     on_all(site.nodes.iter().enumerate(), async |(index, node)| {
         let needs: Vec<_> = job.needs.iter().filter(|need| need.node == index).collect();
         let ports = job.fixed_ports.iter().filter(|(owner, _)| *owner == index);
@@ -159,6 +163,27 @@ pub async fn check_job(site: &Site, job: &Job, is_dry_run: bool) -> Result<()> {
     })
     .await
     .map(drop)
+}
+
+async fn warn_about_host_name(node: &Node) -> Result<()> {
+    let (name, host_name) = (node.name(), &node.facts.host_name);
+    let arguments = json!({"name": host_name});
+    let found: Option<Ipv4Addr> = node.contact.ask(&scripts::SURVEY, "look_up", arguments).await?;
+    let is_own = |address| node.facts.interfaces.iter().any(|each| each.address == address);
+    let found = match found {
+        Some(address) if !address.is_loopback() && is_own(address) => return Ok(()),
+        Some(address) => format!("resolves to {address}"),
+        None => "does not resolve".to_owned(),
+    };
+    Diagnostic::new(format!(
+        "{name}: its host name {host_name} {found}, and this job tells other nodes to connect there"
+    ))
+    .hint(format!(
+        "run `distgl setup --tags network`, or make {} its only address in its /etc/hosts",
+        node.address()
+    ))
+    .warn();
+    Ok(())
 }
 
 /// The programs that no earlier step of the job can bring, and that the login's PATH must find.

@@ -23,5 +23,8 @@ pub(super) static SUPERVISOR: [&Script; 9] = [
     &script!("distgl_keeper"),
 ];
 
+/// Runs as a step of a job.
+pub(super) static COPIES: Script = script!("distgl_copies");
+
 /// Runs inside the job's own Pythons.
 pub(super) static HOOK: Script = script!("distgl_hook");

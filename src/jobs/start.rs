@@ -90,6 +90,9 @@ impl Plan {
             .hint("set PYTHONPATH with --env, and run Python without -I, -E and -S")
             .warn();
         }
+        if !settings.is_dry_run {
+            super::upload::upload(&site.nodes[0], &job.uploads).await?;
+        }
         let run = describe(&site, &job, launcher)?;
         Ok(Self { site, job, run, settings, port })
     }

@@ -79,6 +79,9 @@ pub fn print_start(run: &Run, folder: &str) {
 }
 
 pub fn print_dry_run(run: &Run, job: &Job) {
+    for upload in &job.uploads {
+        report::print(&format!("upload {} to {}", upload.from.display(), upload.to));
+    }
     for file in &job.files {
         report::print(&format!("file {}", file.path));
         file.content.lines().for_each(|line| report::print(&format!("    {line}")));

@@ -6,6 +6,8 @@ mod support;
 mod cluster;
 mod commands;
 mod dgl;
+mod dorylus;
+mod gigl;
 mod model;
 mod preflight;
 mod records;

@@ -1,6 +1,9 @@
 //! A launcher turns the nodes and its flags into a `Job`. It starts nothing and supervises nothing.
 
 pub mod dgl;
+pub mod dorylus;
+pub mod gigl;
+mod groups;
 mod ip_config;
 pub mod ranks;
 pub mod torch;

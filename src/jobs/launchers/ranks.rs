@@ -7,7 +7,7 @@ use crate::jobs::command::UserCommand;
 use crate::jobs::model::{Process, RANK};
 use crate::jobs::site::Site;
 
-const USUAL_MASTER_PORT: u16 = 29500;
+pub const USUAL_MASTER_PORT: u16 = 29500;
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct RankOptions {
@@ -55,19 +55,12 @@ impl RankOptions {
             for local in 0..per_node {
                 let mut arguments = extra(site, index);
                 arguments.extend(option.map(|option| format!("{option}={local}")));
-                let rank = ranks.len();
+                let (size, argv) = (site.nodes.len() * per_node, command.argv_with(&arguments));
                 ranks.push(
-                    Process::new(index, RANK, rank, command.argv_with(&arguments))
-                        .with("RANK", rank)
+                    rank(site, index, ranks.len(), size, port, argv)
                         .with("LOCAL_RANK", local)
                         .with("GROUP_RANK", index)
-                        .with("WORLD_SIZE", site.nodes.len() * per_node)
                         .with("LOCAL_WORLD_SIZE", per_node)
-                        .with("MASTER_ADDR", site.nodes[0].address())
-                        .with("MASTER_PORT", port)
-                        .with("GLOO_SOCKET_IFNAME", &node.interface.name)
-                        .with("TP_SOCKET_IFNAME", &node.interface.name)
-                        .with("NCCL_SOCKET_IFNAME", format!("={}", node.interface.name))
                         .with("OMP_NUM_THREADS", threads),
                 );
             }
@@ -84,4 +77,24 @@ impl RankOptions {
             LocalRank::Never => None,
         }
     }
+}
+
+/// One process of a group whose master listens on the first node.
+pub fn rank(
+    site: &Site,
+    node: usize,
+    rank: usize,
+    world_size: usize,
+    port: u16,
+    argv: Vec<String>,
+) -> Process {
+    let interface = &site.nodes[node].interface.name;
+    Process::new(node, RANK, rank, argv)
+        .with("RANK", rank)
+        .with("WORLD_SIZE", world_size)
+        .with("MASTER_ADDR", site.nodes[0].address())
+        .with("MASTER_PORT", port)
+        .with("GLOO_SOCKET_IFNAME", interface)
+        .with("TP_SOCKET_IFNAME", interface)
+        .with("NCCL_SOCKET_IFNAME", format!("={interface}"))
 }

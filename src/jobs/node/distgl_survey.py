@@ -75,6 +75,11 @@ def resolve(name: "Optional[str]") -> "Optional[str]":
         return None
 
 
+def look_up(_: Call, name: str) -> "Optional[str]":
+    """Resolve a name as this node's programs do."""
+    return resolve(name)
+
+
 def survey(
     call: Call, workspace: "Optional[str]", virtualenv: "Optional[str]", cluster_address: "Optional[str]"
 ) -> "Dict[str, Any]":

@@ -47,6 +47,7 @@ pub use mode::Mode;
 pub use path_result::{path_result, with_path_result};
 pub use retired::{Retired, Unsupported};
 pub use saving::{HostFile, Saving};
+pub(crate) use source::checksum;
 
 use super::Probe;
 use crate::diagnostic::Diagnostic;
