@@ -11,7 +11,7 @@ fn train(lab: &Lab, data: &str) {
     lab.distgl(&format!("{launch} -- python train.py")).success().says("loss");
 }
 
-/// `DISTGL_TEST_UPDATE=1` adds the move to DGL 1.1.3, whose PyTorch takes 15 GB on three nodes.
+/// `DISTGL_TEST_UPDATE=1` adds the move to DGL 1.1.3, whose PyTorch takes several GB on each node.
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
 fn the_default_versions_train_on_three_nodes() {
