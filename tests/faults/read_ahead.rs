@@ -9,8 +9,8 @@ fn sees_change(path: &str, change: &str) -> String {
         "
 - file: {{path: {path}, state: absent}}
 - {{ping: {{}}, loop: [1, 2]}}
-- ping:
-- ping:
+- stat: path=/
+- stat: path=/
 - {{stat: {{path: {path}}}, register: before}}
 - {change}
 - {{stat: {{path: {path}}}, register: after}}
@@ -49,7 +49,7 @@ fn a_task_sees_what_the_one_before_changed_on_any_host() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_loop_item_sees_what_the_one_before_changed() {
     let lab = Lab::light(1);
-    let tasks = "- ping:\n- {lineinfile: {path: /tmp/list, line: '{{ item }}', create: true}, loop: [a, b, a, c]}";
+    let tasks = "- stat: path=/\n- {lineinfile: {path: /tmp/list, line: '{{ item }}', create: true}, loop: [a, b, a, c]}";
     lab.play(&as_root(tasks), "").success();
     assert_eq!(lab.on(1, "cat /tmp/list").stdout, "a\nb\nc\n");
 }
@@ -59,8 +59,8 @@ fn a_loop_item_sees_what_the_one_before_changed() {
 fn a_lookup_with_effects_runs_once_and_in_its_turn() {
     let lab = Lab::light(1);
     let tasks = "
-- ping:
-- ping:
+- stat: path=/
+- stat: path=/
 - assert: {that: \"lookup('fileglob', playbook_dir + '/calls') | length == 0\"}
 - stat: {path: \"{{ lookup('pipe', 'echo call >>calls; echo /tmp') }}\"}";
     lab.play(&as_root(tasks), "").success();
@@ -76,7 +76,7 @@ fn coming_tasks_are_in_fact_read_ahead() {
         "mount -t tmpfs -o strictatime tmpfs /tmp; echo x >/tmp/later; touch -a -d @0 /tmp/later",
     )
     .success();
-    let tasks = "- ping:\n- ping:\n- pause: seconds=2\n- meta: end_play\n- slurp: src=/tmp/later";
+    let tasks = "- stat: path=/\n- stat: path=/\n- pause: seconds=2\n- meta: end_play\n- slurp: src=/tmp/later";
     lab.play(&as_root(tasks), "").success();
     assert_ne!(lab.on(1, "stat -c %X /tmp/later").stdout, "0\n");
 }
