@@ -1,7 +1,7 @@
 //! One marker secret, and a search of everything.
 
 use crate::support::Lab;
-use crate::{PLAY, as_root, play_in_terminal};
+use crate::{DISTGL, PLAY, as_root, play_in_terminal};
 
 const MARKER: &str = "m4rk3r-0f-the-s3cret";
 
@@ -42,7 +42,10 @@ fn a_secret_reaches_its_destination_and_nothing_else() {
     }
     play_in_terminal(&lab, "", "").success().never_says(MARKER);
     lab.distgl("vars -i inventory.ini host1 ansible_become_password").success().never_says(MARKER);
-    lab.in_hub(&format!("grep -r {MARKER} trace.json /tmp")).exits(1);
+    lab.in_hub(&format!("grep {MARKER} trace.json")).exits(1);
+    let left_behind =
+        format!("mkdir tmp; TMPDIR=/run/lab/work/tmp {DISTGL} {PLAY} >/dev/null; ls -A tmp");
+    assert_eq!(lab.in_hub(&left_behind).success().stdout, "");
 
     let holders = lab.on(
         1,
