@@ -36,9 +36,14 @@ pub fn unattended<'w>(words: impl IntoIterator<Item = &'w str>) -> Command {
     Command::tool(words).env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical")
 }
 
-fn met_lock(output: &Output) -> bool {
-    let complaint = output.stderr_text();
-    !output.succeeded() && LOCK_SIGNS.iter().any(|sign| complaint.contains(sign))
+/// The line in which a failed command blames a lock. What apt's children say arrives on stdout.
+fn lock_complaint(output: &Output) -> Option<String> {
+    if output.succeeded() {
+        return None;
+    }
+    let said = format!("{}\n{}", output.stderr_text(), output.stdout_text());
+    let line = said.lines().find(|line| LOCK_SIGNS.iter().any(|sign| line.contains(sign)))?;
+    Some(line.trim().to_owned())
 }
 
 impl<'a> Patient<'a> {
@@ -53,14 +58,11 @@ impl<'a> Patient<'a> {
         let start = Instant::now();
         plan.then(async move |mut outputs| {
             let output = self.decoded(outputs.pop().context("the command gave no output")?)?;
-            if !met_lock(&output) {
-                return next(output).await;
+            let Some(complaint) = lock_complaint(&output) else { return next(output).await };
+            if self.patience.is_zero() {
+                let message = format!("Failed to lock apt for exclusive operation: {complaint}");
+                return Ok(Plan::failed(message).changed(false));
             }
-            anyhow::ensure!(
-                !self.patience.is_zero(),
-                "Failed to lock apt for exclusive operation: {}",
-                output.stderr_text().trim()
-            );
             self.host.wait(LOCK_POLL).await?;
             // Only waiting uses up patience. A try may have spent an hour on downloads.
             self.patience = self.patience.saturating_sub(start.elapsed().min(3 * LOCK_POLL));
