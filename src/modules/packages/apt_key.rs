@@ -94,7 +94,11 @@ impl Module for AptKey {
         Ok(plan.then(async move |_| {
             let after = trusted(host, keyring.as_deref()).await?;
             let done = after.iter().any(|fingerprint| fingerprint.ends_with(&id)) == present;
-            ensure!(done, "apt-key reported no error, but left {id} as it was; is it a subkey?");
+            if !done {
+                let message =
+                    format!("apt-key reported no error, but left {id} as it was; is it a subkey?");
+                return Ok(Plan::failed(message).changed(false));
+            }
             Ok(Plan::new().with(map! { "after" => long_ids(&after) }))
         }))
     }

@@ -82,11 +82,10 @@ impl Module for Sysctl {
                 // sysctl exits with 0 when the kernel refuses a value.
                 let complaint = output.stderr_text();
                 let refused = complaint.contains("setting key") && !self.ignoreerrors;
-                ensure!(
-                    output.succeeded() && !refused,
-                    "Failed to reload sysctl: {}",
-                    complaint.trim()
-                );
+                if !output.succeeded() || refused {
+                    let message = format!("Failed to reload sysctl: {}", complaint.trim());
+                    return Ok(Plan::failed(message).changed(false));
+                }
             }
             Ok(Plan::new())
         }))
