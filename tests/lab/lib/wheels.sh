@@ -31,9 +31,14 @@ serve_wheels() {
 }
 
 venv_image() {
-    local wheels
-    wheels=$(wheels_image "$1")
-    cached "venv-$1" "$wheels $VENV_PATH $(declare -f build_venv)" build_venv "$1"
+    local wheels base
+    wheels=$(wheels_image "${1##*+}")
+    if [[ $1 == *+* ]]; then
+        base=$(venv_image "${1%+*}")
+        cached "venv-$1" "$base $wheels $(declare -f extend_venv)" extend_venv "$base" "${1##*+}"
+    else
+        cached "venv-$1" "$wheels $VENV_PATH $(declare -f build_venv)" build_venv "$1"
+    fi
 }
 
 # A venv holds absolute paths, so it is built inside a host, at the path where hosts will see it.
@@ -45,5 +50,17 @@ build_venv() (
         python3.9 -m venv $VENV_PATH
         $VENV_PATH/bin/pip install --no-cache-dir --no-deps --no-index --find-links http://$HUB/wheels/ \
             --trusted-host $HUB $(tr '\n' ' ' <"$HERE/wheels/$2.txt")"
+    mv "$1.lab"/share/* "$1/"
+)
+
+# Hard links, so that a few more packages cost no second copy of torch.
+extend_venv() (
+    lab=(env "DISTGL_LAB=$1.lab" "$SELF")
+    trap '"${lab[@]}" down' EXIT
+    "${lab[@]}" up light 1 --wheels "$3" --share "$VENV_PATH"
+    cp -al "$2"/* "$1.lab/share/"
+    "${lab[@]}" on 1 sh -ec "apt-get update; apt-get install -y --no-install-recommends python3-distutils
+        $VENV_PATH/bin/pip install --no-cache-dir --no-deps --no-index --find-links http://$HUB/wheels/ \
+            --trusted-host $HUB $(tr '\n' ' ' <"$HERE/wheels/$3.txt")"
     mv "$1.lab"/share/* "$1/"
 )
