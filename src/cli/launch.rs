@@ -13,8 +13,10 @@ use crate::jobs::launchers::Launcher;
 use crate::jobs::launchers::dgl::Dgl;
 use crate::jobs::launchers::dorylus::Dorylus;
 use crate::jobs::launchers::gigl::Gigl;
+use crate::jobs::launchers::pbg::Pbg;
 use crate::jobs::launchers::torch::Torch;
 use crate::jobs::members::Member;
+use crate::jobs::staging::Staging;
 use crate::jobs::start::{Plan, Settings};
 use crate::jobs::watch::{self, Stop};
 use crate::jobs::{Result, exit, view};
@@ -29,6 +31,8 @@ pub enum Launch {
     Dorylus(Options<Dorylus>),
     /// GiGL: one process on each compute node and each storage node
     Gigl(Options<Gigl>),
+    /// PyTorch-BigGraph: one trainer on every node
+    Pbg(Options<Pbg>),
     /// torch.distributed: equal ranks on every node
     Torch(Options<Torch>),
 }
@@ -60,6 +64,9 @@ pub struct Options<L: Args> {
     grace: Duration,
 
     #[command(flatten)]
+    staging: Staging,
+
+    #[command(flatten)]
     cluster: ClusterOptions,
 }
 
@@ -69,6 +76,7 @@ impl Launch {
             Self::Dgl(options) => options.run().await,
             Self::Dorylus(options) => options.run().await,
             Self::Gigl(options) => options.run().await,
+            Self::Pbg(options) => options.run().await,
             Self::Torch(options) => options.run().await,
         }
     }
@@ -85,6 +93,7 @@ impl<L: Args + Launcher> Options<L> {
             environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
             timeout: self.time_limit,
             grace: self.grace,
+            staging: self.staging.clone(),
             is_dry_run: self.dry_run,
         };
         let mut interrupts = signal(SignalKind::interrupt())

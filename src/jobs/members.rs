@@ -13,6 +13,8 @@ use crate::remote::{Executor, Pool, RemoteError, Runner, Script, Target};
 
 /// A node that takes longer to answer has a dead mount.
 pub const PATIENCE: Duration = Duration::from_secs(20);
+/// For a call that waits for another program or another server.
+pub const LONG_PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -73,10 +75,18 @@ impl Contact {
         &self,
         work: impl Future<Output = crate::remote::Result<T>>,
     ) -> Result<T> {
-        match tokio::time::timeout(PATIENCE, work).await {
+        self.within(PATIENCE, work).await
+    }
+
+    pub async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = crate::remote::Result<T>>,
+    ) -> Result<T> {
+        match tokio::time::timeout(limit, work).await {
             Ok(result) => result.map_err(|error| self.member.blame(&error)),
             Err(_) => {
-                let (name, seconds) = (self.name(), PATIENCE.as_secs());
+                let (name, seconds) = (self.name(), limit.as_secs());
                 Err(Diagnostic::new(format!("{name} gave no answer in {seconds} s"))
                     .hint("its workspace may be a dead mount; `distgl doctor` tells")
                     .into())

@@ -7,6 +7,7 @@
 pub mod command;
 pub mod copies;
 mod hints;
+pub mod inquiry;
 pub mod launchers;
 pub mod manage;
 pub mod members;
@@ -16,6 +17,7 @@ pub mod preflight;
 pub mod record;
 pub mod scripts;
 pub mod site;
+pub mod staging;
 pub mod start;
 mod upload;
 pub mod view;

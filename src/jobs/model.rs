@@ -14,6 +14,8 @@ pub struct Job {
     pub uploads: Vec<Upload>,
     /// Checked before anything starts.
     pub needs: Vec<Need>,
+    /// Folders that all nodes must share, each with the words for what it is to hold.
+    pub shared_folders: Vec<(String, String)>,
     /// Ports that the launcher was given, rather than took from `Site::free_ports`, by node.
     pub fixed_ports: Vec<(usize, u16)>,
     /// Names that only one job on a node can hold.
@@ -42,7 +44,8 @@ pub struct Process {
     pub duty: Duty,
     /// Without it, success is exit code 0.
     pub evidence: Option<Evidence>,
-    /// Children with this text in their command line must not fail: the process would wait for ever.
+    /// Children with this text in their command line must not fail before the process has finished:
+    /// it would wait for ever.
     pub vital_children: Option<&'static str>,
 }
 

@@ -46,7 +46,9 @@ pub async fn check_site(site: &Site) -> Result<()> {
             return Err(Diagnostic::new(problem).hint(hint).into());
         }
     }
-    check_sharing(site).await?;
+    let workspace = format!("the workspace {}", site.nodes[0].workspace());
+    let hint = "share it with `distgl setup`, or name a shared folder with -e workspace=PATH";
+    check_sharing(site, "", &workspace, hint).await?;
     warn_about(site);
     Ok(())
 }
@@ -74,14 +76,14 @@ fn unfit_folders(node: &Node) -> Option<Diagnostic> {
     Some(Diagnostic::new(format!("{name}: {problem}")).hint(hint))
 }
 
-/// The first node makes a file, and all others must see it.
-async fn check_sharing(site: &Site) -> Result<()> {
+/// The first node makes a file in `folder`, and all others must see it.
+async fn check_sharing(site: &Site, folder: &str, what: &str, hint: &str) -> Result<()> {
     let [first, others @ ..] = site.nodes.as_slice() else { return Ok(()) };
     if others.is_empty() {
         return Ok(());
     }
     let name = format!(".distgl-probe-{}", super::start::random_hex::<8>()?);
-    let arguments = |node: &Node| json!({"workspace": node.workspace(), "name": name});
+    let arguments = |node: &Node| json!({"workspace": node.path(folder), "name": name});
     let mark = first.contact.executor.start_with_input(&scripts::SURVEY, "mark", arguments(first));
     first.contact.patiently(mark.next()).await?;
     let seen = on_all(others, async |node| {
@@ -94,11 +96,10 @@ async fn check_sharing(site: &Site) -> Result<()> {
     match names(apart) {
         None => Ok(()),
         Some(apart) => Err(Diagnostic::new(format!(
-            "the workspace {} is not shared: what {} writes there is not seen on {apart}",
-            first.workspace(),
+            "{what} is not shared: what {} writes there is not seen on {apart}",
             first.name()
         ))
-        .hint("share it with `distgl setup`, or name a shared folder with -e workspace=PATH")
+        .hint(hint)
         .into()),
     }
 }
@@ -145,6 +146,9 @@ pub async fn check_job(site: &Site, job: &Job, is_dry_run: bool) -> Result<()> {
     Refusal::of_any(Vec::from_iter(collision(site, job)))?;
     if job.advertises_host_names {
         on_all(&site.nodes, async |node| warn_about_host_name(node).await).await?;
+    }
+    for (folder, what) in &job.shared_folders {
+        check_sharing(site, folder, what, "name a folder in the workspace").await?;
     }
     on_all(site.nodes.iter().enumerate(), async |(index, node)| {
         let needs: Vec<_> = job.needs.iter().filter(|need| need.node == index).collect();

@@ -18,6 +18,8 @@ pub struct Site {
     pub number: u32,
     /// Those of the files that the launcher asked for that exist, by the path that it gave.
     pub files: BTreeMap<String, String>,
+    /// To the launcher's inquiry.
+    pub answer: String,
     /// What `free_ports` gave out.
     pub ports: BTreeSet<u16>,
 }
@@ -105,7 +107,8 @@ impl Site {
             [] => BTreeMap::new(),
             _ => first.contact.ask(&scripts::SURVEY, "read_files", arguments).await?,
         };
-        Ok(Self { number: first.facts.next_number, nodes, files, ports: BTreeSet::new() })
+        let number = first.facts.next_number;
+        Ok(Self { number, nodes, files, answer: String::new(), ports: BTreeSet::new() })
     }
 
     /// Relative to the workspace.

@@ -10,6 +10,7 @@ use super::members::{Member, on_all};
 use super::model::{Job, Process};
 use super::record::{self, Run, RunNode, RunProcess};
 use super::site::{Node, Site, port_claim};
+use super::staging::Staging;
 use super::watch::{self, Post, Stop};
 use super::{Result, exit, preflight, scripts};
 use crate::diagnostic::Diagnostic;
@@ -29,6 +30,7 @@ pub struct Settings {
     pub timeout: Option<Duration>,
     /// How long services may outlive the work.
     pub grace: Duration,
+    pub staging: Staging,
     pub is_dry_run: bool,
 }
 
@@ -74,15 +76,21 @@ impl Plan {
         settings: Settings,
     ) -> Result<Self> {
         settings.secrets().for_each(|secret| secrets::register(secret));
-        let mut site =
-            Site::survey(pool, launcher.choose(members)?, &launcher.files_to_read()).await?;
+        let (files, staging) = (launcher.files_to_read(), &settings.staging);
+        let mut site = Site::survey(pool, launcher.choose(members)?, &files).await?;
         preflight::check_site(&site).await?;
+        staging.check(&mut site, &files, &settings.environment, settings.is_dry_run).await?;
+        if let Some(inquiry) = launcher.inquiry(&site)? {
+            site.answer = inquiry.put_to(&site.nodes[0], &settings.environment).await?;
+        }
         let mut job = launcher.plan(&mut site)?;
+        job.needs.retain(|need| !staging.brings(&site, &need.path));
         for process in &mut job.processes {
             process.environment.extend(settings.environment.clone());
         }
         let port = site.free_ports(USUAL_SUPERVISOR_PORT, 1)?;
         preflight::check_job(&site, &job, settings.is_dry_run).await?;
+        staging.surround(&site, &mut job, &settings.environment);
         if launcher.command().hides_hook() {
             Diagnostic::new(
                 "this command keeps distgl from seeing a failure before the process exits",

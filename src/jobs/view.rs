@@ -82,7 +82,8 @@ pub fn print_dry_run(run: &Run, job: &Job) {
     for upload in &job.uploads {
         report::print(&format!("upload {} to {}", upload.from.display(), upload.to));
     }
-    for file in &job.files {
+    // The source of distgl's own steps says nothing about the job.
+    for file in job.files.iter().filter(|file| !file.path.ends_with(".py")) {
         report::print(&format!("file {}", file.path));
         file.content.lines().for_each(|line| report::print(&format!("    {line}")));
     }

@@ -5,10 +5,12 @@ pub mod dorylus;
 pub mod gigl;
 mod groups;
 mod ip_config;
+pub mod pbg;
 pub mod ranks;
 pub mod torch;
 
 use super::command::UserCommand;
+use super::inquiry::Inquiry;
 use super::members::Member;
 use super::model::Job;
 use super::site::Site;
@@ -32,6 +34,11 @@ pub trait Launcher {
     /// `--env` values that come from the launcher's own flags.
     fn variables(&self) -> &[String] {
         &[]
+    }
+
+    /// What `plan` wants answered, on the first node, in `Site::answer`.
+    fn inquiry(&self, _site: &Site) -> Result<Option<Inquiry>, Diagnostic> {
+        Ok(None)
     }
 
     /// May reorder `site.nodes`.

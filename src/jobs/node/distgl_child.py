@@ -178,7 +178,7 @@ class Child:
         if self.dismissed_at is not None:
             late = time.monotonic() > self.dismissed_at + TERMINATION_SECONDS
             send_signal({each.pid: each.started for each in own}, signal.SIGKILL if late else signal.SIGTERM)
-        elif self.plan["vital_children"]:
+        elif self.plan["vital_children"] and "finished" not in self.told:
             self.inspect_children({each.pid: each for each in own if each.pid != self.pid})
 
     def inspect_children(self, children: "Dict[int, Process]") -> None:
