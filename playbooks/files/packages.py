@@ -45,7 +45,8 @@ def wanted(settings: Json) -> Json:
     built_for_numpy_1 = torch < (2, 3) or framework == "pbg" or (framework == "dgl" and dgl < (2, 2))
     requirements.append("numpy<2" if built_for_numpy_1 else "numpy")
     if framework == "pbg":
-        requirements.append("torchbiggraph==1.0.0")
+        # It imports pkg_resources, which later releases of setuptools warn about, and then lack.
+        requirements += ["torchbiggraph==1.0.0", "setuptools<80"]
     if framework == "dgl":
         requirements.append(f"dgl=={settings['dgl_version']}")
         # DGL imports these without declaring them.
