@@ -3,10 +3,81 @@
 use std::fs;
 
 use crate::cluster::Cluster;
-use crate::support::repository;
+use crate::hdfs::{CLIENT, HDFS};
+use crate::support::{WORKSPACE, repository};
 
 const WHEELS: &str = "dgl090+pbg";
 const PBG: &str = "pbg --config pbg/config.py";
+/// How far the mean reciprocal rank on two machines may be from that on one.
+const TOLERANCE: f64 = 0.15;
+
+#[track_caller]
+fn in_workspace(cluster: &Cluster, script: &str) -> String {
+    let script = format!("cd {WORKSPACE}; . ~/venvs/dgl/bin/activate; {script}");
+    cluster.in_hub(&format!("ssh host1 '{script}'")).success().output()
+}
+
+fn with_graph(cluster: Cluster) -> Cluster {
+    for name in ["pbg/config.py", "pbg/generate.py"] {
+        cluster.write_shared(name, fs::read(repository("examples").join(name)).unwrap());
+    }
+    in_workspace(&cluster, "python pbg/generate.py");
+    cluster
+}
+
+/// The mean reciprocal rank of the edges that training has not seen.
+fn quality(cluster: &Cluster, checkpoint: &str) -> f64 {
+    let overrides = format!("-p edge_paths=graph/test checkpoint_path={checkpoint}");
+    let output = in_workspace(cluster, &format!("torchbiggraph_eval pbg/config.py {overrides}"));
+    let (_, rest) = output.rsplit_once("mrr:").unwrap();
+    rest.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn two_nodes_train_from_hdfs_as_well_as_one_machine_does() {
+    let cluster = with_graph(Cluster::with_hdfs(2, WHEELS));
+    in_workspace(&cluster, "torchbiggraph_train pbg/config.py -p checkpoint_path=alone");
+    cluster.with_client("dfs -put $SHARE/graph .; rm -r $SHARE/graph");
+
+    let staging = format!("--stage-in {HDFS}/graph=graph --stage-out model={HDFS}/embeddings");
+    let outcome = cluster.launch(&format!("{PBG} {CLIENT} {staging}")).success();
+    for rank in ["rank 0]", "rank 1]"] {
+        let trained = |line: &str| line.contains(rank) && line.contains("Processed");
+        assert!(outcome.stdout.lines().any(trained), "{rank} trained nothing\n{outcome}");
+    }
+    cluster.assert_nothing_is_left();
+
+    cluster.with_client("dfs -get embeddings $SHARE/back; chown -R 1000 $SHARE/back");
+    let (alone, together) = (quality(&cluster, "alone"), quality(&cluster, "back"));
+    println!("mean reciprocal rank: {alone} on one machine, {together} on two");
+    assert!(alone > 0.4 && (alone - together).abs() < TOLERANCE, "{alone} and {together}");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_killed_rank_ends_the_job_and_a_relaunch_resumes() {
+    let cluster = with_graph(Cluster::with_venv(2, WHEELS));
+    let mut job = cluster.start_job(&format!("{PBG} -p num_epochs=99999"));
+    job.wait_for("Starting epoch 2 /");
+    cluster.launch(PBG).exits(1).says("would collide");
+    cluster.kill_process(2, "DISTGL_RUN=1");
+    // The first rank may notice the loss, and fail, before the report of the kill arrives.
+    job.wait().failure().says("run 1 failed");
+    cluster.assert_nothing_is_left();
+
+    let version =
+        || cluster.shared_file("model/checkpoint_version.txt").trim().parse::<u32>().unwrap();
+    let last = version() + 1;
+    cluster
+        .launch(&format!("{PBG} -p num_epochs={last} -p num_partition_servers=1"))
+        .success()
+        .says("[host1 server 0]")
+        .says(&format!("Starting epoch {last} /"))
+        .never_says("Starting epoch 1 /");
+    assert_eq!(version(), last);
+    cluster.assert_nothing_is_left();
+}
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]

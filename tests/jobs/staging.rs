@@ -2,7 +2,7 @@
 
 use crate::cluster::Cluster;
 use crate::hdfs::{CLIENT, HDFS, WEBHDFS};
-use crate::support::{distgl_in, repository};
+use crate::support::{Outcome, WORKSPACE, distgl_in, repository};
 
 #[test]
 fn a_transfer_that_is_spelled_wrongly_is_refused() {
@@ -72,8 +72,57 @@ fn round_trip(home: &str) {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn the_hdfs_client_fetches_only_changes_and_overwrites_only_on_request() {
+    round_trip(HDFS);
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn webhdfs_fetches_only_changes_and_overwrites_only_on_request() {
     round_trip(WEBHDFS);
+}
+
+/// Holds the transfer still in its middle, so that the kill cannot come too late.
+fn launch_and_kill_data_node(cluster: &Cluster, arguments: &str) -> Outcome {
+    let mut freezer = cluster.spawn_on(1, &format!("python3 {WORKSPACE}/freeze.py"));
+    freezer.wait_for("watching");
+    let job = cluster.start_job(arguments);
+    let frozen = freezer.wait().success().stdout;
+    let group: u32 = frozen.lines().last().unwrap().parse().unwrap();
+    cluster.control("datanode kill");
+    cluster.on(1, &format!("kill -CONT -- -{group}")).success();
+    let outcome = job.wait();
+    cluster.control("datanode start");
+    outcome
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn killing_the_data_node_in_the_middle_of_a_transfer_loses_nothing() {
+    let cluster = Cluster::with_hdfs(1, "dgl090");
+    cluster.with_client("mkdir big; head -c 200M /dev/urandom >big/edges; dfs -put big .");
+    for (home, name) in [(HDFS, "a"), (WEBHDFS, "b")] {
+        let fetch = format!("torch {CLIENT} --stage-in {home}/big={name} -- echo worked");
+        launch_and_kill_data_node(&cluster, &fetch)
+            .exits(1)
+            .says("cannot stage in")
+            .never_says("] worked");
+        cluster
+            .with_client(&format!("test ! -e $SHARE/{name}; test ! -e $SHARE/.{name}.distgl-part"));
+        cluster.launch(&fetch).success().says("] worked");
+
+        cluster.with_client(&format!("echo earlier | dfs -put - to-{name}/result"));
+        let store = format!(
+            "torch {CLIENT} --stage-out {name}={home}/to-{name}/result --stage-overwrite -- true"
+        );
+        launch_and_kill_data_node(&cluster, &store).exits(1).says("is kept in the workspace");
+        let stored =
+            cluster.with_client(&format!("diff -r big $SHARE/{name}; dfs -cat 'to-{name}/*'"));
+        assert_eq!(stored.stdout, "earlier\n");
+        cluster.launch(&store).success();
+        cluster.with_client(&format!("dfs -cat to-{name}/result/edges | cmp - big/edges"));
+    }
+    cluster.assert_nothing_is_left();
 }
 
 #[test]
