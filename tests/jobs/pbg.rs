@@ -8,7 +8,8 @@ use crate::support::{WORKSPACE, repository};
 
 const WHEELS: &str = "dgl090+pbg";
 const PBG: &str = "pbg --config pbg/config.py";
-/// How far the mean reciprocal rank on two machines may be from that on one.
+/// How far the mean reciprocal rank on two machines may fall below that on one.
+/// It may be higher by any amount, since a single machine's own result varies by about this much.
 const TOLERANCE: f64 = 0.15;
 
 #[track_caller]
@@ -51,7 +52,7 @@ fn two_nodes_train_from_hdfs_as_well_as_one_machine_does() {
     cluster.with_client("dfs -get embeddings $SHARE/back; chown -R 1000 $SHARE/back");
     let (alone, together) = (quality(&cluster, "alone"), quality(&cluster, "back"));
     println!("mean reciprocal rank: {alone} on one machine, {together} on two");
-    assert!(alone > 0.4 && (alone - together).abs() < TOLERANCE, "{alone} and {together}");
+    assert!(together > 0.4 && together > alone - TOLERANCE, "{alone} and {together}");
 }
 
 #[test]
