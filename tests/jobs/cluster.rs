@@ -8,7 +8,7 @@ use crate::support::{Lab, Outcome, Running, WORKSPACE, eventually, repository};
 /// Prints what a job could leave: processes outside a login, sockets, shared memory and ledgers.
 const LEFTOVERS: &str = r#"
     for process in /proc/[0-9]*; do
-        if grep -qsa DISTGL_JOB_ID= $process/environ || grep -qsa 'distgl-supervisor.[0-9]' $process/cmdline ||
+        if grep -qsa DISTGL_JOB_ID= $process/environ || grep -qsx distgl-job $process/comm ||
             grep -qsa '^sleep.9999' $process/cmdline; then tr '\0' ' ' <$process/cmdline | tail -c 200; echo; fi
     done
     grep -E '@distgl-(job|claim)/' /proc/net/unix || true

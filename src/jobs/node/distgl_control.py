@@ -3,41 +3,54 @@
 import _socket
 import _thread
 import json
+import os
 import pwd
-import subprocess
 import sys
 import time
 
-from distgl_core import Call, RefusedError, text
+from distgl_core import Call, RefusedError, load, raw, text
 from distgl_ledger import Ledger
 from distgl_system import JOB_SOCKET, abstract_sockets, job_socket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Dict, List, Optional
+    from typing import Any, Dict, List, NoReturn, Optional
 
-# The job, with its variables and its key, comes on standard input: an argv is public.
-BOOTSTRAP = (
-    "import json,sys;m=json.loads(sys.stdin.buffer.read().decode())\n"
-    "for n,s in m['modules']:sys.modules[n]=k=type(sys)(n);exec(compile(s,n,'exec'),k.__dict__)\n"
-    "k.main(m['job'],m['hook'])"
-)
 LEAVING_SECONDS = 15
 
 
 def start(_: Call, job: "Dict[str, Any]", modules: "List[List[str]]", hook: str) -> None:
-    """Start the job's keeper, the last of `modules`. It outlives this login."""
-    argv = [sys.executable, "-ISc", BOOTSTRAP, "distgl-supervisor", str(job["number"])]
-    pipe = subprocess.PIPE
-    keeper = subprocess.Popen(argv, cwd="/", stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, start_new_session=True)
-    if keeper.stdin and keeper.stdout:
-        with keeper.stdin:
-            keeper.stdin.write(json.dumps({"job": job, "modules": modules, "hook": hook}).encode())
-        with keeper.stdout:
-            lines = text(keeper.stdout.read()).splitlines() or ["it ended without a word"]
-        _thread.start_new_thread(keeper.wait, ())
-        if lines[-1] != "started":
-            raise RefusedError("the supervisor did not start: " + lines[-1])
+    """Start the job's keeper, the last of `modules`. It outlives this login.
+
+    It is a fork of the executor, since a second Python would cost about as much as the login did.
+    """
+    reader, writer = os.pipe()
+    keeper = os.fork()
+    if not keeper:
+        become_keeper(writer, job, modules, hook)
+    os.close(writer)
+    with open(reader, "rb") as answer:
+        lines = text(answer.read()).splitlines() or ["it ended without a word"]
+    _thread.start_new_thread(os.waitpid, (keeper, 0))
+    if lines[-1] != "started":
+        raise RefusedError("the supervisor did not start: " + lines[-1])
+
+
+def become_keeper(answer: int, job: "Dict[str, Any]", modules: "List[List[str]]", hook: str) -> "NoReturn":
+    """Leave the login's session and channel behind, and keep the job."""
+    try:
+        os.setsid()
+        os.chdir("/")
+        os.dup2(answer, 1)
+        os.closerange(3, 1024)
+        for name, source in modules:
+            if name not in sys.modules:
+                load(raw(name + "\0" + source))
+        sys.modules[modules[-1][0]].main(job, hook)
+    except Exception as error:  # noqa: BLE001 - the executor reports it
+        os.write(1, raw(repr(error)))
+    finally:
+        os._exit(1)
 
 
 def user_name(uid: int) -> str:

@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Dict, NoReturn
 
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NAME, PR_SET_CHILD_SUBREAPER = 15, 36
 WANTED_OPEN_FILES = 65536
 
 
@@ -56,7 +56,9 @@ def main(job: "Dict[str, Any]", hook: str) -> "NoReturn":
     # DGL holds a socket for each pair of client and server.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, WANTED_OPEN_FILES)), hard))
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_NAME, b"distgl-job")
+    prctl(PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     ledger = Ledger.create(job)
     supervisor = os.fork()
     if not supervisor:
