@@ -21,7 +21,9 @@ debian_source() {
     local mirror
     # shellcheck disable=SC2016 # $(...) is apt's own field syntax
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
-    mirror=${DISTGL_LAB_MIRROR:-${mirror:-http://deb.debian.org/debian}}
+    # Ubuntu has none, and gets the one that mmdebstrap would choose.
+    mirror=${DISTGL_LAB_MIRROR:-${mirror:-$(grep -om1 "http://[a-z.]*/debian['\"];" "$(command -v mmdebstrap)" | tr -d "'\";")}}
+    [[ $mirror ]] || die "found no Debian mirror; set DISTGL_LAB_MIRROR"
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main"
 }
 
