@@ -76,6 +76,8 @@ pub struct Templar {
     host: Option<Arc<str>>,
     /// Older Ansible left a value in `hostvars` as it was written if it could not be rendered.
     tolerates_broken_hostvars: bool,
+    /// The variables with which such a value gets a second chance.
+    second_scope: Option<Arc<dyn Scope>>,
 }
 
 impl Templar {
@@ -90,12 +92,19 @@ impl Templar {
             lookup_subfolder,
             host: None,
             tolerates_broken_hostvars: false,
+            second_scope: None,
         }
     }
 
     /// For reading ahead: lookups that run commands, write files or use the network fail.
     pub fn without_effects(self) -> Self {
         Self { effects_allowed: false, ..self }
+    }
+
+    /// For `set_fact`, after which older Ansible rendered a broken value from `hostvars` again,
+    /// with the task's own variables.
+    pub fn rendering_again(self) -> Self {
+        Self { second_scope: Some(Arc::clone(&self.scope)), ..self }
     }
 
     /// The folder that `first_found` searches, which depends on the task's module.

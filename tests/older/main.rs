@@ -47,6 +47,14 @@ fn a_value_in_hostvars_that_cannot_be_rendered_stays_as_written() {
 }
 
 #[test]
+fn set_fact_renders_such_a_value_with_the_tasks_variables() {
+    let files = [("group_vars/all.yml", "broken: 'x{{ late }}'")];
+    let tasks =
+        "- {set_fact: {kept: '{{ hostvars.a.broken }}'}, vars: {late: 7}}\n- debug: var=kept";
+    warns_once(play(tasks, &files)).says("x7");
+}
+
+#[test]
 fn the_files_of_a_folder_replace_each_other_before_they_are_merged() {
     let files = [("vars/1.yml", "table: {first: 1}"), ("vars/2.yml", "table: {second: 2}")];
     let tasks = "- include_vars: {dir: vars, hash_behaviour: merge}\n- assert: {that: \"table == {'second': 2}\"}";

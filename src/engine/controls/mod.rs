@@ -39,7 +39,12 @@ impl Turn {
     }
 
     fn set_fact(&self) -> Result<Outcome> {
-        let mut facts = self.arguments(&[])?.as_map().cloned().unwrap_or_default();
+        let mut turn = self.clone();
+        // What a `with_*` item touched was never rendered again.
+        if self.task.looping.as_ref().is_none_or(|looping| looping.lookup.is_none()) {
+            turn.templar = turn.templar.rendering_again();
+        }
+        let mut facts = turn.arguments(&[])?.as_map().cloned().unwrap_or_default();
         let cacheable =
             facts.shift_remove("cacheable").as_ref().and_then(Value::to_flag).unwrap_or(false);
         if facts.is_empty() {

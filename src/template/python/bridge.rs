@@ -23,13 +23,16 @@ impl Templar {
                             && self.host.is_some() =>
                     {
                         let message = format!(
-                            "{}, so this value in `hostvars` stays as written",
+                            "{}, so this value in `hostvars` is broken",
                             error.diagnostic.message
                         );
                         older_form(&message, "define the variable for that host")
                             .at(value.origin())
                             .warn();
-                        data(value)
+                        match self.second_scope.clone() {
+                            Some(scope) => Self { scope, host: None, ..self.clone() }.import(value),
+                            None => data(value),
+                        }
                     }
                     result => Failed::deferred(result.map_err(|error| error.at(value))),
                 }
