@@ -78,7 +78,11 @@ impl Turn {
             }
             if attempts > retries {
                 outcome.set("attempts", retries);
-                return Ok(Outcome { status: Status::Failed, ..outcome });
+                // A `failed_when` has the last word, even when the retries have run out.
+                if !outcome.values.contains_key("failed_when_result") {
+                    outcome.status = Status::Failed;
+                }
+                return Ok(outcome);
             }
             self.batch.run.emit(&Event::Retrying {
                 host: &self.host,
