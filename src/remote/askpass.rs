@@ -33,9 +33,10 @@ pub trait Prompter: Send + Sync {
 pub fn run_as_askpass_helper() -> Option<ExitCode> {
     let (socket, login) = (std::env::var_os(SOCKET_VARIABLE)?, std::env::var(LOGIN_VARIABLE).ok()?);
     let question = std::env::args_os().nth(1).unwrap_or_default();
+    let kind = std::env::var("SSH_ASKPASS_PROMPT").unwrap_or_default();
     let relay = || -> std::io::Result<bool> {
         let mut stream = std::os::unix::net::UnixStream::connect(socket)?;
-        write!(stream, "{login} {}", question.to_string_lossy())?;
+        write!(stream, "{login} {kind} {}", question.to_string_lossy())?;
         stream.shutdown(std::net::Shutdown::Write)?;
         let mut answer = Vec::new();
         stream.read_to_end(&mut answer)?;
@@ -86,17 +87,26 @@ impl Broker {
     async fn serve(self: Arc<Self>, mut stream: UnixStream) -> Option<()> {
         let mut request = String::new();
         stream.read_to_string(&mut request).await.ok()?;
-        let (number, question) = request.split_once(' ')?;
+        let (number, rest) = request.split_once(' ')?;
+        let (kind, question) = rest.split_once(' ')?;
         let target = lock(&self.logins).get(&number.parse().ok()?)?.clone();
-        let answer = if question.contains("continue connecting") {
-            let trusted =
-                target.host_keys != HostKeyPolicy::Configured || self.trusts(question).await;
-            SecretString::from(if trusted { "yes" } else { "no" })
-        } else {
-            match target.password {
-                Some(password) if question.to_lowercase().contains("password") => password,
-                _ => self.ask_secret(question).await?,
+        let verdict = |yes| SecretString::from(if yes { "yes" } else { "no" });
+        let answer = match kind {
+            // No question, but a notice such as that a security key waits to be touched.
+            "none" => {
+                tracing::warn!("{}: {question}", target.address);
+                return None;
             }
+            "confirm" => verdict(self.confirms(question).await),
+            _ if question.starts_with("The authenticity of host") => verdict(
+                target.host_keys != HostKeyPolicy::Configured || self.trusts(question).await,
+            ),
+            // The key of the name differs from that of its address, which no flag accepts.
+            _ if question.contains("continue connecting") => verdict(self.confirms(question).await),
+            _ => match target.password {
+                Some(password) if wants_password(question) => password,
+                _ => self.ask_secret(question).await?,
+            },
         };
         stream.write_all(format!("{}\n", answer.expose_secret()).as_bytes()).await.ok()
     }
@@ -111,6 +121,17 @@ impl Broker {
             answers.insert(question.to_owned(), answer);
         }
         answers.get(question)?.clone()
+    }
+
+    async fn confirms(&self, question: &str) -> bool {
+        let Some(prompter) = self.prompter.clone() else { return false };
+        let mut answers = self.answers.lock().await;
+        if !answers.contains_key(question) {
+            let prompt = question.to_owned();
+            let agrees = tokio::task::spawn_blocking(move || prompter.confirm(&prompt)).await;
+            answers.insert(question.to_owned(), agrees.unwrap_or(false).then(|| "yes".into()));
+        }
+        answers.get(question).is_some_and(Option::is_some)
     }
 
     async fn trusts(&self, question: &str) -> bool {
@@ -138,6 +159,11 @@ impl Broker {
         }
         answers.get(&key).is_some_and(Option::is_some)
     }
+}
+
+/// The question for a passphrase holds the key's path, which may hold any word.
+fn wants_password(question: &str) -> bool {
+    !question.starts_with("Enter passphrase") && question.to_lowercase().contains("password")
 }
 
 /// The host and the fingerprint, out of ssh's question.

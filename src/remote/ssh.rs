@@ -16,6 +16,10 @@ use super::{HostKeyPolicy, RemoteError, Result, SshTarget, lock, quote};
 /// A silent link is given up after five unanswered probes, 25 s at most.
 const KEEP_ALIVE: [&str; 2] = ["ServerAliveInterval=5", "ServerAliveCountMax=4"];
 
+/// How the lines start in which ssh tells of things that went well, or that caused no failure.
+const CHATTER: [&str; 5] =
+    ["Authenticated ", "Transferred: ", "Bytes per second", "Warning: Permanently added", "** "];
+
 pub struct Master {
     process: Mutex<Child>,
     socket: PathBuf,
@@ -33,6 +37,8 @@ impl Master {
     ) -> Result<(Self, Channel)> {
         let (socket, log) = (stem.with_extension("s"), stem.with_extension("log"));
         let mut command = Command::new(&target.program);
+        // Failures are told apart by the log. Since 9.5, a dropped login is named only at this level.
+        command.arg("-oLogLevel=VERBOSE");
         add_arguments(&mut command, target, &socket);
         command.args(["--", &target.address, &under_sh(script)]);
         tracing::debug!("{}: logging in", target.address);
@@ -75,9 +81,15 @@ impl Master {
             .spawn()
             .await
             .map_err(|error| {
+                let why = format!("{:#}", anyhow::Error::new(error));
+                let advice = if why.contains("refused by peer") {
+                    "; raise its sshd's MaxSessions, as each user that tasks become needs one"
+                } else {
+                    ""
+                };
+                let address = &self.address;
                 RemoteError::Unreachable(format!(
-                    "cannot open a channel to {}: {error}",
-                    self.address
+                    "cannot open a channel to {address}: {why}{advice}"
                 ))
             })?;
         ours.set_nonblocking(true)?;
@@ -101,7 +113,9 @@ impl Master {
     fn explain(&self) -> String {
         let log = std::fs::read(&self.log).unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
-        let lines: Vec<_> = log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let tells =
+            |line: &&str| !line.is_empty() && !CHATTER.iter().any(|it| line.starts_with(it));
+        let lines: Vec<_> = log.lines().map(str::trim).filter(tells).collect();
         let last_words = lines[lines.len().saturating_sub(4)..].join(" ");
         let address = &self.address;
         if log.contains("HOST IDENTIFICATION HAS CHANGED") {
@@ -114,9 +128,14 @@ impl Master {
             format!(
                 "the host key of {address} is not known. To trust it, run again with --accept-new-host-keys"
             )
-        } else if log.contains("Permission denied") {
+        } else if last_words.contains("Permission denied (") {
             format!(
                 "{last_words} Check the user (-u) and the key (--private-key), or give a password with -k"
+            )
+        } else if last_words.contains("Too many authentication failures") {
+            format!(
+                "{last_words}. The server tries only a few keys: name the right one with \
+                 --private-key, and add `-o IdentitiesOnly=yes` to --ssh-common-args"
             )
         } else if lines.is_empty() {
             format!("the connection to {address} was lost")
@@ -176,6 +195,8 @@ fn add_arguments(command: &mut Command, target: &SshTarget, socket: &Path) {
         .arg(option(&format!("ConnectTimeout={}", target.timeout_seconds)))
         .args(KEEP_ALIVE.map(option));
     if !has_password {
-        command.args(["PasswordAuthentication=no", "KbdInteractiveAuthentication=no"].map(option));
+        // Before 8.7 the last is an option of its own, which turns the second on again.
+        let methods = ["Password", "KbdInteractive", "ChallengeResponse"];
+        command.args(methods.map(|method| option(&format!("{method}Authentication=no"))));
     }
 }

@@ -87,7 +87,7 @@ fn keys_come_from_the_flag_or_the_agent() {
 fn many_hosts_pass_one_jump_host_with_default_max_startups() {
     let lab = Lab::light(2);
     // Each address of the loopback range is a login of its own, and only host1 can reach them.
-    lab.write("inventory.ini", "127.0.0.[2:51]\n");
+    lab.write("inventory.ini", "127.0.0.[2:51] ansible_ssh_args=-oLogLevel=QUIET\n");
     lab.write("play.yml", as_root("- command: 'touch /tmp/seen-{{ inventory_hostname }}'"));
     lab.distgl(&format!("{PLAY} -T 60 --accept-new-host-keys --ssh-common-args '-J host1'"))
         .success();

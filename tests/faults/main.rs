@@ -6,6 +6,7 @@ mod support;
 mod hosts;
 mod interruption;
 mod login;
+mod openssh;
 mod output;
 mod read_ahead;
 mod secrets;
@@ -31,8 +32,12 @@ fn play_with_input(lab: &Lab, flags: &str, input: &str) -> Outcome {
 
 /// Runs `play.yml` in a terminal at which `typed` is entered.
 fn play_in_terminal(lab: &Lab, flags: &str, typed: &str) -> Outcome {
+    in_terminal(lab, &format!("{DISTGL} {PLAY} {flags}"), typed)
+}
+
+fn in_terminal(lab: &Lab, line: &str, typed: &str) -> Outcome {
     let mut command = lab.command("script");
-    let line = format!("stty rows 40 cols 120; TERM=xterm {DISTGL} {PLAY} {flags}");
+    let line = format!("stty rows 40 cols 120; TERM=xterm {line}");
     command.args(["--quiet", "--return", "--command", &line, "/dev/null"]);
     Running::start_with_input(&mut command, typed).wait()
 }
