@@ -54,6 +54,12 @@ faults! {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn a_soft_limit_on_open_files_does_not_count_since_a_job_raises_it() {
+    after("echo 'ubuntu soft nofile 256' >>/etc/security/limits.conf").finds(&[]);
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn a_mount_whose_server_is_silent_and_then_gone() {
     let lab = healthy_lab();
     let options = "fd=3,rootmode=40000,user_id=0,group_id=0,allow_other";

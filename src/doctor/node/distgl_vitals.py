@@ -83,7 +83,7 @@ def vitals(call: Call, workspace: "Optional[str]", virtualenv: "Optional[str]", 
         mount=mount_of(found["workspace"]),
         shared_memory=room("/dev/shm"),
         memory=min(memory_bounds(), default=None),
-        open_files=resource.getrlimit(resource.RLIMIT_NOFILE)[0] % 2**64,
+        open_files=resource.getrlimit(resource.RLIMIT_NOFILE)[1] % 2**64,  # A job raises the soft limit.
         held_ports=[[port, holder] for port, holder in holders if holder],
     )
     return found
