@@ -48,11 +48,7 @@ pub struct Eject {
 impl Provision {
     pub async fn run(self, playbook: &str, verbosity: u8) -> Result<u8> {
         let site = self.hosts.load(Vec::new())?;
-        if site.inventory_sources.is_empty() {
-            return Err(Diagnostic::new("no inventory was given")
-                .hint("add -i hosts, a file with one host under [master] and the others under [worker]")
-                .into());
-        }
+        super::nodes::require_inventory(&site)?;
         self.check_tags(&site)?;
         let nodes = members::members(&site.inventory())?;
         if !site.hosts("all")?.iter().any(|host| nodes.contains(host)) {

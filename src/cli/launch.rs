@@ -111,8 +111,9 @@ impl<L: Args + Launcher> Options<L> {
         plan.start().await?;
         view::print_start(run, &plan.site.nodes[0].path(&plan.site.run_folder()));
         if self.detach {
+            let hosts = self.cluster.inventory_flags();
             report::print(&format!(
-                "follow it with `distgl logs -f {number}`; end it with `distgl stop {number}`"
+                "follow it with `distgl logs{hosts} -f {number}`; end it with `distgl stop{hosts} {number}`"
             ));
             return Ok(0);
         }

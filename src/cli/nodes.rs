@@ -24,6 +24,7 @@ impl ClusterOptions {
     /// The selected nodes, master first. Contacts none of them.
     pub fn load(&self) -> Result<(Pool, Vec<Member>)> {
         let site = self.hosts.load(Vec::new())?;
+        require_inventory(&site)?;
         let hosts = selected_nodes(&site)?;
         assign_users(&site, &hosts)?;
         let members = hosts.iter().map(|host| self.member(&site, host)).collect::<Result<_>>()?;
@@ -53,6 +54,15 @@ impl ClusterOptions {
             cluster_address: text("cluster_address")?,
         })
     }
+}
+
+pub fn require_inventory(site: &Site) -> Result<()> {
+    let hint = "add -i hosts, a file with one host under [master] and the others under [worker]";
+    anyhow::ensure!(
+        !site.inventory_sources.is_empty(),
+        Diagnostic::new("no inventory was given").hint(hint)
+    );
+    Ok(())
 }
 
 /// Gives the cluster's default user to the hosts for which nothing names one.

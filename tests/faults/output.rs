@@ -1,9 +1,11 @@
 //! What hosts print, and how a run is shown.
 
+use std::process::Command;
+
 use serde_json::Value as Json;
 
-use crate::support::Lab;
-use crate::{DISTGL, PLAY, as_root, play_in_terminal};
+use crate::support::{Lab, WORKSPACE, distgl_in};
+use crate::{DISTGL, PLAY, as_root, in_terminal, play_in_terminal};
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
@@ -14,6 +16,100 @@ fn register_keeps_the_end_of_a_flood_and_says_so() {
   register: flood
 - assert: {that: ['flood.stdout.endswith(\"xend\")', 'flood.stdout | length <= 16 * 1024 * 1024']}";
     lab.play(&as_root(tasks), "").success().says("warning").says("16 MiB");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn neither_end_holds_a_flood_in_memory() {
+    let lab = Lab::light(1);
+    let tasks = "
+- shell: head -c 400000000 /dev/zero | tr '\\0' x
+- shell: grep VmHWM /proc/$PPID/status >/tmp/peak
+- shell: grep VmHWM /proc/$(cat /run/lab/work/pid)/status >/run/lab/work/peak
+  delegate_to: localhost
+  become: false";
+    lab.write("play.yml", as_root(tasks));
+    lab.in_hub(&format!("echo $$ >pid; exec {DISTGL} {PLAY}")).success();
+    for peak in [lab.on(1, "cat /tmp/peak").stdout, lab.in_hub("cat peak").stdout] {
+        let kibibytes: u64 = peak.split_whitespace().nth(1).unwrap().parse().unwrap();
+        assert!(kibibytes < 200 << 10, "{peak}");
+    }
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn bytes_that_are_not_utf8_are_replaced() {
+    let lab = Lab::light(1);
+    let tasks = r#"
+- {shell: printf 'caf\351'; printf '\377!' >&2, register: shell}
+- {raw: printf 'caf\351', register: raw}
+- assert: {that: ["shell.stdout == 'caf\uFFFD'", "shell.stderr == '\uFFFD!'", raw.stdout == shell.stdout]}"#;
+    lab.play(&as_root(tasks), "-v").success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn no_color_turns_a_terminals_colours_off() {
+    let lab = Lab::light(1);
+    lab.write("play.yml", as_root("- {command: 'false', ignore_errors: true}\n- debug:"));
+    let colour = regex::Regex::new(r"\x1b\[(\d+;)*[349]\d[;m]").unwrap();
+    let is_coloured = |setting: &str, command: &str| {
+        colour.is_match(&in_terminal(&lab, &format!("env {setting} {DISTGL} {command}"), "").stdout)
+    };
+    assert!(is_coloured("-u NO_COLOR", PLAY));
+    for command in [PLAY, "exec -i hosts -- false", "doctor -i hosts --no-graph", "play --bad"] {
+        assert!(!is_coloured("NO_COLOR=1", command), "{command}");
+    }
+}
+
+#[test]
+fn a_run_that_matches_no_host_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in [
+        ("hosts", "[master]\nnode\n[idle]\n"),
+        ("empty", "# nobody yet\n"),
+        ("all.yml", "[{hosts: all, tasks: []}]"),
+        ("typo.yml", "[{hosts: mastr, tasks: []}]"),
+        ("idle.yml", "[{hosts: idle, tasks: []}]"),
+    ] {
+        std::fs::write(folder.path().join(name), content).unwrap();
+    }
+    for command in [
+        "play -i hosts typo.yml",
+        "play -i hosts idle.yml",
+        "play -i hosts all.yml -l idle",
+        "play -i empty all.yml",
+        "exec -i hosts -l idle -- true",
+        "doctor -i empty",
+        "setup -i empty",
+        "launch torch -i hosts -l idle -- true",
+    ] {
+        let run = distgl_in(folder.path(), command).failure().says("error");
+        assert!(matches!(run.code, 1 | 4), "{run}");
+    }
+    distgl_in(folder.path(), "jobs").exits(1).says("add -i hosts");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn the_commands_that_a_detached_launch_suggests_run_as_printed() {
+    let lab = Lab::up(&format!("light 1 --share {WORKSPACE}"));
+    let started = lab.distgl("launch torch -i hosts --detach -- echo trained").success().stdout;
+    let suggested: Vec<_> =
+        started.split('`').filter_map(|it| it.strip_prefix("distgl ")).collect();
+    lab.distgl(suggested[0]).success().says("rank 0] trained");
+    lab.distgl(suggested[1]).never_says("inventory");
+}
+
+#[test]
+fn a_closed_pipe_ends_a_listing_quietly() {
+    for command in ["inventory -i n[1:5000], --list", "completions bash", "man", "--help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let run = Command::new(DISTGL).args(command.split(' ')).stdout(writer).output().unwrap();
+        let complaint = String::from_utf8_lossy(&run.stderr);
+        assert!(run.status.success() && complaint.is_empty(), "{command}: {complaint}");
+    }
 }
 
 #[test]

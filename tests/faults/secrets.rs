@@ -1,7 +1,9 @@
 //! One marker secret, and a search of everything.
 
-use crate::support::Lab;
-use crate::{DISTGL, PLAY, as_root, play_in_terminal};
+use serde_json::Value as Json;
+
+use crate::support::{HUB, Lab};
+use crate::{DISTGL, PLAY, as_root, play_in_terminal, play_with_input};
 
 const MARKER: &str = "m4rk3r-0f-the-s3cret";
 
@@ -56,6 +58,43 @@ fn a_secret_reaches_its_destination_and_nothing_else() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn the_ssh_password_is_in_no_output_process_or_file() {
+    let lab = Lab::light(1);
+    lab.on(1, &format!("echo ubuntu:{MARKER} | chpasswd; rm /home/ubuntu/.ssh/*")).success();
+    // Only this lab's processes, as other tests have the marker in an argv.
+    let list = "for p in /proc/[0-9]*; do
+        if [ $p/ns/net -ef /proc/self/ns/net ]; then cat $p/cmdline $p/environ; fi
+    done >>seen 2>/dev/null; true";
+    lab.write("list.sh", list);
+    let tasks = "- ping:\n- {command: bash list.sh, delegate_to: localhost, become: false}";
+    lab.write("play.yml", as_root(tasks));
+    for flags in ["-vvvv --trace trace.json", "--json"] {
+        play_with_input(&lab, &format!("-k {flags}"), &format!("{MARKER}\n"))
+            .success()
+            .never_says(MARKER);
+    }
+    lab.in_hub("grep -a DISTGL_ASKPASS_LOGIN seen").success();
+    lab.in_hub(&format!("grep -rl {MARKER} . ../home")).exits(1);
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn an_awkward_address_user_or_host_name_stays_text() {
+    let lab = Lab::light(1);
+    let name = r#"it's"$(touch${IFS}owned)""#;
+    let hosts = serde_json::json!({"all": {"hosts": {name: {"ansible_host": "10.77.0.1"}}}});
+    lab.write("inventory.ini", hosts.to_string());
+    let task = "- copy: {content: '{{ inventory_hostname }}', dest: /root/name}";
+    lab.play(&as_root(task), "").success();
+    for variable in ["ansible_host", "ansible_user"] {
+        lab.distgl(&format!("{PLAY} -e '{{{variable}: -oProxyCommand=touch owned}}'")).exits(4);
+    }
+    assert_eq!(lab.on(1, "cat /root/name; find / -xdev -name owned").stdout, name);
+    assert!(!lab.work("owned").exists());
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn awkward_text_stays_text() {
     let lab = Lab::light(1);
     let name = "-a 'b' \"c\" $(touch owned) `touch owned`;\nd";
@@ -69,4 +108,64 @@ fn awkward_text_stays_text() {
     assert_eq!(lab.play(&as_root(tasks), "-e name.json").success().recap()["host1"].ignored, 1);
     assert_eq!(lab.on(1, "cat /data/*.copy /data/environment").stdout, name.repeat(2));
     assert_eq!(lab.on(1, "find / -xdev -name owned").stdout, "");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn the_mount_password_is_in_no_output_argv_or_file() {
+    let lab = Lab::light(1);
+    // Notes how the real mount is called. That then fails, as the hub serves no share.
+    let spy = r#"mv /bin/mount /bin/real-mount; cat >/bin/mount <<'END'; chmod +x /bin/mount
+#!/bin/sh
+cat /proc/[0-9]*/cmdline /proc/$$/environ >>/tmp/seen
+exec /bin/real-mount "$@"
+END"#;
+    lab.on(1, spy).success();
+    let share = format!("use_cifs: true\nmount_src: //{HUB}/share\nmount_username: ada");
+    lab.write("share.yml", format!("{share}\nmount_password: {MARKER}"));
+    for flags in ["-vvvv --diff --trace trace.json", "--json"] {
+        lab.distgl(&format!("setup -i hosts --tags nfs -e share.yml {flags}"))
+            .exits(2)
+            .says("cannot mount")
+            .never_says(MARKER);
+    }
+    lab.in_hub(&format!("grep {MARKER} trace.json")).exits(1);
+    lab.on(1, "grep -a PASSWD_FD /tmp/seen").success();
+    let search = format!("grep -rls {MARKER} /etc /home /root /run /tmp /var/lib/distgl /var/log");
+    assert_eq!(lab.on(1, &search).stdout, "");
+}
+
+/// Only a VM can serve NFS, so the lines that `setup` plans go to the tools that read them.
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn an_awkward_workspace_stays_one_word_in_exports_and_fstab() {
+    let lab = Lab::light(2);
+    let path = r#"/srv/-a 'b' "c" $(touch owned) #d *(rw) \e"#;
+    lab.write("path.json", serde_json::json!({"workspace": path}).to_string());
+    let run = lab.distgl("setup -i hosts --tags nfs -e path.json --check --diff --json").success();
+    let events = run.stdout.lines().map(|line| serde_json::from_str::<Json>(line).unwrap());
+    let diffs: Vec<_> =
+        events.filter_map(|event| event["diffs"].as_array().cloned()).flatten().collect();
+    let install = |host, file: &str| {
+        let is_it = |diff: &&Json| diff["subject"].as_str().unwrap().contains(file);
+        let text = diffs.iter().find(is_it).expect(file)["after"].as_str().unwrap();
+        let folders = shlex::try_quote(path).unwrap();
+        lab.on(host, &format!("mkdir -p {folders} /etc/exports.d; cat >{file} <<'END'\n{text}END"))
+            .success();
+    };
+
+    install(2, "/etc/fstab");
+    let listed = lab.on(2, "findmnt --fstab --json --types nfs").success().stdout;
+    let mount = &serde_json::from_str::<Json>(&listed).unwrap()["filesystems"][0];
+    assert_eq!(
+        (&mount["target"], &mount["source"]),
+        (&path.into(), &format!("10.77.0.1:{path}").into())
+    );
+
+    install(1, "/etc/exports.d/distgl.exports");
+    lab.on(1, "apt-get update; apt-get install -y --no-install-recommends nfs-kernel-server")
+        .success();
+    let exported = lab.on(1, "exportfs -rv").stdout;
+    let exports: Vec<_> = exported.lines().filter(|line| !line.ends_with(" to kernel")).collect();
+    assert_eq!(exports, [format!("exporting 10.77.0.2:{path}")]);
 }
