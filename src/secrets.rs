@@ -6,7 +6,7 @@ use std::sync::{PoisonError, RwLock};
 pub const MASK: &str = "********";
 
 /// Masking shorter text would garble ordinary output, and reveal the text by where it does.
-const SHORTEST: usize = 4;
+pub const SHORTEST: usize = 4;
 
 /// Longest first, so that a secret that contains another is masked whole.
 static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());

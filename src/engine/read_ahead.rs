@@ -84,26 +84,19 @@ impl Batch {
         }
         let reach = pace.reach.get().unwrap_or(0).min(MOST_PLANS / hosts.len());
         let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
-        for task in
-            upcoming.tasks().take(reach).filter(|task| self.has_wanted_tags(task).unwrap_or(false))
-        {
-            if self.will_surely_act(task, &hosts[0]) {
-                break;
-            }
-            if only_reads(task) && pace.planned.borrow_mut().insert(Arc::as_ptr(task)) {
-                for turn in hosts
-                    .iter()
-                    .filter_map(|host| Turn::new(self, task, host).ok())
-                    .map(Turn::early)
-                {
-                    match &task.looping {
-                        Some(looping) => turn
-                            .items(looping)
-                            .iter()
-                            .for_each(|items| turn.plan_items(items, 0..self.items_ahead())),
-                        None => turn.plan_early(),
-                    }
-                }
+        let tasks: Vec<_> = (upcoming.tasks().take(reach))
+            .filter(|task| self.has_wanted_tags(task).unwrap_or(false))
+            .take_while(|task| !self.will_surely_act(task, &hosts[0]))
+            .filter(|task| only_reads(task) && pace.planned.borrow_mut().insert(Arc::as_ptr(task)))
+            .collect();
+        // Host by host, so that each one's questions leave together.
+        let turns =
+            hosts.iter().flat_map(|host| tasks.iter().map(|task| Turn::new(self, task, host)));
+        for turn in turns.flatten().map(Turn::early) {
+            match turn.task.looping.as_ref().map(|looping| turn.items(looping)) {
+                Some(Ok(items)) => turn.plan_items(&items, 0..self.items_ahead()),
+                Some(Err(_)) => {}
+                None => turn.plan_early(),
             }
         }
     }

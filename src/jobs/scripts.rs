@@ -8,7 +8,8 @@ pub static SHARED_MEMORY: Script = script!("distgl_shm", &SYSTEM);
 static LEDGER: Script = script!("distgl_ledger", &SHARED_MEMORY);
 pub static CONTROL: Script = script!("distgl_control", &LEDGER);
 pub static RECORDS: Script = script!("distgl_records", &SYSTEM);
-pub static SURVEY: Script = script!("distgl_survey", &CONTROL, &RECORDS);
+pub static FOLDERS: Script = script!("distgl_folders", &SYSTEM);
+pub static SURVEY: Script = script!("distgl_survey", &CONTROL, &RECORDS, &FOLDERS);
 pub(super) static INQUIRY: Script = script!("distgl_inquiry", &SYSTEM);
 
 static STORAGE: Script = script!("distgl_storage", &SYSTEM);

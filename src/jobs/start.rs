@@ -19,9 +19,6 @@ use crate::secrets;
 
 const USUAL_SUPERVISOR_PORT: u16 = 29400;
 
-/// Masking shorter text would garble ordinary output.
-const SHORTEST_SECRET: usize = 4;
-
 /// What holds for a job of any kind.
 #[derive(Debug, Default)]
 pub struct Settings {
@@ -64,7 +61,7 @@ fn looks_secret(name: &str, value: &str) -> bool {
 impl Settings {
     fn secrets(&self) -> impl Iterator<Item = &String> {
         let secret = self.environment.iter().filter(|(name, value)| looks_secret(name, value));
-        secret.map(|(_, value)| value).filter(|value| value.len() >= SHORTEST_SECRET)
+        secret.map(|(_, value)| value).filter(|value| value.len() >= secrets::SHORTEST)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::channel::Channel;
@@ -173,14 +173,19 @@ impl Executor {
 
 /// A task of its own, so that a cancelled caller never leaves half a frame on the wire.
 async fn write_frames(
-    mut writer: Box<dyn AsyncWrite + Send + Unpin>,
+    writer: Box<dyn AsyncWrite + Send + Unpin>,
     mut queued: mpsc::UnboundedReceiver<Option<(Vec<u8>, Option<OwnedSemaphorePermit>)>>,
 ) {
+    // Frames that are ready together share a packet, which spares ssh and the node much work.
+    let mut writer = BufWriter::with_capacity(16 << 10, writer);
     while let Some(Some((bytes, _permit))) = queued.recv().await {
-        if writer.write_all(&bytes).await.is_err() {
-            break;
+        if writer.write_all(&bytes).await.is_err()
+            || (queued.is_empty() && writer.flush().await.is_err())
+        {
+            return;
         }
     }
+    let _ = writer.flush().await;
 }
 
 impl Call<'_> {

@@ -25,7 +25,7 @@ const BOOTSTRAP: &str = concat!(
     r#"n=int(sys.argv[1]);s=bytearray();"#,
     r#"[s.extend(os.read(0,n-len(s)) or sys.exit()) for _ in iter(lambda:len(s)<n,False)];"#,
     r#"m=sys.modules["distgl_core"]=type(sys)("distgl_core");"#,
-    r#"exec(compile(bytes(s),"distgl_core","exec",optimize=2),vars(m));m.serve()"#,
+    r#"exec(bytes(s),vars(m));m.serve()"#,
 );
 
 /// Gives sudo a controlling terminal for `requiretty`, and leaves the channel on its pipes.

@@ -8,7 +8,6 @@ use serde_json::json;
 use super::TREE;
 use crate::diagnostic::Diagnostic;
 use crate::jobs::members::{Contact, Member};
-use crate::jobs::site::Location;
 use crate::jobs::{Result, scripts};
 use crate::remote::Pool;
 
@@ -51,8 +50,8 @@ impl Place {
             return Ok(Self { contact, path, found });
         }
 
-        let arguments = json!({"workspace": contact.member.workspace, "virtualenv": null});
-        let Location { workspace, .. } = contact.ask(&scripts::SURVEY, "locate", arguments).await?;
+        let arguments = json!({"workspace": contact.member.workspace});
+        let workspace: String = contact.ask(&scripts::FOLDERS, "find_workspace", arguments).await?;
         let path = resolve(&workspace);
         if !path.starts_with(&workspace) {
             return Err(Diagnostic::new(format!("{typed} is outside the workspace {workspace}"))

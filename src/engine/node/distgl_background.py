@@ -10,7 +10,7 @@ import subprocess
 import time
 
 from distgl_core import Call, RefusedError, raw, text
-from distgl_processes import start
+from distgl_processes import popen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def store(path: str, state: "Dict[str, Any]") -> None:
 def supervise(command: "Dict[str, Any]", stdin: bytes, limit: float) -> "Dict[str, Any]":
     """Run the command for at most `limit` seconds, and describe how that went."""
     try:
-        child = start(command["argv"], command["directory"], command["environment"], with_input=True)
+        child = popen(command["argv"], command["directory"], command["environment"], with_input=True)
     except OSError as error:
         return {"rc": error.errno, "stdout": "", "stderr": str(error)}
     try:

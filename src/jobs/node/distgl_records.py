@@ -110,7 +110,7 @@ def follow(call: Call, workspace: str, logs: "List[str]") -> None:
     files: Dict[int, int] = {}
     try:
         while not call.cancelled:
-            is_last_pass, was_idle = not call.inbox.empty(), True
+            is_last_pass, was_idle = bool(call.inbox), True
             for index, path in enumerate(paths):
                 if index not in files and os.path.exists(path):
                     files[index] = os.open(path, os.O_RDONLY)

@@ -10,6 +10,7 @@ import distgl_records
 import distgl_shm
 import distgl_system
 from distgl_core import Call, RefusedError, text
+from distgl_folders import absolute, find_workspace, setting
 from distgl_system import names_in, native, readable, refresh, slurp
 
 TYPE_CHECKING = False
@@ -20,24 +21,11 @@ SIOCGIFADDR = 0x8915
 LARGEST_FILE = 16 << 20
 
 
-def setting(given: "Optional[str]", record: str, name: str) -> "Optional[str]":
-    """Return a folder that the user gave or, failing that, that `distgl setup` chose."""
-    if not given:
-        state = distgl_records.load(f"/var/lib/distgl/{record}.json")
-        given = state.get("settings", {}).get(name) if isinstance(state, dict) else None
-    return absolute(given) if given else None
-
-
-def absolute(path: str) -> str:
-    """Resolve a folder against the home folder, without looking at it."""
-    return readable(os.path.normpath(os.path.join(os.path.expanduser("~"), os.path.expanduser(native(path)))))
-
-
 def locate(call: Call, workspace: "Optional[str]", virtualenv: "Optional[str]") -> "Dict[str, Any]":
     """Say where the workspace and the venv should be, and which jobs run. Waits for no mount."""
     chosen = setting(virtualenv, "python", "virtualenv_path")
     return {
-        "workspace": setting(workspace, "workspace", "workspace") or absolute("workspace"),
+        "workspace": find_workspace(call, workspace),
         "virtualenv": chosen or absolute("venvs/dgl"),
         "virtualenv_is_default": not chosen,
         "jobs": distgl_control.running(call),

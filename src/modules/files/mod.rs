@@ -54,7 +54,7 @@ use crate::diagnostic::Diagnostic;
 use crate::remote::{Script, scripts};
 use crate::script;
 
-static FILES: Script = script!("distgl_files", &scripts::READ);
+static FILES: Script = script!("distgl_files", &scripts::READ, &scripts::PROCESSES);
 
 #[derive(Clone, Copy, Default, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,4 +1,4 @@
-"""The executor's main loop: reads frames, and runs each call in a thread of its own.
+"""The executor's main loop: reads frames, and has threads run the calls.
 
 Like every script that distgl sends, it runs on Python 3.6 and later, uses the standard library
 alone, never reaches the node's disk, and imports what is slow only when that is needed.
@@ -6,7 +6,6 @@ frame.rs describes the wire format.
 """
 
 import _thread
-import json
 import os
 import select
 import sys
@@ -14,19 +13,26 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Dict, Iterator, List, Optional
+    from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 LOAD, CALL, INPUT, CANCEL = 1, 2, 3, 4
 RESULT, ERROR, STDOUT, STDERR, HEARTBEAT = 11, 12, 13, 14, 15
 HEADER_SIZE = 9
+LARGEST_READ = 1 << 18
 QUEUED_CHUNKS = 16
+STALL_SECONDS = 0.02
 HEARTBEAT_SECONDS = 5
 WIND_DOWN_SECONDS = 5
 
+# Commands must not inherit what a login script left open.
+os.closerange(3, 256)
 # The channel moves off the standard descriptors, so that no stray print can corrupt a frame.
 channel_in, channel_out = os.dup(0), os.dup(1)
 sending = _thread.allocate_lock()
+unsent: "List[bytes]" = []
 calls: "Dict[int, Call]" = {}
+# Calls that no thread has taken yet, each with its request.
+backlog: "List[Tuple[Call, Dict[str, Any]]]" = []
 
 
 class RefusedError(Exception):
@@ -43,16 +49,55 @@ def text(data: bytes) -> str:
     return data.decode("utf-8", "replace")
 
 
-def send(kind: int, number: int, body: bytes) -> None:
-    """Write one frame. A closed channel is noticed by the reader, not here."""
-    header = bytes([kind]) + number.to_bytes(4, "big") + len(body).to_bytes(4, "big")
-    rest = memoryview(header + body)
+def json_codec() -> "Tuple[Callable[[str], Any], Callable[[Any], str]]":
+    """Return `loads` and `dumps`. Importing `json` takes as long as starting Python; its C half does not."""
+    try:
+        fast: Any = __import__("_json")
+        hooks = dict.fromkeys(("object_hook", "object_pairs_hook"))
+        numbers = {"parse_int": int, "parse_float": float, "parse_constant": float}
+        scan = fast.make_scanner(type("Settings", (), {"strict": True, **hooks, **numbers}))
+        write = fast.make_encoder(None, None, fast.encode_basestring, None, ":", ",", False, False, True)
+    except (ImportError, AttributeError, TypeError):
+        import json
+
+        return json.loads, json.JSONEncoder(ensure_ascii=False).encode
+    return lambda source: scan(source, 0)[0], lambda value: "".join(write(value, 0))
+
+
+loads, dumps = json_codec()
+
+
+def hold(kind: int, number: int, body: bytes) -> None:
+    """Keep a frame for the next `flush`, so that many share one packet."""
     with sending:
+        unsent.extend((bytes([kind]), number.to_bytes(4, "big"), len(body).to_bytes(4, "big"), body))
+
+
+def flush() -> None:
+    """Write the frames held. A closed channel is noticed by the reader, not here."""
+    with sending:
+        rest = memoryview(b"".join(unsent))
+        unsent.clear()
         try:
             while rest:
                 rest = rest[os.write(channel_out, rest) :]
         except OSError:
             return
+
+
+class Bell:
+    """Lets one thread wake another. `threading` and `queue` are slow to import."""
+
+    def __init__(self) -> None:
+        self.silent = _thread.allocate_lock()
+
+    def ring(self) -> None:
+        if self.silent.locked():
+            self.silent.release()
+
+    def wait(self) -> None:
+        """Return when it rings, or soon regardless."""
+        self.silent.acquire(timeout=0.2)
 
 
 class Call:
@@ -64,26 +109,24 @@ class Call:
         self.on_cancel: Optional[Callable[[], None]] = None
         # While set, the executor does not exit, even when the channel has closed.
         self.must_finish = False
-        self.inbox: Any = None
-        if has_input:
-            import queue
-
-            self.inbox = queue.Queue(QUEUED_CHUNKS)
+        self.has_input = has_input
+        self.inbox: List[bytes] = []
+        self.delivered, self.taken = Bell(), Bell()
 
     def emit(self, data: bytes, stream: int = STDOUT) -> None:
         """Send output ahead of the result. Empty data only shows that work goes on."""
         if not self.cancelled:
-            send(stream, self.number, data)
+            hold(stream, self.number, data)
+            flush()
 
     def chunks(self) -> "Iterator[bytes]":
         """Yield the input. Raises if it is cut short, so that a part never passes for the whole."""
-        import queue
-
         while not self.cancelled:
-            try:
-                chunk = self.inbox.get(timeout=0.2)
-            except queue.Empty:
+            if not self.inbox:
+                self.delivered.wait()
                 continue
+            chunk = self.inbox.pop(0)
+            self.taken.ring()
             if not chunk:
                 return
             yield chunk
@@ -91,14 +134,11 @@ class Call:
 
     def deliver(self, chunk: bytes) -> None:
         """Queue input. Waiting here is what slows a sender that is too fast."""
-        import queue
-
-        while self.number in calls:
-            try:
-                self.inbox.put(chunk, timeout=0.2)
-            except queue.Full:
-                continue
-            return
+        while len(self.inbox) >= QUEUED_CHUNKS and self.number in calls:
+            start_work(1)  # This very call may be in it.
+            self.taken.wait()
+        self.inbox.append(chunk)
+        self.delivered.ring()
 
     def cancel(self) -> None:
         """Tell the primitive that nobody waits for it any more."""
@@ -119,53 +159,90 @@ def describe(error: Exception) -> "Dict[str, Any]":
 
 def encode(value: object) -> bytes:
     """Write JSON that is valid UTF-8 even when a name on the node is not."""
-    return json.dumps(value, ensure_ascii=False).encode("utf-8", "replace")
+    return dumps(value).encode("utf-8", "replace")
 
 
 def perform(call: Call, request: "Dict[str, Any]") -> None:
-    """Run a primitive and send its result."""
+    """Run a primitive and hold its result."""
     try:
-        primitive = getattr(sys.modules[request["script"]], request["function"])
-        send(RESULT, call.number, encode(primitive(call, **request["arguments"])))
+        if not call.cancelled:
+            primitive = getattr(sys.modules[request["script"]], request["function"])
+            hold(RESULT, call.number, encode(primitive(call, **request["arguments"])))
     except Exception as error:  # noqa: BLE001 - any failure belongs to the caller
-        send(ERROR, call.number, encode(describe(error)))
+        hold(ERROR, call.number, encode(describe(error)))
     finally:
         calls.pop(call.number, None)
+
+
+def work() -> None:
+    """Perform calls until none is left. A thread for each would cost more than most calls do."""
+    while True:
+        try:
+            call, request = backlog.pop(0)
+        except IndexError:
+            return flush()
+        if not backlog:
+            flush()  # Should this call hang, no thread would come after it.
+        perform(call, request)
+
+
+def start_work(threads: int) -> None:
+    """Set threads to work on the backlog, but no more than it has calls."""
+    for _ in range(min(threads, len(backlog))):
+        _thread.start_new_thread(work, ())
 
 
 def load(body: bytes) -> None:
     """Make a script importable under its name."""
     name, source = body.split(b"\0", 1)
     module = sys.modules[text(name)] = type(sys)(text(name))
-    exec(compile(source, text(name), "exec", optimize=2), module.__dict__)  # noqa: S102
+    exec(source, module.__dict__)  # noqa: S102
 
 
-def receive(size: int) -> bytes:
-    """Read exactly `size` bytes, or raise EOFError."""
-    parts: List[bytes] = []
-    while size:
-        # Without traffic, sshd would never notice a controller that vanished.
-        while not select.select([channel_in], [], [], HEARTBEAT_SECONDS)[0]:
-            send(HEARTBEAT, 0, b"")
-        parts.append(os.read(channel_in, size))
-        if not parts[-1]:
-            raise EOFError
-        size -= len(parts[-1])
-    return b"".join(parts)
+def read_more() -> bytes:
+    """Wait for the controller. Meanwhile, see that no call waits behind one that is slow or hangs."""
+    threads = 1
+    while True:
+        patience = STALL_SECONDS if backlog else HEARTBEAT_SECONDS
+        start_work(threads)
+        if select.select([channel_in], [], [], patience)[0]:
+            return os.read(channel_in, LARGEST_READ)
+        threads *= 2 if backlog else 1
+        if patience == HEARTBEAT_SECONDS:
+            # Without traffic, sshd would never notice a controller that vanished.
+            hold(HEARTBEAT, 0, b"")
+            flush()
 
 
-def dispatch() -> None:
+def frames() -> "Iterator[Tuple[int, int, bytes]]":
+    """Yield each frame's kind, call number and body. Raises EOFError at the end."""
+    unread = memoryview(b"")
+
+    def receive(size: int) -> bytes:
+        nonlocal unread
+        parts = []
+        while size:
+            unread = unread or memoryview(read_more())
+            if not unread:
+                raise EOFError
+            parts.append(unread[:size])
+            unread, size = unread[size:], size - len(parts[-1])
+        return b"".join(parts)
+
+    while True:
+        header = receive(HEADER_SIZE)
+        yield header[0], int.from_bytes(header[1:5], "big"), receive(int.from_bytes(header[5:], "big"))
+
+
+def dispatch(kind: int, number: int, body: bytes) -> None:
     """Handle one frame."""
-    header = receive(HEADER_SIZE)
-    kind, number = header[0], int.from_bytes(header[1:5], "big")
-    body = receive(int.from_bytes(header[5:], "big"))
     call = calls.get(number)
     if kind == LOAD:
         load(body)
     elif kind == CALL:
-        request = json.loads(text(body))
+        request = loads(text(body))
         call = calls[number] = Call(number, has_input=request["input"])
-        _thread.start_new_thread(perform, (call, request))
+        backlog.append((call, request))
     elif kind == INPUT and call:
         call.deliver(body)
     elif kind == CANCEL and call:
@@ -176,6 +253,7 @@ def wind_down() -> None:
     """End what still runs, and give it time to remove its temporary files."""
     for call in list(calls.values()):
         call.cancel()
+    start_work(1)
     deadline = time.monotonic() + WIND_DOWN_SECONDS
     while calls and (time.monotonic() < deadline or any(c.must_finish for c in list(calls.values()))):
         time.sleep(0.005)
@@ -200,8 +278,8 @@ def serve() -> None:
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
     try:
-        while True:
-            dispatch()
+        for frame in frames():
+            dispatch(*frame)
     finally:
         wind_down()
         os._exit(0)

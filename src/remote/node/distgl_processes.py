@@ -4,17 +4,17 @@ import _thread
 import errno
 import os
 import select
-import signal
-import subprocess
 import time
+from _signal import SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ  # type: ignore[import-not-found]  # `signal` is slow to import
 
 from distgl_core import STDERR, STDOUT, Call, raw
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import IO, Callable, Dict, List, Optional, Set, Tuple
+    from subprocess import Popen
+    from typing import IO, Callable, Dict, List, Optional, Set, Tuple, Union
 
-    Child = subprocess.Popen[bytes]
+    Child = Union[Popen[bytes], "Spawned"]
     # By process id: name, parent and session.
     Table = Dict[int, Tuple[bytes, int, int]]
 
@@ -63,16 +63,16 @@ def end_session(call: Call, leader: int) -> None:
         call.must_finish = True
         managers = {pid for pid in family if table[pid][0] in PACKAGE_MANAGERS}
         # SIGKILL, because a sudo or a shell above apt would pass a gentler signal on.
-        signal_all(family - with_descendants(managers, table), signal.SIGKILL)
+        signal_all(family - with_descendants(managers, table), SIGKILL)
         while managers & set(process_table()):
             time.sleep(0.2)
         return
-    signal_all(family | {-leader}, signal.SIGTERM)
+    signal_all(family | {-leader}, SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
     while family and time.monotonic() < deadline:
         time.sleep(0.02)
         family &= set(process_table())
-    signal_all(family | {-leader}, signal.SIGKILL)
+    signal_all(family | {-leader}, SIGKILL)
 
 
 def feed(call: Call, stdin: "IO[bytes]") -> None:
@@ -94,11 +94,61 @@ def environment_with(extra: "Dict[str, str]") -> "Dict[bytes, bytes]":
 
 def run(call: Call, argv: "List[str]", directory: "Optional[str]", environment: "Dict[str, str]") -> int:
     """Run a command and stream its output. Returns its exit code, or minus its signal."""
-    return attend(call, start(argv, directory, environment, with_input=bool(call.inbox)), call.emit)
+    return attend(call, start(argv, directory, environment, with_input=call.has_input), call.emit)
+
+
+class Spawned:
+    """What `attend` needs of a Popen, without the cost of importing `subprocess` and of a fork."""
+
+    def __init__(self, program: bytes, argv: "List[bytes]", environment: "Dict[bytes, bytes]") -> None:
+        (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        self.stdin, self.stdout, self.stderr = None, open(out, "rb", 0), open(err, "rb", 0)
+        self.code: Optional[int] = None
+        streams = [(os.POSIX_SPAWN_DUP2, out_end, 1), (os.POSIX_SPAWN_DUP2, err_end, 2)]
+        try:
+            self.pid = os.posix_spawn(
+                program, argv, environment, file_actions=streams, setsid=True, setsigdef=(SIGPIPE, SIGXFSZ)
+            )
+        finally:
+            os.close(out_end)
+            os.close(err_end)
+
+    def poll(self, options: int = os.WNOHANG) -> "Optional[int]":
+        if self.code is None:
+            pid, status = os.waitpid(self.pid, options)
+            if pid:
+                self.code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+        return self.code
+
+    def wait(self) -> int:
+        return self.poll(0) or 0
+
+
+def spawn(argv: "List[bytes]", environment: "Dict[bytes, bytes]") -> "Optional[Spawned]":
+    """Start a program of the root file system. Any other could hang all threads on a dead mount."""
+    folders = [b""] if b"/" in argv[0] else environment.get(b"PATH", b"").split(b":")
+    found = filter(os.path.exists, (os.path.join(folder, argv[0]) for folder in folders))
+    try:
+        program = next(found)
+        return Spawned(program, argv, environment) if os.stat(program).st_dev == os.stat("/").st_dev else None
+    except (StopIteration, OSError, ValueError, NotImplementedError):
+        return None
 
 
 def start(argv: "List[str]", directory: "Optional[str]", environment: "Dict[str, str]", *, with_input: bool) -> "Child":
     """Start a command in a session of its own."""
+    variables = environment_with(environment)
+    is_simple = argv and not directory and not with_input and b"PATH" in variables and hasattr(os, "posix_spawn")
+    child = spawn([raw(word) for word in argv], variables) if is_simple else None
+    return child or popen(argv, directory, environment, with_input=with_input)
+
+
+def popen(
+    argv: "List[str]", directory: "Optional[str]", environment: "Dict[str, str]", *, with_input: bool
+) -> "Popen[bytes]":
+    """Start any command in a session of its own, or raise why that fails."""
+    import subprocess
+
     if directory and not os.path.isdir(raw(directory)):
         raise OSError(errno.ENOTDIR, "Unable to change directory before execution", raw(directory))
     return subprocess.Popen(
@@ -110,6 +160,16 @@ def start(argv: "List[str]", directory: "Optional[str]", environment: "Dict[str,
         stderr=subprocess.PIPE,
         start_new_session=True,
     )
+
+
+def output_of(call: Call, argv: "List[str]") -> "Optional[bytes]":
+    """Return what a command prints. None if it is missing, or fails."""
+    said: Dict[int, List[bytes]] = {STDOUT: [], STDERR: []}
+    try:
+        code = attend(call, start(argv, None, {}, with_input=False), lambda data, stream: said[stream].append(data))
+    except OSError:
+        return None
+    return None if code else b"".join(said[STDOUT])
 
 
 def attend(call: Call, child: "Child", on_output: "Callable[[bytes, int], None]") -> int:

@@ -4,6 +4,7 @@ import errno
 import grp
 import os
 import pwd
+import sys
 
 from distgl_core import Call, raw, text
 
@@ -23,17 +24,23 @@ def look_up(table: "Callable[[Any], Any]", key: object) -> "Any":
         return None
 
 
-def digest(call: Call, path: bytes, algorithm: str) -> str:
-    """Hash a file."""
+def hasher(algorithm: str, size: int) -> "Any":
+    """Start a hash. Loading OpenSSL for `hashlib` pays only for a large file."""
+    if algorithm == "sha1" and size <= CHUNK and "_sha1" in sys.builtin_module_names:
+        return __import__("_sha1").sha1()
     import hashlib
 
-    state = hashlib.new(algorithm)
+    return hashlib.new(algorithm)
+
+
+def digest(call: Call, path: bytes, state: "Any") -> str:
+    """Hash a file."""
     with open(path, "rb", buffering=0) as file:
         for count, chunk in enumerate(iter(lambda: file.read(CHUNK), b""), 1):
             state.update(chunk)
             if count % 64 == 0:
                 call.emit(b"")
-    return state.hexdigest()
+    return str(state.hexdigest())
 
 
 def stat(call: Call, path: str, *, follow: bool, checksum: "Optional[str]") -> "Optional[Dict[str, Any]]":
@@ -59,7 +66,7 @@ def stat(call: Call, path: str, *, follow: bool, checksum: "Optional[str]") -> "
         link_target=text(os.readlink(name)) if file_type == 0o120000 else None,
     )
     if checksum and file_type == 0o100000 and found["readable"]:
-        found["checksum"] = digest(call, name, checksum)
+        found["checksum"] = digest(call, name, hasher(checksum, status.st_size))
     return found
 
 

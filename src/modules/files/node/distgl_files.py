@@ -4,6 +4,7 @@ import os
 
 import distgl_read
 from distgl_core import Call, raw, text
+from distgl_processes import output_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,17 +55,10 @@ def walk(call: Call, path: str, depth: "Optional[int]", *, follow: bool) -> "Dic
     return {"entries": entries, "unreadable": unreadable}
 
 
-def ask_tool(_: Call, path: str, argv: "List[str]") -> "Optional[str]":
+def ask_tool(call: Call, path: str, argv: "List[str]") -> "Optional[str]":
     """Return what a tool says about a path. None if either is missing, or the tool fails."""
-    if not os.path.lexists(raw(path)):
-        return None
-    import subprocess
-
-    words = [raw(word) for word in (*argv, "--", path)]
-    try:
-        return text(subprocess.check_output(words, stderr=subprocess.DEVNULL))
-    except (OSError, subprocess.CalledProcessError):
-        return None
+    said = output_of(call, [*argv, "--", path]) if os.path.lexists(raw(path)) else None
+    return None if said is None else text(said)
 
 
 def recode(_: Call, data: str, source: str, target: str) -> str:

@@ -180,7 +180,7 @@ def body_of(call: Call, request: "Fields") -> "Optional[bytes]":
     """Read what is to be sent: the call's input, or a file of this node."""
     if request["body_file"]:
         return b"".join(distgl_write.chunks_of(raw(request["body_file"])))
-    return b"".join(call.chunks()) if call.inbox else None
+    return b"".join(call.chunks()) if call.has_input else None
 
 
 def ask(call: Call, request: "Fields", *, wants_body: bool) -> "Fields":
@@ -220,7 +220,7 @@ def download(call: Call, request: "Fields", target: "Fields", options: "Fields")
     path = target["path"]
     if os.path.isdir(raw(path)):
         path = os.path.join(path, offered_name(response, summary["url"]))
-    old = distgl_read.digest(call, raw(path), "sha1") if os.path.isfile(raw(path)) else None
+    old = distgl_read.digest(call, raw(path), hashlib.sha1()) if os.path.isfile(raw(path)) else None
     algorithm, expected = target["checksum"] or ("sha1", None)
     saved = summary["saved"] = {"path": path, "old_sha1": old}
 
