@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from bench.runners import Timing, timed_run
+from bench.runners import Timing, parse_options, print_table, timed_run
 from tests.lab.labs import IN_HUB, Lab, running_lab
 
 WORKSPACE = "/home/ubuntu/workspace"
@@ -79,15 +79,9 @@ def main() -> None:
     cases = {"doctor": time_doctor, "push": time_push}
     parser = argparse.ArgumentParser(prog="bench/commands", description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases), help="default: all")
-    parser.add_argument("--repeat", type=int, default=3, help="runs for each median (default: 3)")
-    parser.add_argument("--distgl", type=Path, required=True, help="the binary to time (default: a release build)")
-    options = parser.parse_args()
-    if options.repeat < 1:
-        parser.error("--repeat must be at least 1")
-    print("| case | against | distgl | ratio | distgl's memory |\n| --- | --- | --- | --- | --- |")
-    for case in options.cases:
-        for cells in cases[case](str(options.distgl.resolve()), options.repeat):
-            print(f"| {' | '.join(cells)} |", flush=True)
+    options = parse_options(parser)
+    rows = (row for case in options.cases for row in cases[case](str(options.distgl), options.repeat))
+    print_table(["case", "against", "distgl", "ratio", "distgl's memory"], rows)
 
 
 if __name__ == "__main__":

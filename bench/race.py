@@ -14,7 +14,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import median
 
-from bench.runners import FLOOR, Timing, Tools, timed_run
+from bench.chart import draw
+from bench.runners import FLOOR, Timing, Tools, parse_options, print_table, timed_run
 from tests.lab.labs import running_lab
 from tests.lab.state import Rules, State
 
@@ -67,12 +68,15 @@ class Race:
             lines = difflib.unified_diff(self.reference, changes, "Ansible", runner, lineterm="")
             self.faults.append("\n".join([f"{self.title}: {runner} left another state than Ansible", *lines]))
 
+    def floors(self, run: str) -> dict[str, float]:
+        """Each runner's median time, in floors."""
+        seconds = {runner: median(timing.seconds for timing in runs[run]) for runner, runs in self.timings.items()}
+        return {runner: time / median(self.floor) for runner, time in seconds.items()}
+
     def row(self, run: str, runners: list[str]) -> list[str]:
-        floor = median(self.floor)
+        floor, floors = median(self.floor), self.floors(run)
         cells = [f"{self.title}, {run}", f"{floor:.2f} s"]
-        for runner in runners:
-            seconds = [timing.seconds for timing in self.timings.get(runner, {}).get(run, [])]
-            cells.append(f"{median(seconds) / floor:.1f} ({median(seconds):.2f} s)" if seconds else "")
+        cells += [f"{floors[each]:.1f} ({floors[each] * floor:.2f} s)" if each in floors else "" for each in runners]
         memory = [timing.largest_process_mb for timing in self.timings.get("distgl", {}).get(run, [])]
         cells.append(f"{median(memory):.0f} MB" if memory else "")
         return [*cells, "WRONG" if self.faults else "same" if self.reference else "not compared"]
@@ -83,7 +87,7 @@ def parse_case(text: str) -> Race:
     return Race(int(hosts), int(round_trip or 0))
 
 
-def parse_options() -> argparse.Namespace:
+def command_line() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument(
         "--cases",
@@ -94,20 +98,16 @@ def parse_options() -> argparse.Namespace:
         help="default: 4 16 4@50 100",
     )
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, help="default: those that are quick enough for a case")
-    parser.add_argument("--repeat", type=int, default=3, help="runs for each median (default: 3)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every timing there")
-    parser.add_argument("--distgl", type=Path, required=True, help="the binary to time (default: a release build)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the table there, as SVG")
     parser.add_argument("--ansible-bin", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--pyinfra-bin", type=Path, required=True, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.repeat < 1:
-        parser.error("--repeat must be at least 1")
-    return options
+    return parser
 
 
 def main() -> int:
-    options = parse_options()
-    tools = Tools(options.distgl.resolve(), options.ansible_bin, options.pyinfra_bin)
+    options = parse_options(command_line())
+    tools = Tools(options.distgl, options.ansible_bin, options.pyinfra_bin)
     races: list[Race] = options.cases
     runners = [runner for runner in RUNNERS if runner in (options.runners or RUNNERS)]
     for race in races:
@@ -117,8 +117,9 @@ def main() -> int:
                 race.lap(runner, tools)
     races = [race for race in races if race.floor]
     header = ["case", FLOOR, *runners, "distgl's memory", "state, against Ansible's"]
-    for row in [header, ["---"] * len(header), *(race.row(run, runners) for race in races for run in RUNS)]:
-        print(f"| {' | '.join(row)} |")
+    print_table(header, (race.row(run, runners) for race in races for run in RUNS))
+    if options.chart:
+        options.chart.write_text(draw({f"{race.title}, {run}": race.floors(run) for race in races for run in RUNS}))
     if options.json:
         records = [{key: value for key, value in asdict(race).items() if key != "reference"} for race in races]
         options.json.write_text(json.dumps({"version": 1, "races": records}, indent=1))

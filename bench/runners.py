@@ -1,10 +1,13 @@
-"""How each tool is started on bench.yml, and how one run of it is timed."""
+"""What the benchmarks share: how each tool is started, how a run is timed, their options and their tables."""
 
 from __future__ import annotations
 
+import argparse
+import itertools
 import re
 import subprocess
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +16,28 @@ from tests.lab.labs import IN_HUB, Lab, clean_environment
 HERE = Path(__file__).resolve().parent
 FLOOR = "floor"
 TIME_LIMIT_SECONDS = 1800
+
+
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the options of every benchmark, and reads the command line."""
+    parser.add_argument("--repeat", type=int, default=3, help="runs for each median (default: 3)")
+    parser.add_argument("--distgl", type=Path, required=True, help="the binary to time (default: a release build)")
+    options = parser.parse_args()
+    if options.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    options.distgl = options.distgl.resolve()
+    return options
+
+
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    """Prints Markdown, each row as soon as it is there."""
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def ansible_tuning() -> list[str]:
+    """Has a new folder for the control sockets, so that connections start cold."""
+    return ["ANSIBLE_PIPELINING=1", "ANSIBLE_FORKS=50", f"ANSIBLE_SSH_CONTROL_PATH_DIR=/tmp/{uuid.uuid4().hex}"]
 
 
 @dataclass(frozen=True)
@@ -30,8 +55,7 @@ class Tools:
             return [str(self.distgl), "play", *play]
         if runner == "pyinfra":  # -y also skips its separate pass that detects changes
             return [f"HOST_COUNT={hosts}", str(self.pyinfra_bin / "pyinfra"), "-y", "pyinfra_inventory.py", "deploy.py"]
-        # A new folder for the control sockets, so that connections start cold.
-        tuning = ["ANSIBLE_PIPELINING=1", "ANSIBLE_FORKS=50", f"ANSIBLE_SSH_CONTROL_PATH_DIR=/tmp/{uuid.uuid4().hex}"]
+        tuning = ansible_tuning()
         if runner == "mitogen":
             plugins = next(self.ansible_bin.parent.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy"))
             tuning += ["ANSIBLE_STRATEGY=mitogen_linear", f"ANSIBLE_STRATEGY_PLUGINS={plugins}"]

@@ -1,0 +1,85 @@
+"""Times `setup` on three containers with the real PyTorch and DGL, from mirrors on this machine, with no mount.
+
+A first run counts until every node has imported the packages once, so bytecode is paid for whoever compiles it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+
+from bench.runners import ansible_tuning, parse_options, print_table, timed_run
+from tests.lab.labs import IN_HUB, Lab, running_lab
+
+NODES = 3
+HUB = "10.77.0.254"
+SETTINGS = {
+    "shared_workspace": True,
+    "pytorch_index_url": f"http://{HUB}/simple/",
+    "dgl_find_links_url": f"http://{HUB}/wheels/",
+    "dgl_launch_script_url": f"http://{HUB}/files/launch.py",
+}
+FLAGS = ["-i", str(IN_HUB / "work/hosts"), "-e", json.dumps(SETTINGS)]
+IMPORT = "DGLBACKEND=pytorch venvs/dgl/bin/python -c 'import torch, dgl, networkx'"
+FIRST_IMPORT = ["sh", "-c", f'seq {NODES} | xargs -P0 -I{{}} ssh host{{}} "{IMPORT}"']
+
+
+@contextmanager
+def bare_nodes() -> Iterator[Lab]:
+    options = ["--share", "/home/ubuntu/workspace", "--wheels", "dgl090", "--wheels", "tools"]
+    with running_lab("container", NODES, options) as lab:
+        (lab.folder / "www/files/launch.py").write_text('"""Stands in for the launcher of DGL."""\n')
+        for host in lab.hosts:
+            pip = f"[global]\nindex-url=http://{HUB}/simple/\ntrusted-host={HUB}\n"
+            (lab.root_of(host) / "etc/pip.conf").write_text(pip)
+        yield lab
+
+
+def first_run(lab: Lab, command: list[str]) -> float:
+    return timed_run(lab, command).seconds + timed_run(lab, FIRST_IMPORT).seconds
+
+
+def idle_run(lab: Lab, command: list[str]) -> float:
+    timing = timed_run(lab, command)
+    if timing.changed_tasks:
+        raise SystemExit(f"a second run changed something: {' '.join(command)}")
+    return timing.seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/provision", description=__doc__)
+    parser.add_argument("--peer", nargs=2, type=Path, metavar=("ANSIBLE_PLAYBOOK", "PLAYBOOK"), help="for a first run")
+    parser.add_argument("--ansible-bin", type=Path, required=True, help=argparse.SUPPRESS)
+    options = parse_options(parser)
+    setup, ejected = [str(options.distgl), "setup", *FLAGS], IN_HUB / "work/ejected"
+    seconds: dict[str, list[float]] = defaultdict(list)
+    for _ in range(options.repeat):
+        with bare_nodes() as lab:
+            seconds["first"].append(first_run(lab, setup))
+            seconds["idle"].append(idle_run(lab, setup))
+            timed_run(lab, [str(options.distgl), "eject", str(ejected)])
+            playbook = [str(options.ansible_bin / "ansible-playbook"), str(ejected / "setup.yml")]
+            seconds["ejected"].append(idle_run(lab, [*ansible_tuning(), *playbook, *FLAGS]))
+        if options.peer:
+            with bare_nodes() as lab:
+                peer = [str(path.absolute()) for path in options.peer]
+                seconds["peer"].append(first_run(lab, [*ansible_tuning(), *peer, *FLAGS]))
+
+    def row(case: str, ours: str, theirs: str) -> list[str]:
+        own = median(seconds[ours])
+        if not seconds[theirs]:
+            return [case, f"{own:.1f} s", "", ""]
+        other = median(seconds[theirs])
+        return [case, f"{own:.1f} s", f"{other:.1f} s", f"{other / own:.1f}"]
+
+    rows = [row("first run, against the peer", "first", "peer"), row("no change, against ejected", "idle", "ejected")]
+    print_table(["case", "distgl", "Ansible", "times faster"], rows)
+
+
+if __name__ == "__main__":
+    main()
