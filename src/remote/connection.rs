@@ -97,8 +97,9 @@ impl Connection {
             *lock(&self.idle_channel) = Some(idle);
         }
         // The script comes over the channel, so that it is in no argv. Its exit code is in-band.
+        // Without the braces, the login shell of `sudo -i` would expand the variable first.
         let run = format!(
-            r#"{}; script=$(cat); (eval "$script") </dev/null; printf {}%d $?"#,
+            r#"{}; script=$(cat); (eval "${{script}}") </dev/null; printf {}%d $?"#,
             startup::SAY_READY,
             quote(&EXIT_MARK.replace('\n', r"\n"))
         );

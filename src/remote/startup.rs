@@ -11,6 +11,8 @@ use super::{Escalation, RemoteError, Runner, quote};
 const READY: &[u8] = b"\x01distgl-ready\n";
 const PASSWORD_PROMPT: &str = "[distgl-sudo-prompt]";
 const NO_PYTHON: &str = "distgl-finds-no-python";
+/// One is in sudo's complaint about `requiretty`, in each language that it speaks.
+const TERMINAL_WORDS: [&str; 5] = ["tty", "terminal", "终端", "終端", "конзолу"];
 const LONGEST_NOISE: usize = 1 << 20;
 
 pub const SAY_READY: &str = r"printf '\001distgl-ready\n'";
@@ -126,12 +128,14 @@ fn diagnose(noise: &str) -> Stumble {
             "this host has no Python 3, or none at `ansible_python_interpreter`. \
              Install it, for example with the task `raw: apt-get install -y python3`",
         )
-    } else if noise.contains("must have a tty") {
-        Stumble::NeedsTerminal
     } else if noise.contains("a password is required") {
         refusal("missing sudo password: give it with -K, or set `ansible_become_password`")
     } else if noise.contains("incorrect password") {
         refusal("incorrect sudo password")
+    } else if last_line.starts_with("sudo")
+        && TERMINAL_WORDS.iter().any(|word| last_line.to_lowercase().contains(word))
+    {
+        Stumble::NeedsTerminal
     } else {
         Stumble::Ended(last_line.to_owned())
     }
