@@ -1,6 +1,7 @@
 //! The secrets that this process has seen, so that every output path can mask them.
 
 use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{PoisonError, RwLock};
 
 pub const MASK: &str = "********";
@@ -8,8 +9,34 @@ pub const MASK: &str = "********";
 /// Masking shorter text would garble ordinary output, and reveal the text by where it does.
 pub const SHORTEST: usize = 4;
 
-/// Longest first, so that a secret that contains another is masked whole.
-static KNOWN: RwLock<Vec<String>> = RwLock::new(Vec::new());
+static KNOWN: RwLock<Option<Known>> = RwLock::new(None);
+
+/// Indexed by their first bytes, so that a password for each of many hosts does not slow masking.
+struct Known {
+    texts: HashSet<Vec<u8>>,
+    lengths: HashMap<[u8; SHORTEST], BTreeSet<usize>>,
+    is_first_byte: [bool; 256],
+}
+
+impl Known {
+    fn new() -> Self {
+        Self { texts: HashSet::new(), lengths: HashMap::new(), is_first_byte: [false; 256] }
+    }
+
+    fn add(&mut self, text: Vec<u8>) {
+        if let Some(start) = text.first_chunk::<SHORTEST>() {
+            self.is_first_byte[usize::from(start[0])] = true;
+            self.lengths.entry(*start).or_default().insert(text.len());
+            self.texts.insert(text);
+        }
+    }
+
+    /// The length of the longest secret that `text` starts with.
+    fn longest_at(&self, text: &[u8]) -> Option<usize> {
+        let lengths = self.lengths.get(text.first_chunk()?)?.range(..=text.len());
+        lengths.rev().copied().find(|length| self.texts.contains(&text[..*length]))
+    }
+}
 
 /// From now on, `mask` hides this text: as it is, line by line, and as JSON or Python quote it.
 pub fn register(secret: &str) {
@@ -20,22 +47,26 @@ pub fn register(secret: &str) {
     let forms = [secret.trim().to_owned(), unquoted(&json), unquoted(&python)];
 
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
-    for form in forms.into_iter().chain(lines).filter(|form| form.len() >= SHORTEST) {
-        let place = known.binary_search_by(|other| (form.len(), &form).cmp(&(other.len(), other)));
-        if let Err(index) = place {
-            known.insert(index, form);
-        }
-    }
+    let known = known.get_or_insert_with(Known::new);
+    forms.into_iter().chain(lines).for_each(|form| known.add(form.into_bytes()));
 }
 
+/// Secrets that overlap become one mask.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    let mut masked = Cow::Borrowed(text);
-    for secret in KNOWN.read().unwrap_or_else(PoisonError::into_inner).iter() {
-        if masked.contains(secret.as_str()) {
-            masked = Cow::Owned(masked.replace(secret.as_str(), MASK));
+    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    let Some(known) = known.as_ref() else { return text.into() };
+    let (mut masked, mut done) = (String::new(), 0);
+    for (start, byte) in text.bytes().enumerate() {
+        if known.is_first_byte[usize::from(byte)]
+            && let Some(length) = known.longest_at(&text.as_bytes()[start..])
+        {
+            if start >= done {
+                masked.extend([&text[done..start], MASK]);
+            }
+            done = done.max(start + length);
         }
     }
-    masked
+    if done == 0 { text.into() } else { (masked + &text[done..]).into() }
 }
 
 /// Whether a variable's name, or a line that sets one, suggests a secret.
