@@ -56,6 +56,14 @@ install_rust() {
     PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
     has_recent_rust && return
     if ! command -v rustup >/dev/null; then
+        # Debian keeps a recent Rust under these names.
+        local offered
+        as_root apt-get update -qq >&2 || true
+        offered=$(LC_ALL=C apt-cache policy rustc-web | awk '/Candidate: [0-9]/ {print $2}')
+        if dpkg --compare-versions "$offered" ge "$RUST_VERSION"; then
+            install_packages rustc-web cargo-web rustfmt-web rust-web-clippy
+            return
+        fi
         curl --proto '=https' -fsS https://sh.rustup.rs | sh -s -- -y --no-modify-path --default-toolchain none >&2
     fi
     rustup toolchain install "$RUST_VERSION" --profile minimal --component clippy,rustfmt >&2
@@ -89,3 +97,6 @@ ansible_folder() {
         python_tools ansible '>=3.12' ansible==14.5.0 ansible-core==2.21.6
     fi
 }
+
+# The same, or where no Python 3.12 is to be had, that of the newest ansible-core that runs here.
+any_ansible_folder() { ansible_folder || python_tools older-ansible '>=3.10' 'ansible-core<2.22'; }
