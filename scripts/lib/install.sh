@@ -74,6 +74,7 @@ install_rust() {
 # PYTHON is a version range; uv finds such a Python, or downloads one.
 python_tools() {
     local venv=$TOOLS/$1 uv=$TOOLS/uv/bin/uv
+    local -x UV_SYSTEM_CERTS=true # as apt and cargo do, for a site with its own mirror
     if [[ $(cat "$venv/requirements" 2>/dev/null) != "${*:2}" ]]; then
         if [[ ! -x $uv ]]; then
             install_packages python3-venv
