@@ -4,7 +4,7 @@ source scripts/lib/install.sh
 
 # run_benchmark MODULE ARGUMENT...: runs it as root, on a release build unless --distgl names a binary.
 run_benchmark() {
-    install_lab_tools
+    install_lab_tools containers
     install_packages time
     if [[ " $* " != *" --distgl"* && " $* " != *" --help "* ]]; then
         install_rust

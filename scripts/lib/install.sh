@@ -34,13 +34,13 @@ install_packages() {
         -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
 }
 
-# install_lab_tools [vm]: for light hosts and containers, and for VMs if asked.
+# install_lab_tools containers|vm: the first serves light hosts too, and the second all kinds.
 install_lab_tools() {
     local packages=(
         apt-utils ca-certificates curl debian-archive-keyring git iproute2 mmdebstrap openssh-client procps
         python3 python3-pip python3-venv rsync systemd-container vde-switch vde-wirefilter
     )
-    if [[ ${1:-} == vm ]]; then packages+=(e2fsprogs qemu-system-x86); fi
+    if [[ $1 == vm ]]; then packages+=(e2fsprogs qemu-system-x86); fi
     install_packages "${packages[@]}"
 }
 
