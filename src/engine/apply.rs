@@ -31,7 +31,7 @@ impl Turn {
         let _sole_editor =
             if entry.acts { None } else { Some(probe.task.connection.editing.lock().await) };
         let mut outcome = Outcome::default();
-        let applied = self.rounds(module, probe, detached, &mut outcome).await;
+        let applied = self.rounds(entry, module, probe, detached, &mut outcome).await;
         let warnings = outcome.values.get("warnings").filter(|_| !self.hides_output());
         for warning in warnings.map(Value::one_or_many).unwrap_or_default() {
             Diagnostic::about(&self.task.action_name, warning.to_string()).warn();
@@ -46,8 +46,11 @@ impl Turn {
         }
     }
 
+    /// As in Ansible, a task that fails is not `changed`, whatever its earlier rounds did, unless
+    /// it ran a command of the user's or its module says so.
     async fn rounds(
         &self,
+        entry: &Entry,
         module: &dyn Planner,
         probe: &Probe,
         detached: Option<&Detachment>,
@@ -56,6 +59,7 @@ impl Turn {
         let shows_diffs = self.setting("diff")?.unwrap_or(self.batch.run.options.diff);
         let check_mode = probe.task.check_mode;
         let mut plan = module.plan(probe).await?;
+        let mut changed = false;
         loop {
             let mut outputs = Vec::new();
             for change in &plan.changes {
@@ -91,23 +95,26 @@ impl Turn {
                 }
                 outputs.push(output);
             }
-            outcome.changed = plan.changed.unwrap_or(outcome.changed || !plan.changes.is_empty());
+            changed = plan.changed.unwrap_or(changed || !plan.changes.is_empty());
             outcome.values.extend(plan.result);
             outcome
                 .diffs
                 .extend(plan.diffs.into_iter().filter(|_| shows_diffs && !plan.confidential));
             if let Some(message) = plan.failure {
+                outcome.changed = plan.changed.unwrap_or(changed && entry.acts);
                 bail!(message);
             }
             let skips = outcome.values.get("skipped").is_some_and(Value::is_truthy);
             if skips || (check_mode && plan.unpredictable) {
-                (outcome.status, outcome.changed) = (Status::Skipped, false);
+                (outcome.status, changed) = (Status::Skipped, false);
             }
             match plan.next.filter(|_| !check_mode) {
                 Some(next) => plan = next(outputs).await?,
-                None => return Ok(()),
+                None => break,
             }
         }
+        outcome.changed = changed;
+        Ok(())
     }
 
     async fn apply(
