@@ -27,6 +27,7 @@ from node import (
     read_text,
     run,
     warn,
+    write_atomically,
     write_record,
 )
 
@@ -88,11 +89,12 @@ def switch(path: str, venv: str) -> Json:
 def tidy(path: str, store: str, lock: Json) -> Json:
     """Remove all but the venv in use, and the wheels that the master keeps for new workers."""
     with _exclusive(store):
-        for leftover in _leftovers(store, os.readlink(path)):
-            _remove(leftover)
         for wheel in Path(store).glob("wheels/*"):
             if wheel.name not in lock["wheels"]:
                 wheel.unlink()
+        # Last, since it is these that tell the next run to finish a killed one's tidying.
+        for leftover in _leftovers(store, os.readlink(path)):
+            _remove(leftover)
     return {}
 
 
@@ -150,7 +152,7 @@ def _prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
     arguments = ["-IB" if check else "-I", "-", lock["wanted"]["framework"]]
     run(venv / "bin/python", *arguments, stdin=proof, env={"DGLBACKEND": "pytorch"})
     if not check:
-        (venv / PROVED).write_text(fingerprint)
+        write_atomically(venv / PROVED, fingerprint.encode())
 
 
 def _fingerprint(venv: Path) -> str:
@@ -188,7 +190,7 @@ def _install(venv: Path, python: str, prompt: str, files: list[Path], scratch: P
     """Bytecode is left to the first import, which compiles a tenth of what pip would."""
     by_project = {_release(file.name)[0]: file for file in files}
     needs_no_seed = {"pip", "setuptools"} <= by_project.keys()
-    run(python, "-m", "venv", f"--prompt={prompt}", *["--without-pip"] * needs_no_seed, venv)
+    wheels.make_venv(python, f"--prompt={prompt}", *["--without-pip"] * needs_no_seed, venv, scratch=scratch)
     tool: list[str | Path] = [venv / "bin/python", "-m", "pip"]
     if "pip" in by_project:
         tool[1:] = [by_project["pip"] / "pip"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -100,6 +101,8 @@ def read_text(path: str | Path) -> str:
 
 def write_atomically(path: Path, data: bytes) -> None:
     partial = path.with_name(f".distgl-partial-{path.name}")
+    # The end of a run waits for the rename, so that it leaves no partial file.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGHUP})
     try:
         with partial.open("wb") as file:
             file.write(data)
@@ -109,6 +112,8 @@ def write_atomically(path: Path, data: bytes) -> None:
     except OSError:
         partial.unlink(missing_ok=True)
         raise
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def read_record(path: Path) -> Json:

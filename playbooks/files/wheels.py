@@ -94,9 +94,14 @@ def resolve(store: str, python: str, wanted: Json, sources: Json) -> Json:
     return {"changed": True, "lock": {"wanted": wanted, "wheels": sorted(names)}}
 
 
+def make_venv(python: str, *arguments: str | Path, scratch: Path) -> None:
+    scratch.mkdir(parents=True, exist_ok=True)  # Nothing would clear /tmp of what a killed ensurepip leaves.
+    run(python, "-m", "venv", *arguments, env={"TMPDIR": str(scratch)})
+
+
 def make_tool(python: str, scratch: Path, options: list[str]) -> list[str | Path]:
     """A pip for `python`. Ubuntu 20.04's own resolves wrongly and refuses today's wheels."""
-    run(python, "-m", "venv", scratch / "tool")
+    make_venv(python, scratch / "tool", scratch=scratch)
     own: list[str | Path] = [scratch / "tool/bin/python", "-m", "pip"]
     try:
         pip(own, "download", "--retries=1", "-d", scratch / "pip", *options, "pip", scratch=scratch)

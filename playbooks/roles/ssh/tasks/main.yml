@@ -15,7 +15,17 @@
     # A key of its own: the user's may have a passphrase, or open other machines.
     - name: Make the master's key
       ansible.builtin.command:
-        argv: [ssh-keygen, -q, -t, ed25519, -N, "", -C, "", -f, "{{ master_key }}"]
+        argv:
+          - sh
+          - -ec
+          # ssh-keygen writes in place, and an empty key from a killed run would stay for ever.
+          - |
+            rm -f "$0.new" "$0.new.pub"
+            ssh-keygen -q -t ed25519 -N "" -C "" -f "$0.new"
+            sync "$0.new" "$0.new.pub"
+            mv "$0.new.pub" "$0.pub"
+            mv "$0.new" "$0"
+          - "{{ master_key }}"
         creates: "{{ master_key }}"
         expand_argument_vars: false
 
