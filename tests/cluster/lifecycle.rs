@@ -1,6 +1,29 @@
 //! The three commands on an ordinary cluster, and the same playbooks under real Ansible.
 
 use crate::site::{self, boot_ids, on_all, snapshot, version_on};
+use crate::support::Lab;
+
+/// By the index's log, and to the master: neither to a worker nor to the controller.
+#[track_caller]
+fn assert_each_wheel_came_once(lab: &Lab) {
+    let requests = lab.requests();
+    let downloads: Vec<_> = requests.lines().filter(|line| line.contains(".whl ")).collect();
+    assert!(downloads.iter().all(|line| line.starts_with("10.77.0.1 ")), "{downloads:#?}");
+    let paths = downloads.iter().flat_map(|line| line.split(' ').find(|it| it.ends_with(".whl")));
+    let mut projects: Vec<_> = paths.flat_map(|path| path.split('/').nth(2)).collect();
+    projects.sort_unstable();
+    let wanted = ["backport", "dgl", "networkx", "numpy", "ogb", "pip", "setuptools", "torch"];
+    assert_eq!(projects, wanted, "{downloads:#?}");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn four_nodes_download_no_more_than_one() {
+    let lab = site::with_stand_ins(4);
+    lab.distgl("setup -i hosts").success();
+    assert_eq!(version_on(&lab, 4, "torch"), "1.12.1");
+    assert_each_wheel_came_once(&lab);
+}
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
@@ -37,10 +60,7 @@ fn setup_converges_and_restart_and_update_keep_it() {
     let shared = |name: &str| std::fs::read_to_string(lab.path("share").join(name)).unwrap();
     assert_eq!(shared("ip_config.txt"), "10.77.0.1\n10.77.0.2\n10.77.0.3\n");
     assert_eq!(shared("launch.py"), "# launcher of 0.9.0\n");
-    let requests = lab.requests();
-    let downloads: Vec<_> = requests.lines().filter(|line| line.contains(".whl ")).collect();
-    assert!(downloads.iter().all(|line| line.starts_with("10.77.0.1 ")), "{downloads:#?}");
-    assert_eq!(downloads.iter().filter(|line| line.contains("/torch-")).count(), 1);
+    assert_each_wheel_came_once(&lab);
 
     lab.distgl("setup -i hosts").unchanged();
     lab.distgl("setup -i hosts --check").unchanged();
@@ -68,6 +88,7 @@ fn a_lone_master_is_a_cluster_and_the_default_sources_may_be_unreachable() {
         .says("pytorch_index_url http://10.77.0.254:9/cpu cannot be reached")
         .says("could not download launch.py");
     assert_eq!(version_on(&lab, 1, "torch"), "1.12.1");
+    assert_each_wheel_came_once(&lab);
     lab.on(1, "dpkg-query -W lab-hello").says("1.0");
     lab.on(1, "test ! -e /usr/sbin/exportfs").success();
 
@@ -80,7 +101,7 @@ fn a_lone_master_is_a_cluster_and_the_default_sources_may_be_unreachable() {
 #[ignore = "needs the lab: run scripts/test"]
 fn the_machine_that_distgl_runs_on_is_not_rebooted() {
     // Without the boot id that the lab gives it, a light host shows the kernel's own.
-    let lab = crate::support::Lab::light(1);
+    let lab = Lab::light(1);
     lab.on(1, "umount /proc/sys/kernel/random/boot_id").success();
     lab.distgl("restart -i hosts").unchanged().says("is the machine that distgl runs on");
 }
