@@ -19,6 +19,7 @@ NEWEST_GLIBC = 31  # Ubuntu 20.04
 # `; python_version < "3.10"` by the machine that it runs on.
 PIP_AS_ON_A_NODE = """
 import json, runpy, sys
+sys.path[:0] = json.loads(sys.argv.pop(1))
 from pip._vendor.packaging import markers
 node = {**markers.default_environment(), **json.loads(sys.argv.pop(1))}
 markers.default_environment = lambda: dict(node)
@@ -49,13 +50,16 @@ def fill(folder: str, architecture: str, settings: Json, sources: Json, launcher
     systems += ["manylinux2014", "manylinux2010", "manylinux1", "linux"]
     options = [f"--platform={system}_{architecture}" for system in systems]
     options += [f"--python-version={version}.5", "--implementation=cp", "--only-binary=:all:"]
-    options += wheels.source_options(sources, wanted["framework"])
+    places = wheels.source_options(sources, wanted["framework"])
     with tempfile.TemporaryDirectory(prefix=".distgl-", dir=house) as name:
         scratch = Path(name)
-        tool = [_python_with_pip(scratch), "-c", PIP_AS_ON_A_NODE, json.dumps(markers)]
+        python = _python_with_pip(scratch)
+        # Before 20.3, as on Ubuntu 20.04, pip heeds only the last --platform.
+        newest = [str(wheel) for wheel in wheels.newest_pip(python, scratch, places)]
+        tool = [python, "-c", PIP_AS_ON_A_NODE, json.dumps(newest), json.dumps(markers)]
         requirements = [*wanted["requirements"], "pip"]
         try:
-            wheels.pip(tool, "download", "-d", house, *options, *requirements, scratch=scratch)
+            wheels.pip(tool, "download", "-d", house, *options, *places, *requirements, scratch=scratch)
         except Failure as error:
             raise Failure(
                 f"pip cannot get wheels of {' '.join(requirements)} for Python {version} on "

@@ -102,13 +102,19 @@ def make_venv(python: str, *arguments: str | Path, scratch: Path) -> None:
 def make_tool(python: str, scratch: Path, options: list[str]) -> list[str | Path]:
     """A pip for `python`. Ubuntu 20.04's own resolves wrongly and refuses today's wheels."""
     make_venv(python, scratch / "tool", scratch=scratch)
-    own: list[str | Path] = [scratch / "tool/bin/python", "-m", "pip"]
+    own = scratch / "tool/bin/python"
+    newest = newest_pip(own, scratch, options)
+    return [own, newest[0] / "pip"] if newest else [own, "-m", "pip"]
+
+
+def newest_pip(python: str | Path, scratch: Path, options: list[str]) -> list[Path]:
+    """The wheel of the newest pip that `python` can run, if the sources have one."""
+    folder = scratch / "pip"
     try:
-        pip(own, "download", "--retries=1", "-d", scratch / "pip", *options, "pip", scratch=scratch)
+        pip([python, "-m", "pip"], "download", "--retries=1", "-d", folder, *options, "pip", scratch=scratch)
     except Failure:
-        warn("found no newer pip to resolve with; using that of the node's Python")
-        return own
-    return [own[0], next((scratch / "pip").glob("pip-*.whl")) / "pip"]
+        warn("found no newer pip to resolve with; using the one that came with Python")
+    return list(folder.glob("pip-*.whl"))
 
 
 def _chosen(said: list[str], pool: Path, tool: list[str | Path], requirements: list[str], scratch: Path) -> list[str]:
