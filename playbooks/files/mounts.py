@@ -100,10 +100,13 @@ def _mount(wanted: Json, username: str, password: str) -> None:
         else:
             run("timeout", "90", *command)
     except Failure as error:
-        raise Failure(
-            f"cannot mount {source}: {error}; check that this node reaches the master "
-            "on TCP port 2049, and that its kernel has NFS"
-        ) from None
+        fix = "check that this node reaches the master on TCP port 2049, and that its kernel has NFS"
+        if "denied" in str(error):  # nfs-utils 1.3 squashes root on the folders above an export, too.
+            fix = (
+                "check that the master sees this node at its cluster address, and lets others "
+                "pass through the folders above its workspace (`chmod o+x`)"
+            )
+        raise Failure(f"cannot mount {source}: {error}; {fix}") from None
 
 
 def _automount(path: str) -> None:

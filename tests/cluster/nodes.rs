@@ -72,6 +72,25 @@ fn clones_of_a_cloud_image_each_resolve_their_own_name() {
     lab.distgl("setup -i inventory.ini --tags network").unchanged();
 }
 
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn setup_waits_for_a_first_boot_and_keeps_its_names_in_cloud_inits_template() {
+    let lab = Lab::containers(1);
+    let first_boot = "mkdir -p /etc/cloud/{cloud.cfg.d,templates}
+        echo \"# Your system has configured 'manage_etc_hosts' as True.\" >>/etc/hosts
+        mv /etc/apt/sources.list /root/
+        systemd-run --no-block --unit cloud-final --service-type oneshot \\
+            sh -c 'until test -e /root/go; do sleep 0.2; done; mv /root/sources.list /etc/apt/'";
+    lab.on(1, first_boot).success();
+    let mut run = lab.spawn("setup -i hosts --tags system,network");
+    run.wait_for("RETRYING");
+    lab.on(1, "touch /root/go").success();
+    run.wait().success();
+    assert!(lab.requests().contains("/Packages"));
+    lab.on(1, "cat /etc/cloud/templates/hosts.debian.tmpl").says("10.77.0.1 host1 # distgl");
+    lab.distgl("setup -i hosts --tags system,network").unchanged();
+}
+
 /// On light hosts, since a container may not change its packet filter.
 #[test]
 #[ignore = "needs the lab: run scripts/test"]

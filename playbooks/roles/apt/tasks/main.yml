@@ -8,6 +8,17 @@
     venv_package: "python{{ cluster.python_version }}-venv"
   when: upgrades or missing | length > 0
   block:
+    # sshd starts first. `cloud-init status --wait` would wait for ever where cloud-init never runs.
+    - name: Wait for cloud-init, which rewrites apt's sources on the first boot
+      ansible.builtin.command: systemctl list-jobs --no-legend cloud-config.service cloud-final.service
+      register: booting
+      until: "'cloud-' not in booting.stdout | default('')"
+      retries: "{{ apt_lock_timeout | int // 3 + 1 }}"
+      delay: 3
+      when: survey.cloud_init and survey.systemd and not ansible_check_mode
+      changed_when: false
+      failed_when: false
+
     # Unlike the apt module, this does not fail on one dead mirror, which offline nodes all have.
     - name: Refresh apt's lists
       ansible.builtin.command: apt-get update -o Acquire::Retries=1 -o Acquire::http::Timeout=20
@@ -39,7 +50,7 @@
         msg: >-
           apt has no {{ lacking | join(', ') }} on this node.
           {{ 'Choose a python_version that it has, add a source that has Python ' ~ cluster.python_version
-             ~ ' (on Ubuntu: universe, or the deadsnakes PPA), or set python_executable to a Python on the nodes.'
+             ~ ' (Ubuntu 20.04 has 3.8 and 3.9, in universe), or set python_executable to a Python on the nodes.'
              if venv_package in lacking else 'Give the node an apt mirror that it can reach.' }}
       vars:
         lacking: >-

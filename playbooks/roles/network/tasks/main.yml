@@ -28,6 +28,21 @@
     index_var: position
   delegate_to: "{{ item }}"
 
+# User data outranks cloud.cfg.d. Where cloud-init writes /etc/hosts, it leaves this word in a comment.
+- name: Give cloud-init's template the same names
+  ansible.builtin.copy:
+    src: /etc/hosts
+    remote_src: true
+    dest: /etc/cloud/templates/hosts.debian.tmpl
+    mode: "0644"
+  loop: "{{ acts_for }}"
+  loop_control:
+    index_var: position
+  delegate_to: "{{ item }}"
+  when:
+    - (survey if item == inventory_hostname else master_survey).cloud_init
+    - "'manage_etc_hosts' in hosts_files.results[position].content | b64decode"
+
 - name: Let the other nodes through ufw
   ansible.builtin.command:
     argv: "{{ node_python }}"
