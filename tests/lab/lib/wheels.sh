@@ -43,9 +43,9 @@ venv_image() {
 
 # A venv holds absolute paths, so it is built inside a host, at the path where hosts will see it.
 build_venv() (
-    local lab=(env "DISTGL_LAB=$1.lab" "$SELF")
+    lab=(env "DISTGL_LAB=$1.lab" "$SELF") # not local: after a failure, the trap would no longer see it
     trap '"${lab[@]}" down' EXIT
-    "${lab[@]}" up light 1 --wheels "$2" --share "$VENV_PATH"
+    "${lab[@]}" up light 1 --wheels "$2" --share "$VENV_PATH" --owner "$BASHPID"
     "${lab[@]}" on 1 sh -ec "apt-get update; apt-get install -y --no-install-recommends python3.9-venv
         python3.9 -m venv $VENV_PATH
         $VENV_PATH/bin/pip install --no-cache-dir --no-deps --no-index --find-links http://$HUB/wheels/ \
@@ -57,7 +57,7 @@ build_venv() (
 extend_venv() (
     lab=(env "DISTGL_LAB=$1.lab" "$SELF")
     trap '"${lab[@]}" down' EXIT
-    "${lab[@]}" up light 1 --wheels "$3" --share "$VENV_PATH"
+    "${lab[@]}" up light 1 --wheels "$3" --share "$VENV_PATH" --owner "$BASHPID"
     cp -al "$2"/* "$1.lab/share/"
     "${lab[@]}" on 1 sh -ec "apt-get update; apt-get install -y --no-install-recommends python3-distutils
         $VENV_PATH/bin/pip install --no-cache-dir --no-deps --no-index --find-links http://$HUB/wheels/ \
