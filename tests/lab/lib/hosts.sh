@@ -8,7 +8,7 @@ NO_HARDWARE=(setpriv --bounding-set "-sys_module,-sys_rawio,-sys_time")
 # Writes the files that tell host I from the others, as a layer over the common root.
 write_identity() {
     local layer=$LAB/hosts/$1/identity uuid
-    mkdir -p "$layer"/{etc/ssh,home/ubuntu/.ssh,root/.ssh} "$LAB/hosts/$1"/{upper,root}
+    mkdir -p "$layer"/{etc/ssh,home/ubuntu/.ssh,root/.ssh} "$LAB/hosts/$1/upper"
     ssh-keygen -q -t ed25519 -N '' -C '' -f "$layer/etc/ssh/ssh_host_ed25519_key"
     echo "host$1,$NET.$1 $(<"$layer/etc/ssh/ssh_host_ed25519_key.pub")" >>"$LAB/known_hosts"
     echo "host$1" >"$layer/etc/hostname"
