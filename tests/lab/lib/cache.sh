@@ -18,7 +18,7 @@ cached() {
             trap 'tail -n 30 "$folder.log" >&8; echo "lab: could not build $name" >&8' EXIT
             rm -rf --one-file-system "$folder.part"
             mkdir "$folder.part"
-            LC_ALL=C "$3" "$folder.part" "${@:4}" </dev/null >"$folder.log" 2>&1 8>&- 9>&-
+            (LC_ALL=C "$3" "$folder.part" "${@:4}") </dev/null >"$folder.log" 2>&1 8>&- 9>&-
             mv -T "$folder.part" "$folder"
             trap - EXIT
         ) 8>&2 9>"$folder.lock"
