@@ -64,7 +64,8 @@ pub fn boot_ids(lab: &Lab, hosts: usize) -> Vec<String> {
 /// Runs the real `ansible-playbook` in the hub.
 pub fn ansible_playbook(lab: &Lab, arguments: &str) -> Outcome {
     let mut find = Command::new("bash");
-    find.args(["-ec", "source scripts/lib/install.sh; ansible_folder"]).current_dir(repository(""));
+    find.args(["-ec", "source scripts/lib/install.sh; any_ansible_folder"])
+        .current_dir(repository(""));
     let folder = Running::start(&mut find).wait().success().stdout;
     lab.in_hub(&format!("{}/ansible-playbook {arguments}", folder.trim()))
 }

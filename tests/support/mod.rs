@@ -23,7 +23,11 @@ pub use lab::{HUB, Lab, WORKSPACE};
 pub use process::{Outcome, Recap, Running};
 pub use rustix::process::Signal;
 
-pub const DISTGL: &str = env!("CARGO_BIN_EXE_distgl");
+/// `scripts/release --check` builds the tests to run the binary that it has packed.
+pub const DISTGL: &str = match option_env!("DISTGL_TEST_BINARY") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_distgl"),
+};
 
 /// How long anything may take before it counts as a hang. Generous, since machines can be busy.
 pub const PATIENCE: Duration = Duration::from_secs(300);
