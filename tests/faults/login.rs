@@ -132,3 +132,15 @@ fn sudo_works_where_it_requires_a_terminal() {
     lab.play(&as_root(&format!("{TOUCH}\n- raw: touch /root/raw")), "").success();
     lab.on(1, "test -e /root/done -a -e /root/raw").success();
 }
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn sudo_works_in_another_language_and_through_a_login_shell() {
+    let lab = Lab::light(1);
+    lab.on(1, "echo 'Defaults requiretty,use_pty' >>/etc/sudoers").success();
+    lab.on(1, "echo 'export LC_ALL=C.UTF-8 LANGUAGE=de' >/home/ubuntu/.bashrc").success();
+    lab.in_hub("ssh host1 sudo true").failure().says("ein TTY");
+    let tasks = format!("{TOUCH}\n- raw: touch /root/raw");
+    lab.play(&as_root(&tasks), "-e ansible_become_flags=-i").success();
+    lab.on(1, "test -e /root/done -a -e /root/raw").success();
+}
