@@ -8,6 +8,9 @@ use crate::origin::Origin;
 use crate::secrets;
 use crate::value::Value;
 
+/// In bytes. Drawing a line costs many times its length, and a generated file may be all one line.
+const LONGEST_QUOTED_LINE: usize = 4096;
+
 /// `Display` gives one line, for task results. `render` also quotes the source.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
@@ -81,7 +84,8 @@ impl Diagnostic {
 
 /// The line at `origin`, unless it may hold a secret that is not registered yet.
 fn quotable_line(origin: &Origin) -> Option<&str> {
-    let line = origin.file.text.lines().nth(origin.line.checked_sub(1)? as usize)?;
+    let line =
+        origin.file.line(origin.line as usize).filter(|line| line.len() <= LONGEST_QUOTED_LINE)?;
     let file_name = origin.path().file_name().unwrap_or_default().to_string_lossy();
     let risky = origin.file.confidential
         || secrets::is_suggested_by(line)
@@ -103,6 +107,7 @@ pub fn near_miss<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> O
     let allowed = if typed.len() < 6 { 1 } else { 2 };
     known
         .into_iter()
+        .filter(|name| name.len().abs_diff(typed.len()) <= allowed * char::MAX.len_utf8())
         .map(|name| (strsim::damerau_levenshtein(&typed, &name.to_lowercase()), name))
         .filter(|(distance, _)| *distance <= allowed)
         .min()

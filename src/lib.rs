@@ -21,6 +21,7 @@ pub mod playbook;
 pub mod remote;
 pub mod report;
 pub mod secrets;
+pub mod sync;
 pub mod template;
 pub mod text;
 pub mod transfer;

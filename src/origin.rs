@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A file that was read, kept so that errors can quote it.
 #[derive(Debug)]
@@ -12,11 +12,29 @@ pub struct SourceFile {
     pub text: String,
     /// Set for decrypted files, whose lines are never quoted.
     pub confidential: bool,
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 impl SourceFile {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), confidential: false })
+        Self::with(path.into(), text.into(), false)
+    }
+
+    pub fn secret(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
+        Self::with(path.into(), text.into(), true)
+    }
+
+    fn with(path: PathBuf, text: String, confidential: bool) -> Arc<Self> {
+        Arc::new(Self { path, text, confidential, line_starts: OnceLock::new() })
+    }
+
+    /// Counts from 1. It takes no search, as a long file may earn a warning on every line.
+    pub fn line(&self, number: usize) -> Option<&str> {
+        let starts = self.line_starts.get_or_init(|| {
+            let after_breaks = self.text.match_indices('\n').map(|(offset, _)| offset as u32 + 1);
+            std::iter::once(0).chain(after_breaks).collect()
+        });
+        self.text.get(*starts.get(number.checked_sub(1)?)? as usize..)?.lines().next()
     }
 }
 

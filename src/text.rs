@@ -81,9 +81,14 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     })
 }
 
+/// From `HOME` alone: a static build cannot ask the user database.
+pub fn home() -> Option<PathBuf> {
+    std::env::var_os("HOME").filter(|home| !home.is_empty()).map(PathBuf::from)
+}
+
 /// Replaces a leading `~`, which no shell has seen in a file or after `=` or `@`.
 pub fn expand_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+    match (Path::new(path).strip_prefix("~"), home()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),
     }

@@ -16,8 +16,7 @@ use crate::config::Gathering;
 use crate::map;
 use crate::playbook::{Play, Step, Task};
 use crate::template::Templar;
-use crate::value::{Map, Value};
-use crate::vars::{Layer, Level};
+use crate::vars::{Layer, Level, Roster};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
@@ -55,11 +54,10 @@ pub struct Batch {
     pub rescuable_flushes: RefCell<HashSet<Host>>,
     /// The task that was last said to start.
     pub announced: Cell<Option<*const Task>>,
-    name: String,
-    play_hosts: Vec<Host>,
+    pub roster: Arc<Roster>,
+    /// Holds `ansible_play_name`.
+    pub magic: Layer,
     standings: RefCell<HashMap<Host, Standing>>,
-    /// Made again after a host's standing has changed.
-    magic: RefCell<Option<Layer>>,
 }
 
 impl Batch {
@@ -67,21 +65,21 @@ impl Batch {
         run: &Rc<Run>,
         play: &Play,
         name: &str,
-        play_hosts: &[Host],
+        roster: &Arc<Roster>,
         hosts: &[Host],
     ) -> Result<Ending> {
         let templar = run.parser.templar(&play.context, None, &[])?;
         let hosts: Vec<_> = hosts.iter().filter(|host| !run.has_dropped(host)).cloned().collect();
         let strategy = setting(&play.context, &templar, "strategy")?
             .unwrap_or_else(|| run.site.config.strategy.clone());
-        let (pace, ending, finished_roles, tasks_done, throttles, magic) = Default::default();
+        let (pace, ending, finished_roles, tasks_done, throttles) = Default::default();
+        roster.begin_batch(&hosts);
         let batch = Rc::new(Self {
             run: Rc::clone(run),
             in_lockstep: strategy.ends_with("linear"),
             max_fail_percentage: setting(&play.context, &templar, "max_fail_percentage")?,
             handlers: Handlers::new(&play.handlers),
-            name: name.to_owned(),
-            play_hosts: play_hosts.to_vec(),
+            roster: Arc::clone(roster),
             standings: RefCell::new(
                 hosts.iter().map(|host| (Arc::clone(host), Standing::Active)).collect(),
             ),
@@ -93,7 +91,7 @@ impl Batch {
             throttles,
             rescuable_flushes: RefCell::default(),
             announced: Cell::default(),
-            magic,
+            magic: (Level::Magic, Arc::new(map! { "ansible_play_name" => name })),
         });
 
         let groups: Vec<_> =
@@ -101,6 +99,7 @@ impl Batch {
         try_join_all(groups.iter().map(|hosts| batch.sections(play, &templar, hosts))).await?;
 
         run.failed.borrow_mut().extend(batch.with_standing(&batch.hosts, Standing::Failing));
+        batch.hosts.iter().for_each(|host| roster.mark(host, !run.has_dropped(host)));
         let mut ending = batch.ending.get();
         ending.ends_run |=
             !batch.hosts.is_empty() && batch.hosts.iter().all(|host| run.has_dropped(host));
@@ -169,9 +168,9 @@ impl Batch {
     /// Moves those of `hosts` that stand at `from`, and returns them.
     pub fn shift(&self, hosts: &[Host], from: Standing, to: Standing) -> Vec<Host> {
         let moved = self.with_standing(hosts, from);
-        if !moved.is_empty() {
-            self.standings.borrow_mut().extend(moved.iter().map(|host| (Arc::clone(host), to)));
-            self.magic.take();
+        for host in &moved {
+            self.standings.borrow_mut().insert(Arc::clone(host), to);
+            self.roster.mark(host, matches!(to, Standing::Active | Standing::LeavingRole));
         }
         moved
     }
@@ -186,26 +185,5 @@ impl Batch {
         work.await?;
         self.shift(&failing, Standing::Active, Standing::Failing);
         Ok(())
-    }
-
-    /// The variables that describe the play and its remaining hosts.
-    pub fn magic(&self) -> Layer {
-        let remains = |host: &&Host| {
-            !self.run.has_dropped(host)
-                && self.standing(host).is_none_or(|standing| {
-                    matches!(standing, Standing::Active | Standing::LeavingRole)
-                })
-        };
-        let remaining = |hosts: &[Host]| hosts.iter().filter(remains).cloned().collect::<Value>();
-        let make = || -> Map {
-            map! {
-                "ansible_play_name" => &self.name,
-                "ansible_play_hosts_all" => self.play_hosts.clone(),
-                "ansible_play_hosts" => remaining(&self.play_hosts),
-                "ansible_play_batch" => remaining(&self.hosts),
-                "play_hosts" => remaining(&self.hosts),
-            }
-        };
-        self.magic.borrow_mut().get_or_insert_with(|| (Level::Magic, Arc::new(make()))).clone()
     }
 }

@@ -12,6 +12,9 @@ use crate::origin::Origin;
 pub trait Observer {
     fn observe(&self, event: &Event<'_>);
 
+    /// Whether it shows the return values of tasks that succeed.
+    fn shows_results(&self) -> bool;
+
     /// Asks the user. `None` if nobody is there.
     fn ask(&self, prompt: &str, hidden: bool) -> LocalBoxFuture<'static, Option<String>>;
 }

@@ -1,7 +1,7 @@
 //! Notifying handlers, and running those that were notified.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,20 +15,39 @@ use crate::diagnostic::Diagnostic;
 use crate::playbook::Task;
 use crate::value::Value;
 
+#[derive(Default)]
 pub struct Handlers {
     /// In the order in which they run.
     known: RefCell<Vec<Arc<Task>>>,
+    /// The handlers that may answer to a topic. Under `None` are those that have a template for one.
+    by_topic: RefCell<HashMap<Option<String>, Vec<usize>>>,
     /// A handler's index, with a host that waits for it.
     notified: RefCell<HashSet<(usize, Host)>>,
 }
 
 impl Handlers {
     pub fn new(known: &[Arc<Task>]) -> Self {
-        Self { known: known.to_vec().into(), notified: RefCell::default() }
+        let handlers = Self::default();
+        handlers.add(known.to_vec());
+        handlers
     }
 
     pub fn add(&self, handlers: Vec<Arc<Task>>) {
-        self.known.borrow_mut().extend(handlers);
+        let (mut known, mut by_topic) = (self.known.borrow_mut(), self.by_topic.borrow_mut());
+        for handler in handlers {
+            for topic in handler.own("name").into_iter().chain(handler.context.entries("listen")) {
+                let topic = (!topic.has_template()).then(|| topic.to_string());
+                by_topic.entry(topic).or_default().push(known.len());
+            }
+            known.push(handler);
+        }
+    }
+
+    fn candidates(&self, topic: &str) -> BTreeSet<usize> {
+        let without_role = topic.match_indices(" : ").map(|(at, mark)| &topic[at + mark.len()..]);
+        let keys = without_role.chain([topic]).map(|name| Some(name.to_owned())).chain([None]);
+        let by_topic = self.by_topic.borrow();
+        keys.filter_map(|key| by_topic.get(&key)).flatten().copied().collect()
     }
 }
 
@@ -63,12 +82,16 @@ impl Batch {
     /// in the last list that has one.
     fn handlers_for(&self, topic: &str) -> Result<Vec<usize>> {
         let (mut found, mut named, mut listener_names) = (Vec::new(), None, HashSet::new());
-        for (index, handler) in self.handlers.known.borrow().iter().enumerate().rev() {
+        let known = self.handlers.known.borrow();
+        for index in self.handlers.candidates(topic).into_iter().rev() {
+            let handler = &known[index];
             let text = |value: &Value| -> Result<String> {
                 if !value.has_template() {
                     return Ok(value.to_string());
                 }
-                let templar = self.run.parser.templar(&handler.context, None, &[self.magic()])?;
+                let (parser, context) = (&self.run.parser, &handler.context);
+                let scope = parser.scope(context, None, std::slice::from_ref(&self.magic))?;
+                let templar = parser.templar_of(scope.in_play(&self.roster), context);
                 Ok(templar.render(value).unwrap_or_else(|_| value.clone()).to_string())
             };
             let name = handler.own("name").map(text).transpose()?;
@@ -106,7 +129,7 @@ impl Batch {
         hosts: &'a [Host],
     ) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            for index in 0.. {
+            for index in (0..).take_while(|_| !self.handlers.notified.borrow().is_empty()) {
                 let Some(handler) = self.handlers.known.borrow().get(index).cloned() else { break };
                 let mut waiting = self.with_standing(hosts, Standing::Active);
                 waiting.retain(|host| {

@@ -1,5 +1,6 @@
 //! Dynamic includes: each host says what it includes, then hosts that agree go on together.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -83,6 +84,7 @@ impl Batch {
 
     fn load(&self, task: &Task, inclusion: &Inclusion) -> Result<Parsed> {
         let parser = &self.run.parser;
+        parser.renew_allowance();
         let context = parser.included_context(
             task,
             task.arguments.written.get("apply"),
@@ -98,14 +100,17 @@ impl Batch {
 /// Keeps each host's order, and a host that includes one thing twice does run it twice.
 fn group(chosen: Vec<(Host, Inclusion)>) -> Vec<(Inclusion, Vec<Host>)> {
     let mut groups: Vec<(Inclusion, Vec<Host>)> = Vec::new();
+    let mut alike: HashMap<_, Vec<usize>> = HashMap::new();
     let (mut previous_host, mut from) = (None, 0);
     for (host, inclusion) in chosen {
         if previous_host.replace(host.clone()).as_ref() != Some(&host) {
             from = 0;
         }
-        let found = groups[from..].iter().position(|(other, _)| *other == inclusion);
-        let index = found.map_or(groups.len(), |offset| from + offset);
-        if found.is_none() {
+        let alike = alike.entry((inclusion.subject.clone(), inclusion.label.clone())).or_default();
+        let mut later = alike[alike.partition_point(|index| *index < from)..].iter().copied();
+        let index = later.find(|index| groups[*index].0 == inclusion).unwrap_or(groups.len());
+        if index == groups.len() {
+            alike.push(index);
             groups.push((inclusion, Vec::new()));
         }
         groups[index].1.push(host);

@@ -109,6 +109,9 @@ impl Turn {
             ..Outcome::default()
         };
         let (mut results, mut previous, mut previous_changed) = (Vec::new(), Map::new(), false);
+        // A fact that grows with each item would otherwise be kept at every size that it had.
+        let keeps_facts =
+            self.task.own("register").is_some() || self.batch.run.observer.shows_results();
         for index in 0..items.len() {
             if index > 0 && items.control.pause > 0.0 {
                 let _time_passes = Effect::begin();
@@ -145,6 +148,9 @@ impl Turn {
 
             let mut result = outcome.registered();
             result.extend(variables);
+            if !keeps_facts {
+                result.shift_remove("ansible_facts");
+            }
             let result = Value::from(result);
             previous.extend(self.task.own("register").map(|name| (name.clone(), result.clone())));
             results.push(result);

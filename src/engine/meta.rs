@@ -74,8 +74,10 @@ impl Batch {
             }
             MetaAction::ClearHostErrors => {
                 self.shift(&self.hosts, Standing::Failing, Standing::Ended);
-                self.run.failed.take();
-                self.run.unreachable.take();
+                let cleared = self.run.failed.take().into_iter().chain(self.run.unreachable.take());
+                for host in cleared.filter(|host| self.standing(host).is_none()) {
+                    self.roster.mark(&host, true);
+                }
             }
             MetaAction::RefreshInventory => self.run.site.reload_inventory()?,
             MetaAction::Noop | MetaAction::ResetConnection | MetaAction::ClearFacts => {}

@@ -18,7 +18,7 @@ use crate::playbook::{Parser, Play, TagFilter};
 use crate::remote::{Connection, Pool};
 use crate::template::Templar;
 use crate::value::{Value, from_value};
-use crate::vars::Level;
+use crate::vars::{Level, Roster};
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -141,12 +141,14 @@ impl Run {
             .unwrap_or_default();
         let (mut sizes, mut size, mut waiting) =
             (sizes.one_or_many().iter(), hosts.len(), &hosts[..]);
+        let roster = Arc::new(Roster::new(&hosts));
+        hosts.iter().for_each(|host| roster.mark(host, !self.has_dropped(host)));
         while !waiting.is_empty() {
             size = sizes.next().map_or(Ok(size), |size| batch_size(size, hosts.len()))?;
             let batch;
             (batch, waiting) = waiting.split_at(size.min(waiting.len()));
             self.emit(&Event::PlayStarted { name: &name });
-            let ending = Batch::run(self, play, &name, &hosts, batch).await?;
+            let ending = Batch::run(self, play, &name, &roster, batch).await?;
             if ending.ends_run || ending.ends_play {
                 return Ok(!ending.ends_run);
             }

@@ -246,11 +246,14 @@ impl Batch {
     }
 
     fn spread_failure(&self, task: &Task, is_fatal: bool) {
+        if !self.in_lockstep {
+            return;
+        }
         let failing = self.with_standing(&self.hosts, Standing::Failing).len();
         let share = 100.0 * failing as f64 / self.hosts.len() as f64;
         let too_many =
             !task.context.rescuable && self.max_fail_percentage.is_some_and(|most| share > most);
-        if (is_fatal || too_many) && self.in_lockstep {
+        if is_fatal || too_many {
             self.shift(&self.hosts, Standing::Active, Standing::Failing);
             self.ending.set(Ending { ends_run: too_many, ..self.ending.get() });
         }

@@ -81,6 +81,7 @@ impl Site {
         Parser {
             loader: Arc::clone(&self.loader),
             store: Arc::clone(&self.store),
+            allowance: Default::default(),
             roles_path: self.config.roles_path.clone(),
             collections_path: self.config.collections_path.clone(),
         }

@@ -59,8 +59,9 @@ fn templar_for(
     reading_ahead: bool,
 ) -> Result<Templar> {
     let (parser, context) = (&batch.run.parser, &task.context);
-    let scope =
-        parser.scope(context, Some(host), &[batch.magic(), (Level::Loop, Arc::clone(own))])?;
+    let scope = parser
+        .scope(context, Some(host), &[batch.magic.clone(), (Level::Loop, Arc::clone(own))])?
+        .in_play(&batch.roster);
     let mut fallback = batch.run.site.login.fallback_variables(host, &scope, Some(context));
     let search_path = context.search_path.iter().map(|folder| folder.display().to_string());
     fallback.insert("ansible_search_path".into(), search_path.collect());

@@ -119,9 +119,6 @@ impl Inventory {
 
     /// Completes the inventory once every source is read.
     pub(super) fn settle(&mut self) -> Result<()> {
-        // One pass: taking hosts out of `ungrouped` one by one would be quadratic.
-        let hosts = &self.hosts;
-        self.groups[UNGROUPED].hosts.retain(|host| !hosts[*host].has_named_group());
         (0..self.hosts.len()).for_each(|host| self.settle_host(host));
         self.settle_groups()
     }
@@ -130,10 +127,15 @@ impl Inventory {
     pub(super) fn settle_host(&mut self, host: usize) {
         if self.hosts[host].has_named_group() {
             self.hosts[host].groups.retain(|group| *group != UNGROUPED);
-            self.groups[UNGROUPED].hosts.shift_remove(&host);
         } else {
             self.enrol(host, UNGROUPED);
         }
+    }
+
+    /// Hosts that have left `ungrouped` are passed over here: taking each out would be quadratic.
+    pub(super) fn direct_hosts(&self, group: usize) -> impl DoubleEndedIterator<Item = usize> {
+        let hosts = self.groups[group].hosts.iter().copied();
+        hosts.filter(move |host| group != UNGROUPED || !self.hosts[*host].has_named_group())
     }
 
     /// Puts groups that have no parent under `all`, sets depths, and drops what was cached.

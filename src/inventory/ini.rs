@@ -36,8 +36,8 @@ struct Reader<'a, 'b> {
 }
 
 pub fn read(builder: &mut Builder<'_>, file: &Arc<SourceFile>) -> Result<()> {
-    // Each value follows a line break, `=` or `,`, so this bounds memory before any is built.
-    if file.text.bytes().filter(|byte| b"\n=,".contains(byte)).count() > VALUE_LIMIT {
+    // Each value follows a line break, `=`, `,` or bracket, so this bounds memory before any is built.
+    if file.text.bytes().filter(|byte| b"\n=,[({".contains(byte)).count() > VALUE_LIMIT {
         let name = file.path.display();
         return Err(Diagnostic::new(format!("{name} is over the limit of {VALUE_LIMIT} values")));
     }

@@ -83,7 +83,7 @@ impl Inventory {
         group: usize,
         is_shown: &HashSet<&Arc<str>>,
     ) -> impl DoubleEndedIterator<Item = &'a Arc<str>> {
-        let names = self.groups[group].hosts.iter().map(|host| self.host_name(*host));
+        let names = self.direct_hosts(group).map(|host| self.host_name(host));
         names.filter(move |name| group != ALL && is_shown.contains(name))
     }
 }

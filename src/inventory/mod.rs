@@ -54,6 +54,7 @@ struct Host {
 #[derive(Clone, Default)]
 struct Group {
     origin: Option<Origin>,
+    /// Read it through `direct_hosts`.
     hosts: IndexSet<usize>,
     children: IndexSet<usize>,
     parents: Vec<usize>,
@@ -143,8 +144,8 @@ impl Inventory {
     fn members_of(&self, group: usize) -> &[Arc<str>] {
         self.groups[group].members.get_or_init(|| {
             let family = self.reach([group], |group| group.children.iter());
-            let hosts: IndexSet<_> = family.iter().flat_map(|g| &self.groups[*g].hosts).collect();
-            hosts.into_iter().map(|host| Arc::clone(self.host_name(*host))).collect()
+            let hosts: IndexSet<_> = family.iter().flat_map(|g| self.direct_hosts(*g)).collect();
+            hosts.into_iter().map(|host| Arc::clone(self.host_name(host))).collect()
         })
     }
 

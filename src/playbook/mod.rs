@@ -2,6 +2,7 @@
 //! left for the engine, which calls back here when a host reaches one.
 
 mod action;
+mod allowance;
 mod argument_spec;
 mod context;
 mod keywords;
@@ -12,9 +13,10 @@ mod tags;
 mod task;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub use action::{Action, Arguments, Control, MetaAction};
+pub use allowance::Allowance;
 pub use context::Context;
 pub use play::{Play, PlayVariables};
 pub use role::{Role, RoleRequest};
@@ -22,6 +24,8 @@ pub use tags::TagFilter;
 pub use task::{Loop, Task};
 
 use crate::diagnostic::Diagnostic;
+use crate::sync::lock;
+use crate::value::Value;
 use crate::vars::Store;
 use crate::yaml::Loader;
 
@@ -51,6 +55,18 @@ pub struct Parser {
     pub store: Arc<Store>,
     pub roles_path: Vec<PathBuf>,
     pub collections_path: Vec<PathBuf>,
+    pub allowance: Mutex<Allowance>,
+}
+
+impl Parser {
+    /// Call before parsing a playbook or an include.
+    pub fn renew_allowance(&self) {
+        *lock(&self.allowance) = Allowance::default();
+    }
+
+    fn spend(&self, tasks: usize, entry: &Value) -> Result<()> {
+        lock(&self.allowance).spend(tasks, entry)
+    }
 }
 
 /// Steps, with what the roles among them add to their play.

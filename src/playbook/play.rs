@@ -1,17 +1,20 @@
 //! Plays, the files that hold them, and the variables that a whole play sees.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use indexmap::IndexSet;
 
 use super::action::short_name;
-use super::{Context, Parsed, Parser, Result, Role, RoleRequest, Step, Task, keywords, tasks_in};
+use super::{
+    Allowance, Context, Parsed, Parser, Result, Role, RoleRequest, Step, Task, keywords, tasks_in,
+};
 use crate::diagnostic::Diagnostic;
-use crate::map;
+use crate::sync::lock;
 use crate::template::Templar;
-use crate::value::{Map, Value};
+use crate::value::{Kind, Map, Value};
 use crate::vars::{HostScope, Layer, Level};
+use crate::{map, yaml};
 
 const DEEPEST_PLAYBOOK_IMPORT: usize = 50;
 
@@ -42,7 +45,7 @@ struct Shared {
 
 impl PlayVariables {
     fn shared(&self) -> MutexGuard<'_, Shared> {
-        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shared)
     }
 
     pub fn add(&self, level: Level, variables: Arc<Map>) {
@@ -58,14 +61,16 @@ impl PlayVariables {
                 .filter(|(level, layer)| *level != Level::Parameters && !layer.is_empty())
                 .cloned(),
         );
-        shared.roles.insert(role.name.clone());
-        shared.name_roles();
+        if shared.roles.insert(role.name.clone()) {
+            shared.name_roles();
+        }
     }
 
     pub(super) fn note_dependency(&self, role: &Role) {
         let mut shared = self.shared();
-        shared.dependencies.insert(role.name.clone());
-        shared.name_roles();
+        if shared.dependencies.insert(role.name.clone()) {
+            shared.name_roles();
+        }
     }
 }
 
@@ -150,7 +155,12 @@ impl Parser {
                 .iter()
                 .find(|path| path.is_file())
             {
-                return Ok(Some(Arc::new(self.loader.load_vars(path)?)));
+                // Shared, as every task on every host comes here.
+                let document = self.loader.load(path)?;
+                return Ok(Some(match document.kind() {
+                    Kind::Map(variables) => Arc::clone(variables),
+                    _ => Arc::new(yaml::into_variables(&document)?),
+                }));
             }
         }
         Err(Diagnostic::about(entry, format!("the vars file {entry} was not found")))
@@ -158,6 +168,7 @@ impl Parser {
 
     /// Parses a playbook and all that it imports, and refuses what could never run.
     pub fn playbook(&self, path: &Path) -> Result<Vec<Play>> {
+        self.renew_allowance();
         let plays = self.plays(path, &[])?;
         plays.iter().try_for_each(|play| self.preflight(play))?;
         Ok(plays)
@@ -178,6 +189,7 @@ impl Parser {
             .unwrap_or_default();
         let mut plays = Vec::new();
         for entry in entries {
+            self.spend(Allowance::PLAY, entry)?;
             let mut fields = keywords::mapping(entry, "a play")?.clone();
             let is_import = |key: &Value| {
                 ["import_playbook", "include"].contains(&short_name(&key.to_string()))

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Context, Parsed, Parser, Result, Step, argument_spec, keywords, tasks_in};
+use super::{
+    Allowance, Context, DEEPEST_NESTING, Parsed, Parser, Result, Step, argument_spec, keywords,
+    tasks_in,
+};
 use crate::diagnostic::Diagnostic;
 use crate::map;
 use crate::value::{Map, Value, from_value};
@@ -109,6 +112,11 @@ impl Parser {
         context: &Context,
         dependants: &[&Path],
     ) -> Result<Loaded> {
+        self.spend(Allowance::ROLE, &request.name)?;
+        if dependants.len() >= DEEPEST_NESTING {
+            let message = format!("roles depend on others more than {DEEPEST_NESTING} levels deep");
+            return Err(Diagnostic::about(&request.name, message));
+        }
         let name = self.templar(context, None, &[])?.render(&request.name)?.to_string();
         let path = self
             .find_role(&name, context, dependants)
@@ -171,6 +179,7 @@ impl Parser {
         parsed: &mut Parsed,
     ) -> Result<Vec<Step>> {
         let Loaded { role, meta, dependencies } = loaded;
+        self.spend(0, &request.name)?;
         let origin = request.name.origin();
         let with_role = Arc::new(parent.child(Map::new(), Level::Task, origin)?.in_role(role));
         let context =

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::action::Arguments;
-use super::{Action, Block, Context, Control, Parsed, Parser, Result, RoleRequest, Step, keywords};
+use super::{
+    Action, Allowance, Block, Context, Control, Parsed, Parser, Result, RoleRequest, Step, keywords,
+};
 use crate::diagnostic::Diagnostic;
 use crate::map;
 use crate::origin::Origin;
@@ -88,6 +90,7 @@ impl Parser {
     ) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for entry in keywords::list(list, "a list of tasks")? {
+            self.spend(1, entry)?;
             let fields = keywords::mapping(entry, "a task")?;
             if ["block", "rescue", "always"].iter().any(|part| fields.contains_key(*part)) {
                 steps.push(self.block(entry, fields, context, parsed)?);
@@ -128,6 +131,7 @@ impl Parser {
     }
 
     fn import(&self, task: &Task, parsed: &mut Parsed) -> Result<Vec<Step>> {
+        self.spend(Allowance::IMPORT, &task.action_name)?;
         if task.looping.is_some() {
             let name = task.action.name();
             return Err(Diagnostic::about(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use console::Style;
 use indicatif::{MultiProgress, ProgressDrawTarget};
@@ -16,6 +16,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use crate::diagnostic::Diagnostic;
 use crate::remote::Prompter;
 use crate::secrets;
+use crate::sync::lock;
 
 /// The live lines at the bottom of the terminal. Printing goes above them.
 pub fn bars() -> &'static MultiProgress {
@@ -112,9 +113,7 @@ impl<S: tracing::Subscriber> Layer<S> for Log {
             let _ = write!(text, "{value:?}");
         });
         let is_warning = *event.metadata().level() == Level::WARN;
-        if !is_warning
-            || self.seen.lock().unwrap_or_else(PoisonError::into_inner).insert(text.clone())
-        {
+        if !is_warning || lock(&self.seen).insert(text.clone()) {
             eprint(&text);
         }
     }

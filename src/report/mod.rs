@@ -35,24 +35,30 @@ trait View {
 /// Shows a run in the way that suits where the output goes.
 pub struct Reporter {
     views: RefCell<Vec<Box<dyn View>>>,
+    shows_results: bool,
 }
 
 impl Reporter {
     pub fn new(options: ViewOptions) -> Self {
         let timing = Box::new(timing::Timing::new(&options));
+        let shows_results = options.json || options.verbosity > 0;
         let view: Box<dyn View> = match options {
             ViewOptions { json: true, .. } => Box::new(json::Json),
             ViewOptions { verbosity: 0, .. } if is_terminal() => Box::new(live::Live::default()),
             _ => Box::new(plain::Plain::new(options)),
         };
         // The timing comes first, so that the output ends with the recap.
-        Self { views: RefCell::new(vec![timing, view]) }
+        Self { views: RefCell::new(vec![timing, view]), shows_results }
     }
 }
 
 impl Observer for Reporter {
     fn observe(&self, event: &Event<'_>) {
         self.views.borrow_mut().iter_mut().for_each(|view| view.show(event));
+    }
+
+    fn shows_results(&self) -> bool {
+        self.shows_results
     }
 
     fn ask(&self, prompt: &str, hidden: bool) -> LocalBoxFuture<'static, Option<String>> {

@@ -176,6 +176,7 @@ impl Templar {
 
     fn compile_file(&self, path: &Path, form: Form, syntax: &Syntax) -> Result<Arc<Program>> {
         let file = self.loader.source(path)?;
+        limits::scan(file.text.len())?;
         let name = path.to_string_lossy();
         compile::file(&name, &file.text, form, syntax)
             .map_err(|failure| self.place_in_file(failure.error, &name, failure.line))

@@ -9,8 +9,9 @@ use minijinja::{Error, State};
 use super::arguments::Arguments;
 use super::compile::Program;
 use super::error::{Result, TemplateError, fail};
-use super::python::{self, Dict, Failed, Omit, Python, lock};
+use super::python::{self, Dict, Failed, Omit, Python};
 use super::{Templar, Val, limits, lookups, runtime};
+use crate::sync::lock;
 use crate::value::{Kind, Value};
 
 pub struct Globals {
@@ -100,7 +101,6 @@ fn emit(context: &Context, mut given: Arguments) -> Result<Val> {
     if !Failed::is_missing_else(&piece) {
         piece.checked()?;
     }
-    limits::spend(1)?;
     if piece.is_none() {
         return Ok("".into());
     }
@@ -187,6 +187,7 @@ impl Object for Function {
         _: &mut State<'_, '_>,
         given: &[Val],
     ) -> std::result::Result<Val, Error> {
+        limits::spend(1)?;
         Ok((self.body)(&self.context, Arguments::new(given))?)
     }
 }

@@ -1,19 +1,32 @@
 //! Bounds on what one template may cost, the variables and files that it uses included.
+//!
+//! A step is about 100 ns of work. What is allocated counts by itself, as work and as memory, at
+//! the next `spend`. So code reports only work that allocates nothing, and asks before it makes
+//! something much larger than its input.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::error::{Result, TemplateError, fail};
+use super::heap::Usage;
 use crate::diagnostic::Diagnostic;
 use crate::origin::Origin;
-use crate::value::Value;
+use crate::value::{Kind, Value};
 
 const MAX_STEPS: usize = 5_000_000;
-pub const MAX_TEXT_BYTES: usize = 64 << 20;
+const MAX_MEMORY_BYTES: usize = 96 << 20;
+pub const MAX_TEXT_BYTES: usize = 32 << 20;
 const MAX_ITEMS: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
-const BYTES_PER_STEP: usize = 128;
+const ALLOCATIONS_PER_STEP: usize = 3;
+/// Bytes that are copied, compared or searched.
+const BYTES_PER_STEP: usize = 256;
+/// Bytes that are looked at one by one.
+const PARSED_BYTES_PER_STEP: usize = 24;
 const ITEMS_PER_STEP: usize = 8;
+/// The least that an item of a list takes.
+const BYTES_PER_ITEM: usize = size_of::<super::Val>();
+const STEPS_PER_THREAD: usize = 300;
 /// Rendering a variable's own template costs about as much as this many steps.
 const STEPS_PER_TEMPLATE: usize = 16;
 pub const STEPS_PER_FILE: usize = 100;
@@ -25,6 +38,8 @@ const LARGE_STACK_BYTES: usize = 256 << 20;
 struct Meter {
     running: bool,
     steps: usize,
+    /// The thread's heap usage, less what this template has caused.
+    start: Usage,
     output_bytes: usize,
     depth: usize,
     on_large_stack: bool,
@@ -38,49 +53,136 @@ thread_local! {
 
 /// Gives `work` a fresh allowance, unless it is a part of work that already has one.
 pub fn metered<T>(work: impl FnOnce() -> T) -> T {
-    if METER.with_borrow_mut(|meter| std::mem::replace(&mut meter.running, true)) {
+    if METER.with_borrow(|meter| meter.running) {
         return work();
     }
+    METER.with_borrow_mut(|meter| (meter.running, meter.start) = (true, Usage::now()));
     let result = work();
     METER.take();
     result
 }
 
-pub fn spend(steps: usize) -> Result<()> {
-    let spent = METER.with_borrow_mut(|meter| {
-        meter.steps = meter.steps.saturating_add(steps);
-        meter.steps
-    });
-    if spent > MAX_STEPS {
+/// For work that is done once in a process, and so must not count against whoever needs it first.
+pub fn unmetered<T>(work: impl FnOnce() -> T) -> T {
+    let (steps, used) = METER.with_borrow(|meter| (meter.steps, Usage::since(meter.start)));
+    let result = work();
+    METER.with_borrow_mut(|meter| (meter.steps, meter.start) = (steps, Usage::now().without(used)));
+    result
+}
+
+/// Outside a template, as for a module's regular expression, everything is free.
+fn charge(steps: usize, coming_bytes: usize) -> Result<()> {
+    let Some((steps, used)) = METER.with_borrow_mut(|meter| {
+        meter.running.then(|| {
+            meter.steps = meter.steps.saturating_add(steps);
+            (meter.steps, Usage::since(meter.start))
+        })
+    }) else {
+        return Ok(());
+    };
+    if steps.saturating_add(used.blocks / ALLOCATIONS_PER_STEP + used.bytes / BYTES_PER_STEP)
+        > MAX_STEPS
+    {
         fail!("the template takes more than the limit of {MAX_STEPS} steps");
+    }
+    if used.held().saturating_add(coming_bytes) > MAX_MEMORY_BYTES {
+        fail!("the template needs more than the limit of {} MiB of memory", MAX_MEMORY_BYTES >> 20);
     }
     Ok(())
 }
 
+pub fn spend(steps: usize) -> Result<()> {
+    charge(steps, 0)
+}
+
+/// Call before work that takes this much memory at once.
+pub fn reserve(bytes: usize) -> Result<()> {
+    charge(0, bytes)
+}
+
+/// Call for copying, comparing or searching this much text.
+pub fn scan(bytes: usize) -> Result<()> {
+    if bytes < BYTES_PER_STEP { Ok(()) } else { spend(bytes / BYTES_PER_STEP) }
+}
+
+/// Call for going through this much text character by character.
+pub fn parse(bytes: usize) -> Result<()> {
+    spend(bytes / PARSED_BYTES_PER_STEP)
+}
+
+/// Call while a text grows.
 pub fn check_text(bytes: usize) -> Result<()> {
     if bytes > MAX_TEXT_BYTES {
         fail!("the template makes text larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20);
     }
-    Ok(())
+    spend(0)
 }
 
 /// Call before making a text of this size.
 pub fn allow_text(bytes: usize) -> Result<()> {
     check_text(bytes)?;
-    spend(bytes / BYTES_PER_STEP)
+    reserve(bytes)
 }
 
+/// Call while a list grows.
 pub fn check_items(count: usize) -> Result<()> {
     if count > MAX_ITEMS {
         fail!("the template makes a list longer than the limit of {MAX_ITEMS} items");
     }
-    Ok(())
+    spend(0)
 }
 
 /// Call before making a list of this length.
 pub fn allow_items(count: usize) -> Result<()> {
     check_items(count)?;
-    spend(count / ITEMS_PER_STEP)
+    charge(count / ITEMS_PER_STEP, count * BYTES_PER_ITEM)
+}
+
+/// A value's size when it is written out. Its parts may be shared, so its memory does not tell.
+#[derive(Default)]
+pub struct Extent {
+    pub values: usize,
+    pub text_bytes: usize,
+    /// The depths of all values, added up.
+    pub levels: usize,
+}
+
+impl Extent {
+    /// Pays for the walk, which bounds any later one.
+    pub fn of(value: &Value) -> Result<Self> {
+        let mut extent = Self::default();
+        extent.add(value, 0)?;
+        Ok(extent)
+    }
+
+    fn add(&mut self, value: &Value, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return too_deep();
+        }
+        (self.values, self.levels) = (self.values + 1, self.levels + depth);
+        match value.kind() {
+            Kind::Text(text) | Kind::Sealed(text) => {
+                self.text_bytes += text.len();
+                scan(text.len())
+            }
+            Kind::List(items) => {
+                spend(1 + items.len() / 4)?;
+                items.iter().try_for_each(|item| self.add(item, depth + 1))
+            }
+            Kind::Map(map) => {
+                spend(1 + map.len() / 2)?;
+                map.iter().flat_map(<[_; 2]>::from).try_for_each(|part| self.add(part, depth + 1))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Call before turning the value into text, which takes this much for each value on the way.
+    pub fn allow_writing(&self, bytes_per_value: usize) -> Result<()> {
+        check_text(self.text_bytes + self.values)?;
+        parse(self.text_bytes)?;
+        charge(self.values, self.text_bytes + self.values.saturating_mul(bytes_per_value))
+    }
 }
 
 pub fn allow_output(bytes: usize) -> Result<()> {
@@ -91,13 +193,15 @@ pub fn allow_output(bytes: usize) -> Result<()> {
     check_text(total)
 }
 
+fn too_deep<T>() -> Result<T> {
+    fail!("values or templates nest deeper than the limit of {MAX_DEPTH}, or contain themselves")
+}
+
 /// Runs one level of a recursion.
 pub fn nested<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     let depth = METER.with_borrow(|meter| meter.depth);
     if depth >= MAX_DEPTH {
-        fail!(
-            "values or templates nest deeper than the limit of {MAX_DEPTH}, or contain themselves"
-        );
+        return too_deep();
     }
     spend(1)?;
     METER.with_borrow_mut(|meter| meter.depth += 1);
@@ -110,18 +214,33 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
     if METER.with_borrow(|meter| meter.on_large_stack) {
         return work();
     }
-    let meter = Meter { on_large_stack: true, ..METER.take() };
-    let (result, meter) = std::thread::scope(|scope| {
+    let (result, parked) = std::thread::scope(|scope| {
+        let parked = Parked::take();
         let builder = std::thread::Builder::new().stack_size(LARGE_STACK_BYTES);
         let thread = builder.spawn_scoped(scope, || {
-            METER.set(meter);
-            (work(), METER.take())
+            parked.resume(true);
+            (spend(STEPS_PER_THREAD).and_then(|()| work()), Parked::take())
         });
         let thread = thread.map_err(TemplateError::new)?;
         thread.join().map_err(|_| TemplateError::new("the template engine crashed"))
     })?;
-    METER.set(Meter { on_large_stack: false, ..meter });
+    parked.resume(false);
     result
+}
+
+/// A meter on its way to another thread, whose heap is counted apart.
+struct Parked(Meter, Usage);
+
+impl Parked {
+    fn take() -> Self {
+        let meter = METER.take();
+        let used = Usage::since(meter.start);
+        Self(meter, used)
+    }
+
+    fn resume(self, on_large_stack: bool) {
+        METER.set(Meter { on_large_stack, start: Usage::now().without(self.1), ..self.0 });
+    }
 }
 
 /// Runs `work` as the rendering of `template`, and refuses a template that needs its own result.

@@ -10,6 +10,7 @@ mod error;
 mod file;
 mod filters;
 mod globals;
+pub mod heap;
 mod json;
 mod limits;
 mod lookups;
@@ -117,7 +118,12 @@ impl Templar {
         if !value.has_template() {
             return Ok(value.clone());
         }
-        let rendered = match value.kind() {
+        let rendered = limits::metered(|| self.render_templated(value));
+        Ok(rendered.map_err(|error| error.at(value))?.placed_like(value))
+    }
+
+    fn render_templated(&self, value: &Value) -> Result<Value> {
+        match value.kind() {
             Kind::List(items) => {
                 let items = items.iter().map(|item| self.render(item));
                 items.filter(|item| !item.as_ref().is_ok_and(Value::is_omit)).collect()
@@ -132,15 +138,13 @@ impl Templar {
                 }
                 Ok(rendered.into())
             }
-            _ => limits::metered(|| self.import(value).export()).or_else(|error| {
+            _ => self.import(value).export().or_else(|error| {
                 let older =
                     Self { tolerates_broken_hostvars: true, ..self.clone().without_effects() };
-                let retried =
-                    error.undefined.then(|| limits::metered(|| older.import(value).export()));
+                let retried = error.undefined.then(|| older.import(value).export());
                 retried.and_then(Result::ok).ok_or(error)
             }),
-        };
-        Ok(rendered.map_err(|error| error.at(value))?.placed_like(value))
+        }
     }
 
     pub fn variable(&self, name: &str) -> Result<Option<Value>> {

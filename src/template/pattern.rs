@@ -2,15 +2,21 @@
 
 use std::collections::HashMap;
 use std::fmt::Write;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use fancy_regex::Captures;
+use fancy_regex::{Captures, Error, RegexBuilder, RuntimeError};
 
+use super::limits;
 use crate::diagnostic::Diagnostic;
+use crate::sync::lock;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
 const MAX_CACHED: usize = 512;
+
+/// The engine does not tell how much it backtracked. So a search gets a small limit first, and a
+/// template pays for each one that it outgrows.
+const BACKTRACK_LIMITS: [usize; 5] = [128, 2_000, 16_000, 128_000, 1_000_000];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Flags {
@@ -27,24 +33,39 @@ impl Flags {
 
 /// Cheap to clone. Matching fails only when a pattern backtracks beyond the engine's limit.
 #[derive(Clone, Debug)]
-pub struct Regex(Arc<fancy_regex::Regex>);
+pub struct Regex(Arc<Engines>);
+
+/// One for each of the backtrack limits.
+#[derive(Debug)]
+struct Engines {
+    first: fancy_regex::Regex,
+    later: [OnceLock<fancy_regex::Regex>; BACKTRACK_LIMITS.len() - 1],
+    pattern: String,
+}
+
+fn engine(pattern: &str, backtrack_limit: usize) -> std::result::Result<fancy_regex::Regex, Error> {
+    RegexBuilder::new(pattern).backtrack_limit(backtrack_limit).build()
+}
 
 pub struct Match<'t>(Captures<'t, str>);
 
 pub fn compile(pattern: &str, flags: Flags) -> Result<Regex> {
     static CACHE: LazyLock<Mutex<HashMap<(String, Flags), Regex>>> = LazyLock::new(Mutex::default);
-    let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut cache = lock(&CACHE);
     let key = (pattern.to_owned(), flags);
     if let Some(regex) = cache.get(&key) {
         return Ok(regex.clone());
     }
-    let regex = fancy_regex::Regex::new(&translate(pattern, flags)).map_err(|error| {
+    limits::reserve(pattern.len() * 1024)?;
+    let translated = translate(pattern, flags);
+    let first = engine(&translated, BACKTRACK_LIMITS[0]).map_err(|error| {
         Diagnostic::new(format!("`{pattern}` is not a valid regular expression: {error}"))
     })?;
     if cache.len() >= MAX_CACHED {
         cache.clear();
     }
-    Ok(cache.entry(key).or_insert(Regex(Arc::new(regex))).clone())
+    let engines = Engines { first, later: Default::default(), pattern: translated };
+    Ok(cache.entry(key).or_insert(Regex(Arc::new(engines))).clone())
 }
 
 /// Python's `re.escape`.
@@ -138,13 +159,33 @@ fn gave_up(error: fancy_regex::Error) -> Diagnostic {
 }
 
 impl Regex {
+    fn run<T>(&self, search: impl Fn(&fancy_regex::Regex) -> fancy_regex::Result<T>) -> Result<T> {
+        let mut result = search(&self.0.first);
+        for (slot, bounds) in self.0.later.iter().zip(BACKTRACK_LIMITS.windows(2)) {
+            if !matches!(result, Err(Error::RuntimeError(RuntimeError::BacktrackLimitExceeded))) {
+                break;
+            }
+            limits::spend(bounds[0] * 2)?;
+            result = search(match slot.get() {
+                Some(known) => known,
+                None => {
+                    let made = engine(&self.0.pattern, bounds[1]).map_err(gave_up)?;
+                    slot.get_or_init(|| made)
+                }
+            });
+        }
+        result.map_err(gave_up)
+    }
+
     pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.0.is_match(text).map_err(gave_up)
+        limits::parse(text.len())?;
+        self.run(|engine| engine.is_match(text))
     }
 
     /// Python's `re.search`.
     pub fn search<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>> {
-        Ok(self.0.captures(text).map_err(gave_up)?.map(Match))
+        limits::parse(text.len())?;
+        Ok(self.run(|engine| engine.captures(text))?.map(Match))
     }
 
     /// Python's `re.match`.
@@ -156,12 +197,11 @@ impl Regex {
     pub fn matches<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Match<'t>>> {
         let mut next = Some(0);
         std::iter::from_fn(move || {
-            let found = self
-                .0
-                .captures_from_pos(text, next.take()?)
-                .map_err(gave_up)
-                .transpose()?
-                .map(Match);
+            let from = next.take()?;
+            let found = limits::spend(2)
+                .map_err(Diagnostic::from)
+                .and_then(|()| self.run(|engine| engine.captures_from_pos(text, from)));
+            let found = found.transpose()?.map(Match);
             if let Ok(range) = found.as_ref().map(Match::range) {
                 let following =
                     text[range.end..].chars().next().map(|next| range.end + next.len_utf8());
@@ -178,7 +218,7 @@ impl Regex {
             let found = found?;
             replaced += &text[copied..found.range().start];
             replaced += &self.expand(&found, replacement)?;
-            super::limits::check_text(replaced.len().saturating_sub(text.len()))?;
+            limits::check_text(replaced.len().saturating_sub(text.len()))?;
             (copied, made) = (found.range().end, made + 1);
         }
         Ok((replaced + &text[copied..], made))
@@ -199,6 +239,7 @@ impl Regex {
                 named.or((digits > 0).then(|| escape.split_at(digits)))
             {
                 expanded += found.group(self.group_index(name)?).unwrap_or_default();
+                limits::spend(0)?;
                 after
             } else {
                 let (character, length) = replacement_escape(escape)?;
@@ -211,12 +252,12 @@ impl Regex {
 
     /// The number of groups, not counting the whole match.
     pub fn group_count(&self) -> usize {
-        self.0.captures_len() - 1
+        self.0.first.captures_len() - 1
     }
 
     /// The index of the group with this name or number.
     pub fn group_index(&self, name: &str) -> Result<usize> {
-        let by_name = || self.0.capture_names().position(|group| group == Some(name));
+        let by_name = || self.0.first.capture_names().position(|group| group == Some(name));
         (name.parse().ok().or_else(by_name).filter(|index| *index <= self.group_count()))
             .ok_or_else(|| Diagnostic::new(format!("the regular expression has no group `{name}`")))
     }

@@ -39,6 +39,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     add("truth", |value, _| Ok(truth(value)?.into()));
     add("untrue", |value, _| Ok((!truth(value)?).into()));
     add("operand", |value, _| truth(value).map(|_| value.clone()));
+    add("counted", |value, _| Ok(value.clone()));
     add("no_else", |_, _| Ok(Failed::missing_else()));
     add("list", |items, _| Ok(python::list(items.try_iter()?)));
     add("tuple", |items, _| Ok(python::tuple(items.try_iter()?)));
@@ -101,7 +102,11 @@ pub fn output_text(value: &Val) -> Result<String> {
         None if value.is_none() || value.is_omit() || Failed::is_missing_else(value) => {
             String::new()
         }
-        None => value.export()?.to_string(),
+        None => {
+            let value = value.export()?;
+            limits::Extent::of(&value)?.allow_writing(8)?;
+            value.to_string()
+        }
     };
     limits::allow_output(text.len())?;
     Ok(text)

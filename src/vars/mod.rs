@@ -1,10 +1,12 @@
 //! Variable precedence, with each value's origin.
 
+mod roster;
 mod scope;
 mod store;
 
 use std::sync::Arc;
 
+pub use roster::Roster;
 pub use scope::HostScope;
 pub use store::Store;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Layer, Level, Store, merge};
+use super::{Layer, Level, Roster, Store, merge};
 use crate::template::Scope;
 use crate::value::{Map, Value};
 
@@ -14,6 +14,7 @@ pub struct HostScope {
     pub(super) host: Option<Arc<str>>,
     /// Weakest first.
     pub(super) layers: Vec<Layer>,
+    pub(super) roster: Option<Arc<Roster>>,
 }
 
 impl HostScope {
@@ -21,6 +22,10 @@ impl HostScope {
         let place = self.layers.partition_point(|(other, _)| *other <= level);
         self.layers.insert(place, (level, variables.into()));
         self
+    }
+
+    pub fn in_play(self, roster: &Arc<Roster>) -> Self {
+        Self { roster: Some(Arc::clone(roster)), ..self }
     }
 
     /// Every definition of `name`, the winning one first.
@@ -31,7 +36,7 @@ impl HostScope {
             .filter_map(move |(level, layer)| Some((*level, Map::get(layer, name)?)))
     }
 
-    /// The variables that follow from the inventory, made only when they are asked for.
+    /// The variables that follow from the inventory and the play, made only when they are asked for.
     fn derived(&self, name: &str) -> Option<Value> {
         let host = self.host.as_deref();
         match name {
@@ -49,7 +54,7 @@ impl HostScope {
                     .map(|name| name.to_string())
                     .collect(),
             ),
-            _ => None,
+            _ => self.roster.as_ref()?.get(name),
         }
     }
 }
@@ -75,6 +80,7 @@ impl Scope for HostScope {
     fn names(&self) -> Vec<String> {
         let defined = self.layers.iter().flat_map(|(_, layer)| layer.keys().map(Value::to_string));
         let derived = DERIVED.into_iter().filter(|name| self.host.is_some() || *name == "groups");
+        let derived = derived.chain(self.roster.iter().flat_map(|_| Roster::NAMES));
         defined.chain(derived.map(String::from)).collect::<IndexSet<_>>().into_iter().collect()
     }
 

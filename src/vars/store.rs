@@ -1,11 +1,12 @@
 //! The variables that outlive a task: the inventory's, the command line's, and what tasks set.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{HostScope, Layer, Level};
 use crate::inventory::Inventory;
 use crate::map;
+use crate::sync::lock;
 use crate::value::{Map, Value};
 
 const FACT_PREFIX: &str = "ansible_";
@@ -24,10 +25,9 @@ struct Learned {
     facts: Arc<Map>,
     included: Arc<Map>,
     set: Arc<Map>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Not yet in `included` or `set`. The task that learned these still reads those maps, so
+    /// changing them at once would copy every variable for each new one.
+    pending: Vec<(Level, Map)>,
 }
 
 impl Store {
@@ -81,7 +81,14 @@ impl Store {
             if self.is_implicit_localhost(host) {
                 layers.push((Level::Inventory, Arc::new(map! { "ansible_connection" => "local" })));
             }
-            if let Some(Learned { facts, included, set }) = lock(&self.learned).get(host) {
+            if let Some(Learned { facts, included, set, pending }) =
+                lock(&self.learned).get_mut(host)
+            {
+                for (level, variables) in pending.drain(..) {
+                    let layer =
+                        if level == Level::IncludeVars { &mut *included } else { &mut *set };
+                    self.update(Arc::make_mut(layer), &variables);
+                }
                 let learned =
                     [(Level::Facts, facts), (Level::IncludeVars, included), (Level::SetFact, set)];
                 layers.extend(learned.map(|(level, layer)| (level, Arc::clone(layer))));
@@ -89,7 +96,7 @@ impl Store {
         }
         layers.retain(|(_, layer)| !layer.is_empty());
         layers.sort_by_key(|(level, _)| *level);
-        HostScope { store: Arc::clone(self), host: host.cloned(), layers }
+        HostScope { store: Arc::clone(self), host: host.cloned(), layers, roster: None }
     }
 
     /// Keeps what a task learned: at `Facts`, `IncludeVars` or `SetFact`.
@@ -98,8 +105,7 @@ impl Store {
         let learned = learned.entry(Arc::clone(host)).or_default();
         match level {
             Level::Facts => self.add_facts(Arc::make_mut(&mut learned.facts), variables),
-            Level::IncludeVars => self.update(Arc::make_mut(&mut learned.included), variables),
-            _ => self.update(Arc::make_mut(&mut learned.set), variables),
+            _ => learned.pending.push((level, variables.clone())),
         }
     }
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use secrecy::{ExposeSecret, SecretSlice};
 
 use super::envelope::Envelope;
 use crate::diagnostic::Diagnostic;
+use crate::sync::lock;
 use crate::{secrets, text};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -108,7 +109,7 @@ impl Keyring {
     }
 
     fn unlock(&self, ciphertext: &str) -> Result<Opened> {
-        let mut cache = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cache = lock(&self.opened);
         if let Some(opened) = cache.get(ciphertext) {
             return Ok(opened.clone());
         }

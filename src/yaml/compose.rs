@@ -21,7 +21,7 @@ const BYTES_PER_VALUE: usize = 64;
 const DUPLICATE_WARNINGS: usize = 50;
 
 /// Each respelling parses the file again. This bounds the bytes that are parsed for that.
-const RESPELLING_BUDGET: usize = 8 << 20;
+const RESPELLING_BUDGET: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Trust {
@@ -256,6 +256,8 @@ impl<'a> Composer<'a> {
             own.insert(key, value);
         }
         if merged.is_empty() {
+            // Spare room would be most of the memory of a file of small mappings.
+            own.shrink_to_fit();
             return Ok(own);
         }
         merged.extend(own);

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::Result;
 use crate::diagnostic::Diagnostic;
 use crate::origin::SourceFile;
+use crate::sync::lock;
 use crate::text;
 use crate::value::{Kind, Map, Value};
 use crate::vault::{self, Keyring, locked};
@@ -32,7 +33,11 @@ impl Loader {
 
     /// A file's exact bytes, of any size, decrypted if it is a vault file.
     pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        let bytes = std::fs::read(path).map_err(|error| text::unreadable(path, &error))?;
+        self.unseal(path, std::fs::read(path).map_err(|error| text::unreadable(path, &error))?)
+    }
+
+    /// Decrypts the content of `path` if it is a vault file's.
+    pub fn unseal(&self, path: &Path, bytes: Vec<u8>) -> Result<Vec<u8>> {
         if !vault::is_sealed(&bytes) {
             return Ok(bytes);
         }
@@ -47,13 +52,13 @@ impl Loader {
             let plaintext = self.keyring.reveal(&text).map_err(|error| locked(path, error))?;
             text = text::decode(path, plaintext)?;
         }
-        Ok(Arc::new(SourceFile { path: path.into(), text, confidential }))
+        Ok(if confidential { SourceFile::secret(path, text) } else { SourceFile::new(path, text) })
     }
 
     pub fn load(&self, path: &Path) -> Result<Value> {
         let file = path.metadata().map_err(|error| text::unreadable(path, &error))?;
         let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut parsed = lock(&self.parsed);
         if let Some((_, value)) = parsed.get(path).filter(|(known, _)| *known == stamp) {
             return Ok(value.clone());
         }
@@ -75,6 +80,9 @@ pub fn into_variables(value: &Value) -> Result<Map> {
         Kind::Null => return Ok(Map::new()),
         Kind::Text(text) if vault::is_sealed(text.as_bytes()) => {
             "a vault file must start with `$ANSIBLE_VAULT`; remove the lines above that"
+        }
+        Kind::Text(text) if text.contains(":\u{a0}") => {
+            "retype the no-break space after the colon as a space"
         }
         Kind::Text(text) if text.contains('=') => "YAML takes `name: value`, not `name=value`",
         _ => "write one `name: value` per line, with a space after the colon",

@@ -43,7 +43,7 @@ pub fn parse_data_documents(text: &str) -> Result<Vec<Value>> {
 }
 
 fn data_file(text: &str) -> Arc<SourceFile> {
-    Arc::new(SourceFile { path: "YAML text".into(), text: text.into(), confidential: true })
+    SourceFile::secret("YAML text", text)
 }
 
 fn only_document(file: &Arc<SourceFile>, trust: Trust) -> Result<Value> {

@@ -29,18 +29,22 @@ pub fn respell(text: &str, error: &ScanError) -> Option<String> {
 pub fn explain(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
     let marker = error.marker();
     let origin = Origin::new(file, marker.line() as u32, marker.col() as u32 + 1);
-    let line = file.text.lines().nth(marker.line().saturating_sub(1)).unwrap_or_default();
+    let line = |number: usize| file.line(number).unwrap_or_default();
     let message = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep().at(Some(&origin)),
         _ => format!("invalid YAML: {}", error.info()),
     };
-    // A no-break space after a colon makes the line plain text, and only the next one fails.
-    let above = file.text.lines().nth(marker.line().wrapping_sub(2)).unwrap_or_default();
-    let hint = match above.contains(":\u{a0}") {
-        true => Some("the line above has a no-break space; retype it as a space".to_owned()),
-        false => likely_cause(line, error.kind()).map(str::to_owned),
+    // These faults make their own line plain text, so that the parser blames another one.
+    let hint = if line(marker.line().saturating_sub(1)).contains(":\u{a0}") {
+        Some("the line above has a no-break space; retype it as a space")
+    } else if error.info().contains("tab")
+        && line(marker.line() + 1).trim_start_matches(' ').starts_with('\t')
+    {
+        Some("the line below is indented with a tab; use spaces")
+    } else {
+        text::foreign_line(line(1)).or_else(|| likely_cause(line(marker.line()), error.kind()))
     };
-    Diagnostic { message, origin: Some(origin), hint }
+    Diagnostic { message, origin: Some(origin), hint: hint.map(str::to_owned) }
 }
 
 pub fn too_deep() -> Diagnostic {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod config;
+mod excess;
 mod fuzz;
 mod inventory;
 mod limits;

@@ -70,6 +70,26 @@ fn large_variables_are_indexed_in_place() {
     assert_eq!(render(&format!("{{{{ 0{} }}}}", " + 1".repeat(2000))).unwrap(), 2000.into());
 }
 
+#[test]
+fn a_long_list_is_searched_as_it_is_now() {
+    let names: Value = (0..100).map(|index| format!("n{}", index % 50)).collect();
+    let templar = templar_in(map! { "names" => names }, &fixture("playbook"));
+    let template = "{{ names.index('n7') }} {{ 'x' in names }}{% do names.insert(0, 'x') %} \
+                    {{ names.index('n7') }} {{ 'x' in names }}";
+    assert_eq!(templar.render(&Value::authored(template)).unwrap(), "7 False 8 True".into());
+}
+
+#[test]
+fn backtracking_is_paid_for() {
+    let search = |times: usize| {
+        render(&format!(
+            "{{% for i in range({times}) %}}{{{{ ('a' * 10) is search('(a|a)+(?=b)(a)?(?!c)') }}}}{{% endfor %}}"
+        ))
+    };
+    assert_eq!(search(1).unwrap(), false.into());
+    assert!(search(100_000).unwrap_err().to_string().contains("steps"));
+}
+
 /// Swaps the literals of the recorded cases for awkward ones, and cuts pieces out of them.
 #[test]
 fn damaged_templates_never_panic() {

@@ -5,7 +5,7 @@ mod literals;
 mod statements;
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use minijinja::machinery::{self, Token};
 use minijinja::syntax::SyntaxConfig;
@@ -14,10 +14,13 @@ use self::literals::Backslashes;
 use self::statements::Rewriter;
 use super::error::{Result, TemplateError, fail};
 use super::limits;
+use crate::sync::lock;
 
 /// The parser recurses on chains of operators and of `elif`, so their length needs a bound.
 const MAX_TOKENS_PER_TAG: usize = 10_000;
 const MAX_BRANCHES: usize = 5_000;
+/// Compiling takes several hundred bytes for each.
+const MAX_TOKENS: usize = 200_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -98,12 +101,13 @@ fn cached<Key: Eq + std::hash::Hash + Clone, E>(
     text: &str,
     make: impl FnOnce() -> std::result::Result<Program, E>,
 ) -> std::result::Result<Arc<Program>, E> {
-    let lock = || cache.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(program) = lock().get(&key).and_then(|programs| programs.get(text)) {
+    if let Some(program) = lock(cache).get(&key).and_then(|programs| programs.get(text)) {
         return Ok(Arc::clone(program));
     }
-    let program = Arc::new(make()?);
-    lock().entry(key).or_default().insert(text.to_owned(), Arc::clone(&program));
+    let program = Arc::new(limits::unmetered(make)?);
+    limits::unmetered(|| {
+        lock(cache).entry(key).or_default().insert(text.to_owned(), Arc::clone(&program))
+    });
     Ok(program)
 }
 
@@ -172,7 +176,10 @@ fn compile(
 fn check_size(source: &str, is_expression: bool, config: &SyntaxConfig) -> Result<()> {
     let (mut in_tag, mut branches) = (0, 0);
     let tokens = machinery::tokenize(source, is_expression, config.clone());
-    for (token, _) in tokens.map_while(|token| token.ok()) {
+    for (count, (token, _)) in tokens.map_while(|token| token.ok()).enumerate() {
+        if count >= MAX_TOKENS {
+            fail!("the template is longer than the limit of {MAX_TOKENS} tokens");
+        }
         match token {
             Token::BlockStart | Token::VariableStart => in_tag = 0,
             Token::Ident("elif") => branches += 1,

@@ -67,7 +67,7 @@ impl<'a> Rewriter<'a> {
                 let assignments = with.assignments.iter();
                 let assignments: Vec<_> = assignments
                     .map(|(name, value)| {
-                        format!("{}={}", Self::target(name), self.expression(value))
+                        format!("{}={}|counted", Self::target(name), self.expression(value))
                     })
                     .collect();
                 self.at(with.span()).tag(&format!("with {}", assignments.join(",")));
@@ -199,7 +199,7 @@ impl<'a> Rewriter<'a> {
 
     fn assign(&mut self, target: &Expr<'_>, value: Option<&Expr<'_>>) {
         let value = value.map_or(CAPTURED.into(), |value| self.expression(value));
-        let unpacking = if matches!(target, Expr::List(_)) { "|iterate" } else { "" };
+        let unpacking = if matches!(target, Expr::List(_)) { "|iterate" } else { "|counted" };
         self.tag(&format!("set {}={value}{unpacking}", Self::target(target)));
     }
 

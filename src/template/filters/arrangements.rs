@@ -15,18 +15,18 @@ pub const FILTERS: Table = &[
         if given.flag_or("strict", false)? && lists.iter().any(|list| list.len() != shortest) {
             fail!("the lists differ in length");
         }
-        Ok(tuples(zip_longest(&lists, &().into()).take(shortest)))
+        tuples(zip_longest(&lists, &().into()).take(shortest))
     }),
     ("zip_longest", |input, given| {
         let lists = all_lists(input, given)?;
-        Ok(tuples(zip_longest(&lists, &given.next("fillvalue").unwrap_or(().into()))))
+        tuples(zip_longest(&lists, &given.next("fillvalue").unwrap_or(().into())))
     }),
     ("product", |input, given| {
         let (lists, repeat) = (all_lists(input, given)?, given.size_or("repeat", 1)?);
         limits::allow_items(
             lists.iter().map(|list| list.len() + 1).sum::<usize>().saturating_mul(repeat),
         )?;
-        Ok(tuples(product(&vec![lists; repeat].concat())?))
+        tuples(product(&vec![lists; repeat].concat())?)
     }),
     ("permutations", |input, given| choose(input, given, |chosen, next| !chosen.contains(&next))),
     ("combinations", |input, given| {
@@ -34,8 +34,14 @@ pub const FILTERS: Table = &[
     }),
 ];
 
-fn tuples(rows: impl IntoIterator<Item = Vec<Val>>) -> Val {
-    python::list(rows.into_iter().map(python::tuple))
+fn tuples(rows: impl IntoIterator<Item = Vec<Val>>) -> Result<Val> {
+    all_rows(rows.into_iter().map(python::tuple))
+}
+
+/// Many short rows take far more memory than their items did.
+fn all_rows(rows: impl Iterator<Item = Val>) -> Result<Val> {
+    let rows = rows.map(|row| limits::spend(0).map(|()| row));
+    Ok(python::list(rows.collect::<Result<Vec<_>>>()?))
 }
 
 fn all_lists(first: &Val, given: &mut Arguments) -> Result<Vec<Vec<Val>>> {
@@ -82,7 +88,7 @@ fn choose(
         }
         rows = longer;
     }
-    Ok(tuples(rows.iter().map(|row| row.iter().map(|index| items[*index].clone()).collect())))
+    tuples(rows.iter().map(|row| row.iter().map(|index| items[*index].clone()).collect()))
 }
 
 fn positive(given: &mut Arguments, name: &str) -> Result<usize> {
@@ -98,7 +104,7 @@ fn filled(items: &[Val], length: usize, filler: Option<&Val>) -> Val {
 
 fn batch(input: &Val, given: &mut Arguments) -> Result<Val> {
     let (length, filler) = (positive(given, "linecount")?, given.optional("fill_with"));
-    Ok(python::list(input.items()?.chunks(length).map(|row| filled(row, length, filler.as_ref()))))
+    all_rows(input.items()?.chunks(length).map(|row| filled(row, length, filler.as_ref())))
 }
 
 fn slice(input: &Val, given: &mut Arguments) -> Result<Val> {
@@ -106,7 +112,7 @@ fn slice(input: &Val, given: &mut Arguments) -> Result<Val> {
     let items = input.items()?;
     let (length, longer) = (items.len() / count, items.len() % count);
     let start = |column: usize| column * length + column.min(longer);
-    Ok(python::list((0..count).map(|column| {
+    all_rows((0..count).map(|column| {
         filled(&items[start(column)..start(column + 1)], length + 1, filler.as_ref())
-    })))
+    }))
 }

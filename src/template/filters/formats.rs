@@ -1,5 +1,7 @@
 //! Filters that read and write JSON, YAML, Base64, dates and vault text.
 
+use std::io::{self, BufReader, Read, Write};
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 
@@ -7,6 +9,7 @@ use super::{Table, numbers, yaml};
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::json::Style;
+use crate::template::limits::Extent;
 use crate::template::python::{self, Python, time};
 use crate::template::{Val, limits};
 use crate::value::Value;
@@ -27,13 +30,11 @@ pub const FILTERS: Table = &[
     ("to_yaml", |input, given| yaml::dump(input, given, 2, None)),
     ("to_nice_yaml", |input, given| yaml::dump(input, given, 4, Some(false))),
     ("from_yaml", |input, _| match input.as_str() {
-        Some(text) => Ok(python::data(&crate::yaml::parse_data(text)?)),
+        Some(text) => python::parsed(&crate::yaml::parse_data(text)?),
         None => Ok(input.clone()),
     }),
     ("from_yaml_all", |input, _| match input.as_str() {
-        Some(text) => {
-            Ok(python::list(crate::yaml::parse_data_documents(text)?.iter().map(python::data)))
-        }
+        Some(text) => python::parsed(&crate::yaml::parse_data_documents(text)?.into()),
         None => Ok(if input.is_none() { python::list::<Val>([]) } else { input.clone() }),
     }),
     ("b64encode", to_base64),
@@ -52,6 +53,8 @@ pub const FILTERS: Table = &[
 
 /// The keyring that holds the `secret` argument, and that secret's label.
 fn keyring(given: &mut Arguments) -> Result<(Keyring, String)> {
+    // Deriving a key is slow on purpose.
+    limits::spend(10_000)?;
     let (secret, label) = (given.text("secret")?, given.text_or("vault_id", "filter_default")?);
     let mut keyring = Keyring::default();
     keyring.add_password(Some(&label), secret.as_bytes())?;
@@ -77,7 +80,12 @@ fn to_json(
         let [item, key] = &separators.items()?[..] else { fail!("`separators` must be a pair") };
         (style.item_separator, style.key_separator) = (item.text()?, key.text()?);
     }
-    Ok(style.dump(&input.export()?).into())
+    let value = input.export()?;
+    let extent = Extent::of(&value)?;
+    let margins = extent.levels.saturating_mul(style.indent.as_ref().map_or(0, String::len));
+    limits::allow_text(margins)?;
+    extent.allow_writing(16 + style.item_separator.len().max(style.key_separator.len()))?;
+    Ok(style.dump(&value).into())
 }
 
 fn json_query(input: &Val, given: &mut Arguments) -> Result<Val> {
@@ -87,14 +95,43 @@ fn json_query(input: &Val, given: &mut Arguments) -> Result<Val> {
     if query.len() > LONGEST_QUERY {
         fail!("the query is longer than the limit of {LONGEST_QUERY} bytes");
     }
+    let extent = Extent::of(&data)?;
+    limits::reserve(extent.text_bytes + extent.values * 64)?;
     limits::on_large_stack(|| {
         let found = jmespath::compile(&query).and_then(|query| query.search(data));
-        from_json(&found.map_err(TemplateError::new)?.to_string())
+        let mut json = Metered(Vec::new());
+        let written = serde_json::to_writer(&mut json, &found.map_err(TemplateError::new)?);
+        limits::check_text(json.0.len())?;
+        written.map_err(TemplateError::new)?;
+        from_json(&python::utf8(json.0)?)
     })
 }
 
 fn from_json(text: &str) -> Result<Val> {
-    Ok(python::data(&serde_json::from_str::<Value>(text).map_err(TemplateError::new)?))
+    let value: Value = serde_json::from_reader(BufReader::new(Metered(text.as_bytes())))
+        .map_err(TemplateError::new)?;
+    python::parsed(&value)
+}
+
+/// Lets the limits stop a parser or a writer halfway.
+struct Metered<T>(T);
+
+impl Read for Metered<&[u8]> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        limits::spend(0).map_err(io::Error::other)?;
+        self.0.read(buffer)
+    }
+}
+
+impl Write for Metered<Vec<u8>> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        limits::check_text(self.0.len()).map_err(io::Error::other)?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Whether `encoding` names UTF-16, which Windows tools want, and not UTF-8.

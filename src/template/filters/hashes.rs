@@ -7,10 +7,10 @@ use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::Table;
 use super::random::Dice;
-use crate::template::Val;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::python::Python;
+use crate::template::{Val, limits};
 
 pub const FILTERS: Table = &[
     ("hash", |input, given| digest(input, &given.text_or("hashtype", "sha1")?)),
@@ -76,6 +76,8 @@ pub fn crypt(password: &str, scheme: &str, salt: &str, rounds: Option<i64>) -> R
     if !(Params::ROUNDS_MIN.into()..=MAX_ROUNDS).contains(&rounds) {
         fail!("`rounds` must be from {} to {MAX_ROUNDS}", Params::ROUNDS_MIN);
     }
+    // Far less than it takes, so that one template can hash the passwords of a hundred users.
+    limits::spend(rounds as usize / 20)?;
     // Ansible hands the salt to libxcrypt as entropy, which encodes this much of it.
     let entropy = &salt.as_bytes()[..((salt.len() - 1) / 3 * 3).min(12)];
     let params = Params::new(rounds as u32).map_err(TemplateError::new)?;

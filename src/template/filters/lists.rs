@@ -69,7 +69,7 @@ fn end(input: &Val, index: i64) -> Result<Val> {
 /// The items, or the part of each that the `attribute` argument names.
 fn attributes(input: &Val, given: &mut Arguments) -> Result<Vec<Val>> {
     let Some(path) = given.optional("attribute") else { return input.items() };
-    Ok(input.items()?.iter().map(|item| access::path(item, &path)).collect())
+    input.items()?.iter().map(|item| limits::spend(1).map(|()| access::path(item, &path))).collect()
 }
 
 pub fn fold_case(value: Val, case_sensitive: bool) -> Val {
@@ -89,7 +89,7 @@ pub fn keyed(input: &Val, given: &mut Arguments) -> Result<Vec<(Val, Val)>> {
         Some(paths) => python::list(paths.split(',').map(|path| part(item, path))),
         None => fold_case(item.clone(), case_sensitive),
     };
-    Ok(input.items()?.into_iter().map(|item| (key(&item), item)).collect())
+    input.items()?.into_iter().map(|item| limits::spend(1).map(|()| (key(&item), item))).collect()
 }
 
 fn extreme(input: &Val, given: &mut Arguments, wanted: Ordering) -> Result<Val> {
@@ -104,6 +104,7 @@ fn extreme(input: &Val, given: &mut Arguments, wanted: Ordering) -> Result<Val> 
 }
 
 fn attribute_or(item: &Val, path: &Val, default: Option<&Val>) -> Result<Val> {
+    limits::spend(0)?;
     let value = access::path(item, path);
     match default {
         Some(default) if !value.is_defined()? => Ok(default.clone()),

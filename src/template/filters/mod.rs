@@ -52,6 +52,26 @@ static FILTERS: LazyLock<HashMap<&str, Filter>> = LazyLock::new(|| {
 /// Any other filter is skipped when it is given an undefined value, and passes that on.
 const SEE_UNDEFINED: [&str; 6] = ["default", "d", "mandatory", "ternary", "type_debug", "map"];
 
+/// These take the same time for any text, or count their work themselves.
+const IGNORE_CHARACTERS: [&str; 4] = ["length", "count", "string", "safe"];
+
+/// These may need many times the memory or time of a copy of their text, and cannot be stopped halfway.
+const EXPAND_TEXT: [&str; 12] = [
+    "title",
+    "capitalize",
+    "e",
+    "escape",
+    "forceescape",
+    "quote",
+    "urlencode",
+    "regex_escape",
+    "wordwrap",
+    "striptags",
+    "from_yaml",
+    "from_yaml_all",
+];
+const EXPANSION: usize = 16;
+
 pub fn exists(name: &str) -> bool {
     FILTERS.contains_key(short_name(name))
 }
@@ -73,15 +93,28 @@ pub fn apply(name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
     {
         return Ok(failed.clone());
     }
-    let result = filter(input, &mut given).and_then(|output| {
-        given.finish()?;
-        limits::allow_text(output.as_str().map_or(0, str::len))?;
-        limits::check_items(output.as_list().map_or(0, |list| list.len()))?;
-        Ok(output)
-    });
+    let result =
+        pay_for_input(name, input).and_then(|()| filter(input, &mut given)).and_then(|output| {
+            given.finish()?;
+            limits::check_text(output.as_str().map_or(0, str::len))?;
+            limits::check_items(output.as_list().map_or(0, |list| list.len()))?;
+            Ok(output)
+        });
     match result {
         Err(error) if error.undefined => Ok(Failed::deferred(Err(error))),
         other => other.map_err(|error| error.within("filter", name)),
+    }
+}
+
+fn pay_for_input(name: &str, input: &Val) -> Result<()> {
+    let bytes = input.as_str().map_or(0, str::len);
+    if EXPAND_TEXT.contains(&name) {
+        limits::reserve(bytes * EXPANSION)?;
+        limits::parse(bytes * 4)
+    } else if SEE_UNDEFINED.contains(&name) || IGNORE_CHARACTERS.contains(&name) {
+        Ok(())
+    } else {
+        limits::parse(bytes)
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Table, lists};
-use crate::template::Val;
 use crate::template::arguments::Arguments;
 use crate::template::error::Result;
 use crate::template::python::{self, Number, Python};
+use crate::template::{Val, limits};
 use crate::value::Value;
 
 pub const FILTERS: Table = &[
@@ -26,6 +26,7 @@ pub const FILTERS: Table = &[
 
 /// Equal for items that Python counts as equal, such as 1, 1.0 and True.
 fn identity(item: &Val) -> Result<Value> {
+    limits::spend(2)?;
     match item.as_number() {
         Some(Number::Float(number)) if number.fract() == 0.0 && number.abs() < 1e18 => {
             Ok((number as i64).into())

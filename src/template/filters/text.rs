@@ -63,7 +63,7 @@ fn indent(input: &Val, given: &mut Arguments) -> Result<Val> {
         .inspect(|_| limits::warn(older_form("`indentfirst` is Jinja 2", "write `first`")));
     let first = former.map_or(Ok(first), |former| former.truth())?;
     let text = input.string()?.to_owned() + "\n";
-    let lines = strings::lines(&text, false).into_iter().enumerate().map(|(index, line)| {
+    let lines = strings::lines(&text, false)?.into_iter().enumerate().map(|(index, line)| {
         let is_indented = if index == 0 { first } else { blank || !line.is_empty() };
         Ok([if is_indented { &margin } else { "" }, line].concat())
     });
@@ -99,7 +99,7 @@ fn wordwrap(input: &Val, given: &mut Arguments) -> Result<Val> {
         ("break_on_hyphens", break_on_hyphens.into()),
     ];
     let mut lines = Vec::new();
-    for paragraph in strings::lines(input.string()?, false) {
+    for paragraph in strings::lines(input.string()?, false)? {
         let wrapped = minijinja_contrib::filters::wordwrap(
             &paragraph.into(),
             Kwargs::from_iter(options.clone()),

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 use regex::Regex;
 
-use crate::template::Val;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::python::{self, Python};
+use crate::template::{Val, limits};
 use crate::value::{Kind, Value};
 
 /// Words that YAML 1.1 reads as dates, merge keys or large numbers. Our reader keeps them as text.
@@ -51,7 +51,11 @@ pub fn dump(input: &Val, given: &mut Arguments, indent: i64, flow: Option<bool>)
     let start = Event::document_start(None, &[], !given.flag_or("explicit_start", false)?);
     let events = vec![Event::stream_start(Encoding::Utf8), start];
     let mut layout = Layout { flow, style, sort_keys: given.flag_or("sort_keys", true)?, events };
-    layout.add(&input.export()?);
+    let value = input.export()?;
+    let extent = limits::Extent::of(&value)?;
+    limits::allow_text(extent.levels * indent as usize)?;
+    extent.allow_writing(2 * size_of::<Event>())?;
+    layout.add(&value);
     layout
         .events
         .extend([Event::document_end(!given.flag_or("explicit_end", false)?), Event::stream_end()]);

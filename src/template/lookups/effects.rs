@@ -16,7 +16,9 @@ use crate::template::{Templar, Val, limits};
 
 pub const LOOKUPS: Table = &[
     ("pipe", |templar, terms, _| each(&terms, |line| Ok(shell(templar, line)?.trim_end().into()))),
-    ("lines", |templar, terms, _| each(&terms, |line| Ok(shell(templar, line)?.into())).map(lines)),
+    ("lines", |templar, terms, _| {
+        each(&terms, |line| Ok(shell(templar, line)?.into())).and_then(lines)
+    }),
     ("url", url),
     ("password", |templar, terms, options| {
         let options = std::mem::take(options);
@@ -31,9 +33,12 @@ fn begin(templar: &Templar) -> Result<Effect> {
     Ok(Effect::begin())
 }
 
-fn lines(texts: Vec<Val>) -> Vec<Val> {
-    let texts = texts.iter().filter_map(Val::as_str);
-    texts.flat_map(|text| strings::lines(text, false)).map(Val::from).collect()
+fn lines(texts: Vec<Val>) -> Result<Vec<Val>> {
+    let mut lines = Vec::new();
+    for text in texts.iter().filter_map(Val::as_str) {
+        lines.extend(strings::lines(text, false)?.into_iter().map(Val::from));
+    }
+    Ok(lines)
 }
 
 fn shell(templar: &Templar, line: &str) -> Result<String> {
@@ -57,7 +62,7 @@ fn output(templar: &Templar, command: &mut Command, input: &str) -> Result<Strin
         .map(|stdout| stdout.take(limits::MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes));
     let status = child.wait().map_err(failed)?;
     written.transpose().and(read.transpose()).map_err(failed)?;
-    limits::allow_text(bytes.len())?;
+    limits::check_text(bytes.len())?;
     if !status.success() {
         let complaint = std::fs::read_to_string(stderr.path()).unwrap_or_default();
         fail!(
@@ -113,7 +118,7 @@ fn url(templar: &Templar, terms: Vec<Val>, options: &mut Arguments) -> Result<Ve
         Ok(output(templar, Command::new("curl").args(["--disable", "--config", "-"]), &config)?
             .into())
     })?;
-    Ok(if split { lines(bodies) } else { bodies })
+    if split { lines(bodies) } else { Ok(bodies) }
 }
 
 fn password(templar: &Templar, term: &str, options: &Arguments) -> Result<Val> {

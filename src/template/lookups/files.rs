@@ -1,5 +1,7 @@
 //! The lookups that find and read files on the controller.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{Table, each};
@@ -7,7 +9,8 @@ use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError};
 use crate::template::filters::{lists, paths};
 use crate::template::python::{self, Python};
-use crate::template::{FileOptions, Templar, Val};
+use crate::template::{FileOptions, Templar, Val, limits};
+use crate::text;
 
 pub const LOOKUPS: Table = &[
     ("file", |templar, terms, options| {
@@ -26,7 +29,14 @@ pub const LOOKUPS: Table = &[
 ];
 
 pub fn read(templar: &Templar, name: &str) -> Result<String> {
-    python::utf8(templar.loader.read(&templar.find("files", name)?)?)
+    let path = templar.find("files", name)?;
+    let mut bytes = Vec::new();
+    File::open(&path)
+        .and_then(|file| file.take(limits::MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| text::unreadable(&path, &error))?;
+    limits::check_text(bytes.len())?;
+    limits::parse(bytes.len() / 4)?;
+    python::utf8(templar.loader.unseal(&path, bytes)?)
 }
 
 fn absolute(path: &Path) -> Result<String> {

@@ -22,6 +22,9 @@ pub fn item(owner: &Val, key: &Val) -> Val {
             _ => position(list.len()).and_then(|index| list.get(index)),
         }
     } else if let Some(text) = owner.as_str() {
+        if let Err(error) = limits::scan(text.len() * 4) {
+            return Failed::deferred(Err(error));
+        }
         position(text.chars().count()).and_then(|index| text.chars().nth(index)).map(Val::from)
     } else {
         owner.get_item(key).ok().filter(|value| !value.is_undefined())
@@ -45,7 +48,14 @@ pub fn slice(owner: &Val, start: &Val, stop: &Val, step: &Val) -> Result<Val> {
         return Ok(owner.clone());
     }
     if let Some(text) = owner.as_str() {
-        limits::allow_text(text.len())?;
+        if text.is_ascii() {
+            limits::scan(text.len())?;
+            let chosen = positions(text.len(), start, stop, step)?;
+            let part: String = chosen.map(|index| char::from(text.as_bytes()[index])).collect();
+            return limits::parse(part.len()).map(|()| part.into());
+        }
+        limits::parse(text.len())?;
+        limits::reserve(text.len() * size_of::<char>())?;
         let characters: Vec<char> = text.chars().collect();
         let chosen = positions(characters.len(), start, stop, step)?;
         return Ok(chosen.map(|index| characters[index]).collect::<String>().into());

@@ -65,17 +65,36 @@ pub fn data(value: &Value) -> Val {
     }
 }
 
+/// As `data`, for a value whose size the template decides.
+pub fn parsed(value: &Value) -> Result<Val> {
+    limits::spend(1)?;
+    Ok(match value.kind() {
+        Kind::List(items) => super::list(items.iter().map(parsed).collect::<Result<Vec<_>>>()?),
+        Kind::Map(map) => {
+            let entries = map.iter().map(|(key, value)| Ok((data(key), parsed(value)?)));
+            super::dict(entries.collect::<Result<Vec<_>>>()?)
+        }
+        _ => data(value),
+    })
+}
+
+/// Sharing a value costs no memory, so its size must be paid for in another way.
+fn shared(value: Value) -> Result<Value> {
+    limits::Extent::of(&value).map(|_| value)
+}
+
 pub fn export(value: &Val) -> Result<Value> {
     if let Some(text) = value.to_str() {
-        limits::allow_text(text.len())?;
+        limits::check_text(text.len())?;
+        limits::scan(text.len())?;
         let authored = value.is_safe().then(|| Value::authored(text.clone()));
         return Ok(authored.filter(|text| !text.has_template()).unwrap_or_else(|| text.into()));
     }
     if let Some(list) = value.as_list() {
-        return list.untouched().map_or_else(|| limits::nested(|| export_items(value)), Ok);
+        return list.untouched().map_or_else(|| limits::nested(|| export_items(value)), shared);
     }
     if let Some(dict) = value.as_dict() {
-        return dict.untouched().map_or_else(|| limits::nested(|| export_entries(value)), Ok);
+        return dict.untouched().map_or_else(|| limits::nested(|| export_entries(value)), shared);
     }
     Ok(match (value.as_bool(), value.as_number()) {
         (Some(flag), _) => flag.into(),
@@ -96,6 +115,7 @@ pub fn export(value: &Val) -> Result<Value> {
 }
 
 fn export_items(list: &Val) -> Result<Value> {
+    limits::reserve(list.length()? * size_of::<Value>())?;
     list.items()?.iter().filter(|item| !item.is_omit()).map(export).collect()
 }
 

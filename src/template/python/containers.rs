@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 
-use super::{Python, data, lock};
+use super::{Python, data, positions};
+use crate::sync::lock;
 use crate::template::error::{Result, fail};
 use crate::template::{Templar, Val};
 use crate::value::Value;
@@ -54,6 +55,8 @@ pub struct List {
 struct Items {
     /// Set until every item has been read into `all`.
     source: Option<Arc<(Value, Templar)>>,
+    /// Set from then on, until the list is changed.
+    unchanged_source: Option<Arc<(Value, Templar)>>,
     read: HashMap<usize, Val>,
     all: Vec<Val>,
 }
@@ -94,11 +97,28 @@ impl List {
         Some(item)
     }
 
+    /// The first position of `wanted`, if that can be told without a search.
+    pub fn indexed_position(&self, wanted: &Val) -> Option<Option<usize>> {
+        let state = lock(&self.state);
+        positions::find(
+            &state.source.as_ref().or(state.unchanged_source.as_ref())?.0,
+            wanted.as_str()?,
+        )
+    }
+
     pub fn items(&self) -> Vec<Val> {
-        self.change(|items| items.clone())
+        self.read_all();
+        lock(&self.state).all.clone()
     }
 
     pub fn change<T>(&self, change: impl FnOnce(&mut Vec<Val>) -> T) -> T {
+        self.read_all();
+        let mut state = lock(&self.state);
+        state.unchanged_source = None;
+        change(&mut state.all)
+    }
+
+    fn read_all(&self) {
         let source = lock(&self.state).source.clone();
         if let Some(source) = source {
             let mut read = std::mem::take(&mut lock(&self.state).read);
@@ -106,9 +126,8 @@ impl List {
             let all = items
                 .map(|(index, item)| read.remove(&index).unwrap_or_else(|| source.1.import(item)));
             let all = all.collect();
-            *lock(&self.state) = Items { all, ..Items::default() };
+            *lock(&self.state) = Items { all, unchanged_source: Some(source), ..Items::default() };
         }
-        change(&mut lock(&self.state).all)
     }
 }
 

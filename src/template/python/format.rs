@@ -8,6 +8,7 @@ use crate::template::error::{Result, TemplateError, fail};
 use crate::template::{Val, limits};
 
 pub fn percent(pattern: &str, values: &Val) -> Result<Val> {
+    limits::parse(pattern.len())?;
     let is_tuple = values.type_name() == "tuple";
     let mut positional = if is_tuple { values.items()? } else { vec![values.clone()] }.into_iter();
     let (mut text, mut rest) = (String::new(), pattern);

@@ -10,10 +10,10 @@ use crate::template::{Val, limits};
 /// `None` if the owner's type has no such method.
 pub fn call(owner: &Val, name: &str, mut given: Arguments) -> Result<Option<Val>> {
     let result = if let Some(text) = owner.as_str() {
-        limits::allow_text(text.len())?;
+        limits::parse(text.len())?;
         strings::method(text, name, &mut given)
     } else if let Some(list) = owner.as_list() {
-        list_method(list, name, &mut given)
+        list_method(owner, list, name, &mut given)
     } else if let Some(dict) = owner.as_dict() {
         dict_method(dict, name, &mut given)
     } else {
@@ -24,11 +24,10 @@ pub fn call(owner: &Val, name: &str, mut given: Arguments) -> Result<Option<Val>
     finished.map_err(|error| error.within("method", name))
 }
 
-fn list_method(list: &List, name: &str, given: &mut Arguments) -> Result<Option<Val>> {
+fn list_method(owner: &Val, list: &List, name: &str, given: &mut Arguments) -> Result<Option<Val>> {
     let items = || limits::allow_items(list.len()).map(|()| list.items());
     let find = |wanted: &Val| {
-        position(&items()?, wanted)?
-            .ok_or_else(|| TemplateError::new("the item is not in the list"))
+        position(owner, wanted)?.ok_or_else(|| TemplateError::new("the item is not in the list"))
     };
     let from_end = |index: i64| if index < 0 { index + list.len() as i64 } else { index };
     match name {
@@ -47,6 +46,7 @@ fn list_method(list: &List, name: &str, given: &mut Arguments) -> Result<Option<
             let Some(index) = index.filter(|index| *index < list.len()) else {
                 fail!("the index is out of range")
             };
+            limits::scan((list.len() - index) * size_of::<Val>())?;
             return Ok(Some(list.change(|items| items.remove(index))));
         }
         "append" => {
@@ -60,6 +60,7 @@ fn list_method(list: &List, name: &str, given: &mut Arguments) -> Result<Option<
         "insert" => {
             let index = from_end(given.required("index")?.integer()?).clamp(0, list.len() as i64);
             let item = given.required("object")?.checked()?.clone();
+            limits::scan((list.len() - index as usize) * size_of::<Val>())?;
             list.change(|items| items.insert(index as usize, item));
         }
         "remove" => {
@@ -71,7 +72,10 @@ fn list_method(list: &List, name: &str, given: &mut Arguments) -> Result<Option<
             let sorted = sort(keyed, given.flag_or("reverse", false)?)?;
             list.change(|items| *items = sorted.into_iter().map(|(item, ())| item).collect());
         }
-        "reverse" => list.change(|items| items.reverse()),
+        "reverse" => {
+            limits::allow_items(list.len())?;
+            list.change(|items| items.reverse());
+        }
         "clear" => list.change(Vec::clear),
         _ => return Ok(None),
     }
@@ -109,6 +113,7 @@ fn dict_method(dict: &Dict, name: &str, given: &mut Arguments) -> Result<Option<
         }
         "pop" => {
             let (key, default) = (Dict::key(&given.required("key")?)?, given.next("default"));
+            limits::spend(dict.len() / 32)?;
             let removed = dict.change(|entries| entries.shift_remove(&key)).or(default);
             removed.ok_or_else(|| TemplateError::new(format!("there is no key `{key}`")))?
         }

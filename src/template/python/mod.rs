@@ -6,12 +6,13 @@ mod containers;
 pub mod format;
 pub mod methods;
 pub mod operators;
+mod positions;
 pub mod strings;
 pub mod time;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-pub use bridge::data;
+pub use bridge::{data, parsed};
 pub use containers::{Dict, List, checked_dict, dict, list, snapshot, tuple};
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use minijinja::{Error, State};
@@ -19,10 +20,6 @@ use minijinja::{Error, State};
 use super::error::{Result, TemplateError, fail};
 use super::{Val, limits};
 use crate::value::{Value, quote_as_python};
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub fn utf8(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes)
@@ -234,7 +231,7 @@ impl Python for Val {
 
     fn text(&self) -> Result<String> {
         match self.as_str() {
-            Some(text) => Ok(text.to_owned()),
+            Some(text) => limits::reserve(text.len()).map(|()| text.to_owned()),
             None if Failed::is_missing_else(self) => Ok(String::new()),
             None => self.repr(),
         }
@@ -266,7 +263,7 @@ impl Python for Val {
             return limits::nested(|| enclose("{", &mut dict.entries().iter().map(entry), "}"));
         }
         match self.as_str() {
-            Some(text) => Ok(quote_as_python(text)),
+            Some(text) => limits::parse(text.len()).map(|()| quote_as_python(text)),
             None => Ok(self.export()?.to_string()),
         }
     }
@@ -275,6 +272,7 @@ impl Python for Val {
         if Failed::is_missing_else(self) {
             return Ok(0);
         }
+        limits::scan(self.as_str().map_or(0, str::len))?;
         self.checked()?.len().ok_or_else(|| self.mismatch("text, a list or a dictionary"))
     }
 

@@ -17,7 +17,10 @@ pub fn binary(left: &Val, symbol: &str, right: &Val) -> Result<Val> {
         ">=" => ordered(Ordering::is_ge),
         "in" => Ok(contains(right, left)?.into()),
         "not in" => Ok((!contains(right, left)?).into()),
-        "~" => concatenate(&left.text()?, &right.text()?),
+        "~" => match (left.as_str(), right.as_str()) {
+            (Some(left), Some(right)) => concatenate(left, right),
+            _ => concatenate(&left.text()?, &right.text()?),
+        },
         _ => arithmetic(left.checked()?, symbol, right.checked()?),
     }
 }
@@ -106,6 +109,7 @@ fn order_numbers(left: Number, right: Number) -> Option<Ordering> {
 
 pub fn equal(left: &Val, right: &Val) -> Result<bool> {
     if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
+        limits::scan(left.len().min(right.len()))?;
         return Ok(left == right);
     }
     if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
@@ -140,6 +144,7 @@ pub fn equal(left: &Val, right: &Val) -> Result<bool> {
 /// `None` where a float is not a number.
 pub fn order(left: &Val, right: &Val) -> Result<Option<Ordering>> {
     if let (Some(left), Some(right)) = (left.as_str(), right.as_str()) {
+        limits::scan(left.len().min(right.len()))?;
         return Ok(Some(left.cmp(right)));
     }
     if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
@@ -183,8 +188,11 @@ pub fn sort<T>(mut keyed: Vec<(Val, T)>, reverse: bool) -> Result<Vec<(Val, T)>>
     Ok(merged)
 }
 
-pub fn position(items: &[Val], wanted: &Val) -> Result<Option<usize>> {
-    for (index, item) in items.iter().enumerate() {
+pub fn position(items: &Val, wanted: &Val) -> Result<Option<usize>> {
+    if let Some(position) = items.as_list().and_then(|list| list.indexed_position(wanted)) {
+        return Ok(position);
+    }
+    for (index, item) in items.items()?.iter().enumerate() {
         if equal(item, wanted)? {
             return Ok(Some(index));
         }
@@ -195,10 +203,11 @@ pub fn position(items: &[Val], wanted: &Val) -> Result<Option<usize>> {
 pub fn contains(container: &Val, wanted: &Val) -> Result<bool> {
     wanted.checked()?;
     if let Some(text) = container.as_str() {
+        limits::scan(2 * text.len())?;
         return Ok(text.contains(wanted.string()?));
     }
     match container.as_dict() {
         Some(dict) => Ok(dict.get(wanted).is_some()),
-        None => Ok(position(&container.items()?, wanted)?.is_some()),
+        None => Ok(position(container, wanted)?.is_some()),
     }
 }

@@ -22,7 +22,7 @@ pub fn method(text: &str, name: &str, given: &mut Arguments) -> Result<Option<Va
         "removeprefix" => text.strip_prefix(&given.text("prefix")?).unwrap_or(text).into(),
         "removesuffix" => text.strip_suffix(&given.text("suffix")?).unwrap_or(text).into(),
         "split" | "rsplit" => list(split(text, name == "rsplit", given)?),
-        "splitlines" => list(lines(text, given.flag_or("keepends", false)?)),
+        "splitlines" => list(lines(text, given.flag_or("keepends", false)?)?),
         "partition" | "rpartition" => {
             let separator = given.text("sep")?;
             tuple(match (name, text.split_once(&separator), text.rsplit_once(&separator)) {
@@ -144,7 +144,7 @@ pub fn split<'a>(text: &'a str, from_end: bool, given: &mut Arguments) -> Result
     Ok(parts)
 }
 
-pub fn lines(text: &str, keep_ends: bool) -> Vec<&str> {
+pub fn lines(text: &str, keep_ends: bool) -> Result<Vec<&str>> {
     let is_break = |character| matches!(character, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
     let mut lines = Vec::new();
     let mut rest = text;
@@ -152,15 +152,18 @@ pub fn lines(text: &str, keep_ends: bool) -> Vec<&str> {
         let (end, ending) = rest.match_indices(is_break).next().unwrap_or((rest.len(), ""));
         let next = end + if rest[end..].starts_with("\r\n") { 2 } else { ending.len() };
         lines.push(&rest[..if keep_ends { next } else { end }]);
+        limits::check_items(lines.len())?;
         rest = &rest[next..];
     }
-    lines
+    Ok(lines)
 }
 
 pub fn replace(text: &str, given: &mut Arguments) -> Result<String> {
     let (old, new) = (given.text("old")?, given.text("new")?);
     let count = usize::try_from(given.integer_or("count", -1)?).unwrap_or(usize::MAX);
-    limits::check_text(text.matches(&old).take(count).count().saturating_mul(new.len()))?;
+    let found = text.matches(&old).take(count).take(limits::MAX_TEXT_BYTES / 4).count();
+    limits::spend(found)?;
+    limits::allow_text(found.saturating_mul(new.len()))?;
     Ok(text.replacen(&old, &new, count))
 }
 
