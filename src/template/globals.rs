@@ -187,7 +187,7 @@ impl Object for Function {
         _: &mut State<'_, '_>,
         given: &[Val],
     ) -> std::result::Result<Val, Error> {
-        limits::spend(1)?;
+        limits::spend(limits::STEPS_PER_CALL)?;
         Ok((self.body)(&self.context, Arguments::new(given))?)
     }
 }

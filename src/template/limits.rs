@@ -28,7 +28,8 @@ const ITEMS_PER_STEP: usize = 8;
 const BYTES_PER_ITEM: usize = size_of::<super::Val>();
 const STEPS_PER_THREAD: usize = 300;
 /// Rendering a variable's own template costs about as much as this many steps.
-const STEPS_PER_TEMPLATE: usize = 16;
+const STEPS_PER_TEMPLATE: usize = 32;
+pub const STEPS_PER_CALL: usize = 3;
 pub const STEPS_PER_FILE: usize = 100;
 /// Work nested deeper than this moves to a thread with a large stack.
 const DEPTH_ON_ANY_STACK: usize = 12;
