@@ -23,7 +23,7 @@ from tests.lab.state import Rules, State
 RUNNERS = ["ansible", "mitogen", "pyinfra", "distgl"]
 REFERENCES = RUNNERS[:2]
 RUNS = ["first run", "no change"]
-# The peers take minutes on many hosts, so by default they stay out of the larger cases.
+# The peers take minutes on many or distant hosts, so by default they stay out of those cases.
 MOST_HOSTS = {"ansible": 4, "mitogen": 16, "pyinfra": 16}
 # The listing of state leaves out /var/log, where the playbook's handler writes.
 PROBES = ["stat -c '%a %U:%G' /var/log/shop; cat /var/log/shop/reloads"]
@@ -44,11 +44,15 @@ class Race:
     def title(self) -> str:
         return f"{self.hosts} hosts" + (f" at {self.round_trip_ms} ms round trip" if self.round_trip_ms else "")
 
+    def suits(self, runner: str) -> bool:
+        return self.hosts <= MOST_HOSTS.get(runner, self.hosts) and not (runner == "ansible" and self.round_trip_ms)
+
     def lap(self, runner: str, tools: Tools) -> None:
         with running_lab("light", self.hosts) as lab:
             if self.round_trip_ms:
                 lab.control("delay", str(self.round_trip_ms))
-            state = State(lab, Rules(), PROBES)
+            # Listing the state of many hosts takes longer than the race, and has no peer's to go by.
+            state = State(lab, Rules(), PROBES) if self.hosts <= MOST_HOSTS["mitogen"] else None
             floor = tools.command(FLOOR, self.hosts)
             timed_run(lab, floor)  # fills the page cache and the neighbour tables
             for run in RUNS:
@@ -56,7 +60,7 @@ class Race:
                 timing = timed_run(lab, tools.command(runner, self.hosts))
                 self.timings.setdefault(runner, {}).setdefault(run, []).append(timing)
                 print(f"{self.title}, {run}, {runner}: {timing.seconds:.2f} s", file=sys.stderr)
-                self.judge(runner, run, timing, state.changes())
+                self.judge(runner, run, timing, state.changes() if state else [])
 
     def judge(self, runner: str, run: str, timing: Timing, changes: list[str]) -> None:
         if run == RUNS[1]:
@@ -93,9 +97,9 @@ def command_line() -> argparse.ArgumentParser:
         "--cases",
         nargs="+",
         type=parse_case,
-        default=[parse_case(case) for case in ("4", "16", "4@50", "100")],
+        default=[parse_case(case) for case in ("4", "16", "4@50", "100", "250")],
         metavar="HOSTS[@MS]",
-        help="default: 4 16 4@50 100",
+        help="default: 4 16 4@50 100 250",
     )
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, help="default: those that are quick enough for a case")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every timing there")
@@ -113,7 +117,7 @@ def main() -> int:
     for race in races:
         # Runners take turns, so that a drift in the machine's speed hits all alike.
         for runner in runners * options.repeat:
-            if options.runners or race.hosts <= MOST_HOSTS.get(runner, race.hosts):
+            if options.runners or race.suits(runner):
                 race.lap(runner, tools)
     races = [race for race in races if race.floor]
     header = ["case", FLOOR, *runners, "distgl's memory", "state, against Ansible's"]

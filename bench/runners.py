@@ -52,7 +52,7 @@ class Tools:
         if runner == FLOOR:
             return ["sh", "-c", f"seq {hosts} | xargs -P0 -I{{}} ssh host{{}} sudo true"]
         if runner == "distgl":
-            return [str(self.distgl), "play", *play]
+            return ["prlimit", "--nofile=1024", str(self.distgl), "play", *play]
         if runner == "pyinfra":  # -y also skips its separate pass that detects changes
             return [f"HOST_COUNT={hosts}", str(self.pyinfra_bin / "pyinfra"), "-y", "pyinfra_inventory.py", "deploy.py"]
         tuning = ansible_tuning()

@@ -19,7 +19,7 @@ LOAD, CALL, INPUT, CANCEL = 1, 2, 3, 4
 RESULT, ERROR, STDOUT, STDERR, HEARTBEAT = 11, 12, 13, 14, 15
 HEADER_SIZE = 9
 LARGEST_READ = 1 << 18
-QUEUED_CHUNKS = 16
+QUEUED_CHUNKS = 8
 STALL_SECONDS = 0.02
 HEARTBEAT_SECONDS = 5
 WIND_DOWN_SECONDS = 5
@@ -199,14 +199,14 @@ def load(body: bytes) -> None:
     exec(source, module.__dict__)  # noqa: S102
 
 
-def read_more() -> bytes:
+def read_into(buffer: memoryview) -> memoryview:
     """Wait for the controller. Meanwhile, see that no call waits behind one that is slow or hangs."""
     threads = 1
     while True:
         patience = STALL_SECONDS if backlog else HEARTBEAT_SECONDS
         start_work(threads)
         if select.select([channel_in], [], [], patience)[0]:
-            return os.read(channel_in, LARGEST_READ)
+            return buffer[: os.readv(channel_in, [buffer])]
         threads *= 2 if backlog else 1
         if patience == HEARTBEAT_SECONDS:
             # Without traffic, sshd would never notice a controller that vanished.
@@ -216,16 +216,16 @@ def read_more() -> bytes:
 
 def frames() -> "Iterator[Tuple[int, int, bytes]]":
     """Yield each frame's kind, call number and body. Raises EOFError at the end."""
-    unread = memoryview(b"")
+    buffer, unread = memoryview(bytearray(LARGEST_READ)), memoryview(b"")
 
     def receive(size: int) -> bytes:
         nonlocal unread
         parts = []
         while size:
-            unread = unread or memoryview(read_more())
+            unread = unread or read_into(buffer)
             if not unread:
                 raise EOFError
-            parts.append(unread[:size])
+            parts.append(bytes(unread[:size]))
             unread, size = unread[size:], size - len(parts[-1])
         return b"".join(parts)
 
