@@ -12,6 +12,7 @@ mod ssh;
 mod startup;
 mod target;
 
+use crate::sync::lock;
 pub use askpass::{Prompter, run_as_askpass_helper};
 pub use command::{Command, KEPT_OUTPUT, Output, quote};
 pub use connection::Connection;
@@ -54,9 +55,4 @@ impl From<std::io::Error> for RemoteError {
     fn from(error: std::io::Error) -> Self {
         Self::failed(format!("on the controller: {error}"))
     }
-}
-
-/// No code panics while it holds one of these locks, and the data would stay valid if it did.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -70,7 +70,7 @@ fn local_folder(
             _ => return refuse("the host's name cannot be a folder's name"),
         }
     }
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = crate::text::home().and_then(|home| home.canonicalize().ok());
     let is_vital = |real: PathBuf| real.parent().is_none() || Some(real) == home;
     if settings.delete && root.canonicalize().is_ok_and(is_vital) {
         return refuse("--delete is refused for / and the home folder");
