@@ -81,6 +81,27 @@ fn ctrl_c_lets_dpkg_finish() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn ctrl_c_lets_apt_configure_what_it_has_unpacked() {
+    let lab = Lab::light(1);
+    let pausing_dpkg = format!(
+        "printf '%s\\n' '#!/bin/sh' 'case $* in *--configure*) touch /tmp/began; {WAIT_FOR_GO};; esac' \
+             'exec dpkg \"$@\"' >/tmp/pausing; chmod 755 /tmp/pausing; apt-get update"
+    );
+    lab.on(1, &pausing_dpkg).success();
+    let task = "- shell: apt-get install -y -o Dir::Bin::dpkg=/tmp/pausing lab-hello; true";
+    lab.write("play.yml", as_root(task));
+    let run = lab.spawn(PLAY);
+    eventually("apt has unpacked", || lab.on(1, "test -e /tmp/began").code == 0);
+    run.ctrl_c();
+    run.wait().exits(99);
+    eventually("the shell ends", || !runs_on(&lab, 1, "/bin/sh -c apt-get"));
+    lab.on(1, "touch /tmp/go").success();
+    eventually("apt ends", || !runs_on(&lab, 1, "apt-get"));
+    lab.on(1, "dpkg -s lab-hello").says("install ok installed");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn a_second_run_waits_for_the_first() {
     let lab = Lab::light(1);
     let task = format!(

@@ -12,9 +12,8 @@ mod read_ahead;
 mod secrets;
 mod wire;
 
-use support::{Lab, Outcome, Running};
+use support::{DISTGL, Lab, Outcome, Running};
 
-const DISTGL: &str = env!("CARGO_BIN_EXE_distgl");
 const PLAY: &str = "play -i inventory.ini play.yml";
 
 /// A play on all hosts, as root and without facts. `tasks` is a YAML list at the left margin.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use sha1::Digest;
@@ -102,8 +102,7 @@ pub async fn checksum<D: Digest + 'static>(path: &Path) -> Result<String> {
     let stamp =
         [file.ino().into(), file.len().into(), file.ctime().into(), file.ctime_nsec().into()];
     let key = (std::any::type_name::<D>(), path.to_owned(), stamp);
-    let cell =
-        Arc::clone(KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+    let cell = Arc::clone(crate::sync::lock(&KNOWN).entry(key).or_default());
     let path = path.to_owned();
     let compute = async || tokio::task::spawn_blocking(move || digest::<D>(&path)).await?;
     cell.get_or_try_init(compute).await.cloned()

@@ -55,11 +55,22 @@ def signal_all(pids: "Set[int]", number: int) -> None:
             continue
 
 
+def is_installing(pid: int, name: bytes) -> bool:
+    """Tell a dpkg, or an apt between two calls of it: apt holds this log from the first to the last."""
+    if name not in PACKAGE_MANAGERS or name == b"dpkg":
+        return name == b"dpkg"
+    folder = "/proc/" + str(pid) + "/fd/"
+    try:
+        return any(os.path.realpath(folder + entry).endswith("/term.log") for entry in os.listdir(folder))
+    except OSError:
+        return False
+
+
 def end_session(call: Call, leader: int) -> None:
     """End a command and all that it started, except a dpkg at work and the apt that drives it."""
     table = process_table()
     family = with_descendants({pid for pid, row in table.items() if row[2] == leader}, table)
-    if any(table[pid][0] == b"dpkg" for pid in family):
+    if any(is_installing(pid, table[pid][0]) for pid in family):
         call.must_finish = True
         managers = {pid for pid in family if table[pid][0] in PACKAGE_MANAGERS}
         # SIGKILL, because a sudo or a shell above apt would pass a gentler signal on.
