@@ -94,6 +94,8 @@ EXCESS = [
     template("splitlines", ITEMS, "{{ ('\\n' * 3 * 10 ** 7).splitlines() }}"),
     template("from_json", MEMORY, """{{ ('[' ~ '{"a":1},' * 3 * 10 ** 6 ~ '1]') | from_json }}"""),
     template("to_json of a shared list", STEPS, "{{ ([wide] * 10 ** 5) | to_json }}", wide=list(range(10_000))),
+    template("to_json of control characters", MEMORY, "{{ (('AQ==' | b64decode) * 30 * 10 ** 6) | to_json }}"),
+    template("pprint of those", MEMORY, "{{ (('AQ==' | b64decode) * 30 * 10 ** 6) | pprint }}"),
     template("to_yaml", MEMORY, "{{ range(10 ** 6) | to_yaml }}"),
     template("an endless file", TEXT, "{{ lookup('file', '/dev/zero') }}"),
     template("a pattern that backtracks", "backtrack", "{{ ('a' * 99) is search('(a|a?)+(?=b)\\\\1') }}"),

@@ -125,6 +125,16 @@ pub fn allow_text(bytes: usize) -> Result<()> {
     reserve(bytes)
 }
 
+/// Call before quoting a text.
+pub fn allow_quoting(text: &str) -> Result<()> {
+    charge(text.len() / PARSED_BYTES_PER_STEP, escape_bytes(text))
+}
+
+/// A control character becomes up to six bytes, in each of two copies.
+fn escape_bytes(text: &str) -> usize {
+    12 * text.bytes().filter(|byte| byte.is_ascii_control() && *byte != b'\n').count()
+}
+
 /// Call while a list grows.
 pub fn check_items(count: usize) -> Result<()> {
     if count > MAX_ITEMS {
@@ -144,6 +154,7 @@ pub fn allow_items(count: usize) -> Result<()> {
 pub struct Extent {
     pub values: usize,
     pub text_bytes: usize,
+    escape_bytes: usize,
     /// The depths of all values, added up.
     pub levels: usize,
 }
@@ -164,6 +175,7 @@ impl Extent {
         match value.kind() {
             Kind::Text(text) | Kind::Sealed(text) => {
                 self.text_bytes += text.len();
+                self.escape_bytes += escape_bytes(text);
                 scan(text.len())
             }
             Kind::List(items) => {
@@ -182,7 +194,8 @@ impl Extent {
     pub fn allow_writing(&self, bytes_per_value: usize) -> Result<()> {
         check_text(self.text_bytes + self.values)?;
         parse(self.text_bytes)?;
-        charge(self.values, self.text_bytes + self.values.saturating_mul(bytes_per_value))
+        let text_bytes = self.text_bytes + self.escape_bytes;
+        charge(self.values, text_bytes + self.values.saturating_mul(bytes_per_value))
     }
 }
 

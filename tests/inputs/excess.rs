@@ -44,6 +44,8 @@ fn templates() {
         ("{{ range(10 ** 6) | zip(range(10 ** 6)) }}", "96 MiB of memory"),
         ("{{ ('[' ~ '[[0]],' * 3 * 10 ** 6 ~ '1]') | from_json }}", "96 MiB of memory"),
         ("{{ range(10 ** 5) | join('a' * 10 ** 5) }}", "32 MiB"),
+        ("{{ (('AQ==' | b64decode) * 30 * 10 ** 6) | to_json }}", "96 MiB of memory"),
+        ("{{ (('AQ==' | b64decode) * 30 * 10 ** 6) | pprint }}", "96 MiB of memory"),
         ("{{ lookup('file', '/dev/zero') }}", "32 MiB"),
         (&"{{ 1 }}".repeat(100_000), "200000 tokens"),
     ] {

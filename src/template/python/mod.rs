@@ -263,7 +263,7 @@ impl Python for Val {
             return limits::nested(|| enclose("{", &mut dict.entries().iter().map(entry), "}"));
         }
         match self.as_str() {
-            Some(text) => limits::parse(text.len()).map(|()| quote_as_python(text)),
+            Some(text) => limits::allow_quoting(text).map(|()| quote_as_python(text)),
             None => Ok(self.export()?.to_string()),
         }
     }
