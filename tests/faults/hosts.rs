@@ -1,7 +1,7 @@
 //! Hosts that are full, noisy, foreign or bare.
 
-use crate::as_root;
 use crate::support::Lab;
+use crate::{PLAY, as_root};
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
@@ -65,4 +65,22 @@ fn a_dead_mount_fails_the_task_that_touches_it_and_no_other() {
     let tasks = "- setup:\n- copy: {content: x, dest: /root/done}\n- stat: path=/dead/file";
     let run = lab.play(&as_root(tasks), "").exits(2).says("dead network mount");
     assert_eq!(run.recap()["host1"].ok, 2);
+}
+
+/// The executor has a quick way to start a command, and another for one with a folder.
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_command_starts_alike_in_both_ways() {
+    let lab = Lab::light(1);
+    lab.on(1, "sed -i '1i exec 7</etc/hostname' /home/ubuntu/.bashrc").success();
+    let tasks = r#"
+- shell: yes | head -1; cat; ls /proc/self/fd | xargs; test $(ps -o sid= $$) = $$ && kill -9 $$
+  args: {chdir: "{{ item or omit }}"}
+  loop: ["", /tmp]
+  become: false
+  register: ran
+  failed_when: >-
+    [ran.stdout_lines, ran.stderr, ran.rc] != [['y', '0 1 2 3'], '', -9]"#;
+    lab.write("play.yml", as_root(tasks));
+    assert_eq!(lab.distgl(PLAY).success().recap()["host1"].changed, 1);
 }
