@@ -11,16 +11,16 @@ SYSTEMD_SECCOMP=0 systemd.default_timeout_start_sec=300"
 vm_image() {
     local root
     root=$(root_image)
-    cached vm "$root $(declare -f build_vm)" build_vm "$root"
+    cached vm "$root $(declare -f build_vm build_initramfs)" build_vm "$root"
 }
 
 build_vm() {
     local root=$1/root kernel=$1/kernel
     cp -a "$2" "$root"
-    # Debian 12's cloud kernel has NVMe and ext4 built in, so it needs no initramfs.
-    download_debs bookworm "$kernel" linux-image-cloud-amd64
+    download_debs bookworm "$kernel" linux-image-cloud-amd64 busybox-static
     dpkg-deb -x "$kernel"/linux-image-[0-9]*.deb "$kernel"
     mv "$kernel"/boot/vmlinuz-* "$1/vmlinuz"
+    build_initramfs "$kernel" >"$1/initramfs"
     mkdir -p "$root/lib/modules"
     mv "$kernel"/lib/modules/* "$root/lib/modules/"
     chroot "$root" depmod "$(ls "$root/lib/modules")"
@@ -30,6 +30,23 @@ build_vm() {
     mke2fs -q -t ext4 -L root -E lazy_itable_init=0 -d "$root" "$1/disk.img" 8G
     rm -rf "$root" "$kernel"
 }
+
+# Loads the driver of a virtio disk. The kernel's built-in NVMe gives a disk up once emulation stalls it.
+build_initramfs() (
+    mkdir -p "$1"/early/{dev,new}
+    cd "$1/early" || exit
+    dpkg-deb -x "$1"/busybox-static_*.deb "$1/busybox"
+    cp "$1/busybox/bin/busybox" "$1"/lib/modules/*/kernel/drivers/{virtio/*,block/virtio_blk}.ko .
+    cat >init <<'END'
+#!/busybox sh
+for part in '' _ring _pci_legacy_dev _pci_modern_dev _pci _blk; do /busybox insmod /virtio$part.ko; done
+/busybox mount -t devtmpfs dev /dev
+until /busybox mount -t ext4 /dev/vda /new; do /busybox sleep 1; done
+exec /busybox switch_root /new /sbin/init
+END
+    chmod +x init
+    find . | ./busybox cpio -o -H newc
+)
 
 make_disk() {
     local host=$LAB/hosts/$1 file
@@ -59,10 +76,10 @@ vm_power_on() {
     printf -v mac '02:00:00:00:00:%02x' "$1"
     until tail -n 3 "$LAB/log/host$1.log" | grep -aq 'reboot: Power down'; do
         qemu-system-x86_64 -accel tcg -cpu qemu64,+rdrand -m "${DISTGL_LAB_MEMORY:-1024}" -no-reboot \
-            -nodefaults -display none -serial stdio -kernel "$2/vmlinuz" \
-            -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 $KERNEL_TUNING" \
+            -nodefaults -display none -serial stdio -kernel "$2/vmlinuz" -initrd "$2/initramfs" \
+            -append "console=ttyS0 $KERNEL_TUNING" \
             -drive "file=$LAB/hosts/$1/disk.img,format=raw,if=none,id=disk,cache=unsafe" \
-            -device nvme,drive=disk,serial=root -netdev "tap,id=net,ifname=v$1,script=no,downscript=no" \
+            -device virtio-blk-pci,drive=disk -netdev "tap,id=net,ifname=v$1,script=no,downscript=no" \
             -device "virtio-net-pci,netdev=net,mac=$mac,romfile="
     done
 }
