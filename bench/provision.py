@@ -31,7 +31,7 @@ FIRST_IMPORT = ["sh", "-c", f'seq {NODES} | xargs -P0 -I{{}} ssh host{{}} "{IMPO
 
 @contextmanager
 def bare_nodes() -> Iterator[Lab]:
-    options = ["--share", "/home/ubuntu/workspace", "--wheels", "dgl090", "--wheels", "tools"]
+    options = ["--share", "/home/ubuntu/workspace", "--wheels", "dgl090", "--wheels", "tools", "--wheels", "uv"]
     with running_lab("container", NODES, options) as lab:
         (lab.folder / "www/files/launch.py").write_text('"""Stands in for the launcher of DGL."""\n')
         for host in lab.hosts:

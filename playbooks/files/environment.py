@@ -18,6 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
+import installer
 import wheels
 from node import (
     Failure,
@@ -66,8 +67,12 @@ def build(path: str, store: str, python: str, lock: Json, proof: str, inbox: str
         try:
             venv.chmod(0o755)
             files = _gather(Path(store), Path(store, inbox), python, lock, sources)
-            _install(venv, python, os.path.basename(path), files, Path(store, inbox, "scratch"))
-            _prove(venv, lock, proof, check=False)
+            uv = wheels.uv_wheels(Path(store, inbox)) + wheels.uv_wheels(Path(store, "scratch/uv"))
+            installer.install(venv, python, os.path.basename(path), files, uv, Path(store, inbox, "scratch"))
+            shutil.rmtree(Path(store, inbox), ignore_errors=True)  # Before the sync, which would write it out.
+            with ThreadPoolExecutor(1) as beside:
+                beside.submit(os.sync)
+                _prove(venv, lock, proof, check=False)
             os.sync()
             write_record(venv / RECORD, {"python": python, "lock": lock})
         except (Failure, OSError) as error:
@@ -184,24 +189,3 @@ def _gather(store: Path, inbox: Path, python: str, lock: Json, sources: Json) ->
         wheels.pip(tool, "wheel", "--no-deps", "-w", fetched, *options, *missing, scratch=scratch)
         files += fetched.iterdir()
     return files
-
-
-def _install(venv: Path, python: str, prompt: str, files: list[Path], scratch: Path) -> None:
-    """Bytecode is left to the first import, which compiles a tenth of what pip would."""
-    by_project = {_release(file.name)[0]: file for file in files}
-    needs_no_seed = {"pip", "setuptools"} <= by_project.keys()
-    wheels.make_venv(python, f"--prompt={prompt}", *["--without-pip"] * needs_no_seed, venv, scratch=scratch)
-    tool: list[str | Path] = [venv / "bin/python", "-m", "pip"]
-    if "pip" in by_project:
-        tool[1:] = [by_project["pip"] / "pip"]
-
-    def install(share: list[Path]) -> None:
-        if share:
-            options = ("--no-deps", "--no-index", "--no-compile")
-            wheels.pip(tool, "install", *options, *share, scratch=scratch)
-
-    # PyTorch takes as long to unpack as all the rest.
-    largest, *rest = sorted(files, key=lambda file: -file.stat().st_size)
-    shares = [[largest], rest] if needs_no_seed else [files]
-    with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as threads:
-        list(threads.map(install, shares))

@@ -9,11 +9,15 @@ import shutil
 import subprocess
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Sequence
 
 import web
 from node import Failure, Json, last_lines, progress, run, warn
+
+# ssh's usual first choice takes several times the processor time of the first of these.
+CIPHERS = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,aes256-ctr"
 
 
 def pip(launcher: Sequence[str | Path], *arguments: str | Path, scratch: Path) -> list[str]:
@@ -80,7 +84,9 @@ def resolve(store: str, python: str, wanted: Json, sources: Json) -> Json:
     options = source_options(sources, wanted["framework"])
     tool = make_tool(python, scratch, options)
     try:
-        said = pip(tool, "wheel", "-w", pool, *options, *wanted["requirements"], scratch=scratch)
+        with ThreadPoolExecutor(1) as beside:
+            beside.submit(_fetch_uv, tool, scratch, options)
+            said = pip(tool, "wheel", "-w", pool, *options, *wanted["requirements"], scratch=scratch)
     except Failure as error:
         fix = "check the versions, and that the master reaches a package index"
         if sources["wheelhouse"]:
@@ -92,6 +98,17 @@ def resolve(store: str, python: str, wanted: Json, sources: Json) -> Json:
             names.append(wheel.name)
             wheel.replace(pool / wheel.name)
     return {"changed": True, "lock": {"wanted": wanted, "wheels": sorted(names)}}
+
+
+def _fetch_uv(tool: list[str | Path], scratch: Path, options: list[str]) -> None:
+    """uv unpacks in a fraction of pip's time. Where the sources lack it, pip does that too."""
+    with suppress(Failure):
+        only_wheel = ("--retries=1", "--no-deps", "--only-binary=:all:")
+        pip(tool, "download", *only_wheel, "-d", scratch / "uv", *options, "uv", scratch=scratch)
+
+
+def uv_wheels(folder: Path) -> list[Path]:
+    return [wheel for wheel in folder.glob("uv-*.whl") if zipfile.is_zipfile(wheel)]
 
 
 def make_venv(python: str, *arguments: str | Path, scratch: Path) -> None:
@@ -143,9 +160,11 @@ def send(store: str, lock: Json, key: str, nodes: list[Json], inboxes: list[str]
     def send_to(target: Json) -> None:
         progress(f"sending wheels to {target['name']}")
         ssh = ["ssh", "-oBatchMode=yes", "-oConnectTimeout=30", "-oServerAliveInterval=15"]
-        ssh += ["-oCompression=no", "-i", key, f"-p{target['port']}", f"-l{target['user']}"]
+        ssh += ["-oCompression=no", f"-oCiphers={CIPHERS}", "-i", key, f"-p{target['port']}", f"-l{target['user']}"]
         unpack = f"tar -xf - -C {shlex.quote(target['inbox'])}"
-        pack = ["tar", "-cf", "-", "-C", str(pool), "--", *lock["wheels"]]
+        pack = ["tar", "-cf", "-", "-C", str(pool), *(f"./{name}" for name in lock["wheels"])]
+        for wheel in uv_wheels(Path(store, "scratch/uv")):
+            pack += ["-C", str(wheel.parent), wheel.name]
         try:
             run("sh", "-c", f"{shlex.join(pack)} | {shlex.join([*ssh, target['address'], unpack])}")
         except Failure as error:

@@ -84,3 +84,21 @@ fn workers_download_the_masters_versions_if_it_cannot_log_in() {
     assert_eq!(version_on(&lab, 2, "networkx"), "3.2.1");
     assert_eq!(version_on(&lab, 2, "ogb"), "1.3.6");
 }
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn uv_installs_where_it_works_and_pip_where_it_does_not() {
+    let lab = site::with_wheels(2, "tools uv");
+    site::publish(&lab, "");
+    let installer = "cd /home/ubuntu/venvs/dgl/lib/*/site-packages; cat torch-*/INSTALLER; ls";
+    lab.distgl("setup -i hosts").success().never_says("uv failed");
+    for host in [1, 2] {
+        assert!(lab.on(host, installer).never_says("uv-").stdout.starts_with("uv"));
+    }
+    lab.distgl("setup -i hosts").unchanged();
+
+    site::publish(&lab, "uv 999.0");
+    lab.distgl("update -i hosts -e pytorch_version=2.1.1").success().says("uv failed, so pip");
+    assert_eq!(version_on(&lab, 2, "torch"), "2.1.1");
+    assert!(lab.on(2, installer).stdout.starts_with("pip"));
+}

@@ -16,7 +16,8 @@ fn train(lab: &Lab, data: &str) {
 #[ignore = "needs the lab: run scripts/test"]
 fn the_default_versions_train_on_three_nodes() {
     let updates = std::env::var_os("DISTGL_TEST_UPDATE").is_some();
-    let lab = site::with_wheels(3, if updates { "tools dgl090 dgl113" } else { "tools dgl090" });
+    let lab =
+        site::with_wheels(3, if updates { "tools uv dgl090 dgl113" } else { "tools uv dgl090" });
     for script in ["partition.py", "train.py"] {
         lab.write_shared(
             script,
@@ -25,6 +26,7 @@ fn the_default_versions_train_on_three_nodes() {
     }
     lab.distgl("setup -i hosts").success();
     assert!(version_on(&lab, 3, "torch").starts_with("1.12.1"));
+    lab.on(3, "cat /home/ubuntu/venvs/dgl/lib/*/site-packages/torch-*/INSTALLER").says("uv");
     train(&lab, "data");
 
     if updates {
