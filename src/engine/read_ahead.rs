@@ -20,7 +20,7 @@ use crate::playbook::{Action, Step, Task, tasks_in};
 const MOST_TASKS: usize = 48;
 const MOST_ITEMS: usize = 32;
 /// Over all hosts, which bounds the memory that early plans take.
-const MOST_PLANS: usize = 1024;
+const MOST_PLANS: usize = 640;
 
 /// The steps after the present one, at each level of nesting.
 pub struct Upcoming<'a> {
