@@ -88,7 +88,7 @@ fn quotable_line(origin: &Origin) -> Option<&str> {
         origin.file.line(origin.line as usize).filter(|line| line.len() <= LONGEST_QUOTED_LINE)?;
     let file_name = origin.path().file_name().unwrap_or_default().to_string_lossy();
     let risky = origin.file.confidential
-        || secrets::is_suggested_by(line)
+        || line.split([' ', ':', '=']).any(secrets::is_suggested_by)
         || secrets::is_suggested_by(&file_name)
         || secrets::mask(line) != line;
     (!risky && !line.is_empty()).then_some(line)

@@ -38,6 +38,8 @@ pub struct Plan {
     pub run: Run,
     settings: Settings,
     port: u16,
+    /// The texts that the supervisors mask.
+    secrets: BTreeSet<String>,
 }
 
 pub(super) fn random_hex<const BYTES: usize>() -> std::result::Result<String, Diagnostic> {
@@ -47,24 +49,6 @@ pub(super) fn random_hex<const BYTES: usize>() -> std::result::Result<String, Di
     Ok(hex::encode(bytes))
 }
 
-/// `MAX_TOKENS` is no secret, and masking its value would garble the logs.
-fn looks_secret(name: &str, value: &str) -> bool {
-    let upper = name.to_ascii_uppercase();
-    let words = ["KEY", "APIKEY", "AUTH", "CREDENTIAL", "CREDENTIALS", "PASS", "PWD"];
-    let login = value.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
-    secrets::is_suggested_by(&upper.replace("TOKENIZER", "").replace("TOKENS", ""))
-        || upper.split('_').any(|word| words.contains(&word))
-        || login.is_some_and(|(login, _)| login.contains(':'))
-        || secrets::mask(value) != value
-}
-
-impl Settings {
-    fn secrets(&self) -> impl Iterator<Item = &String> {
-        let secret = self.environment.iter().filter(|(name, value)| looks_secret(name, value));
-        secret.map(|(_, value)| value).filter(|value| value.len() >= secrets::SHORTEST)
-    }
-}
-
 impl Plan {
     pub async fn make(
         pool: &Pool,
@@ -72,7 +56,7 @@ impl Plan {
         launcher: &dyn Launcher,
         settings: Settings,
     ) -> Result<Self> {
-        settings.secrets().for_each(|secret| secrets::register(secret));
+        let secrets = secrets::register_job(&settings.environment, &launcher.command().argv());
         let (files, staging) = (launcher.files_to_read(), &settings.staging);
         let mut site = Site::survey(pool, launcher.choose(members)?, &files).await?;
         preflight::check_site(&site).await?;
@@ -99,7 +83,7 @@ impl Plan {
             super::upload::upload(&site.nodes[0], &job.uploads).await?;
         }
         let run = describe(&site, &job, launcher)?;
-        Ok(Self { site, job, run, settings, port })
+        Ok(Self { site, job, run, settings, port, secrets })
     }
 
     /// Records the run and starts its supervisors. No process starts until all of them have.
@@ -172,7 +156,7 @@ impl Plan {
             "claims": self.job.claims.iter().cloned().chain(ports).collect::<BTreeSet<_>>(),
             "shared_memory_names": self.job.shared_memory_names,
             "files": self.run.files,
-            "secrets": self.settings.secrets().collect::<Vec<_>>(),
+            "secrets": self.secrets,
             "timeout": self.settings.timeout.map(|limit| limit.as_secs_f64()),
             "grace": self.settings.grace.as_secs_f64(),
         })
@@ -183,7 +167,7 @@ impl Plan {
 fn describe(site: &Site, job: &Job, launcher: &dyn Launcher) -> Result<Run> {
     let masked = |words: &[String]| words.iter().map(|word| secrets::mask(word).into()).collect();
     let variable = |(name, value): (&String, &String)| {
-        let shown = if looks_secret(name, value) { secrets::MASK } else { value };
+        let shown = if secrets::is_secret_variable(name, value) { secrets::MASK } else { value };
         (name.clone(), shown.to_owned())
     };
     let process = |process: &Process| RunProcess {

@@ -12,7 +12,7 @@ import threading
 import time
 
 from distgl_ledger import TERMINATION_SECONDS, send_signal
-from distgl_output import Output
+from distgl_output import Masker, Output
 from distgl_system import exit_code, is_listening, native, refresh, slurp, with_descendants
 
 TYPE_CHECKING = False
@@ -80,7 +80,8 @@ class Child:
         try:
             process = self.spawn(hook_folder)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
-            self.fail(127 if isinstance(error, FileNotFoundError) else 126, f"could not start: {error}")
+            why = Masker(self.job["secrets"]).mask(str(error).encode(errors="replace"), is_last=True).decode()
+            self.fail(127 if isinstance(error, FileNotFoundError) else 126, f"could not start: {why}")
             self.drained.set()
             return
         finally:
