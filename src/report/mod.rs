@@ -5,6 +5,7 @@ mod json;
 mod live;
 mod plain;
 mod timing;
+mod unified;
 mod wording;
 
 use std::cell::RefCell;

@@ -68,13 +68,7 @@ pub fn masked(value: &Value) -> Value {
 
 pub fn print_diffs(diffs: &[Diff]) {
     for Diff { subject, before, after } in diffs.iter().filter(|diff| diff.before != diff.after) {
-        let timeout = std::time::Duration::from_secs(1);
-        let difference = similar::TextDiff::configure().timeout(timeout).diff_lines(before, after);
-        let text = difference
-            .unified_diff()
-            .header(&format!("before: {subject}"), &format!("after: {subject}"))
-            .to_string();
-        for line in text.lines() {
+        for line in super::unified::diff(subject, before, after).lines() {
             let style = match line.chars().next() {
                 Some('+') => Style::new().green(),
                 Some('-') => Style::new().red(),

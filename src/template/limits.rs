@@ -228,12 +228,19 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
     if METER.with_borrow(|meter| meter.on_large_stack) {
         return work();
     }
+    let mut result = None;
+    on_new_thread(Box::new(|| result = Some(work())))?;
+    result.unwrap_or_else(|| unreachable!("the thread has run the work"))
+}
+
+/// Not generic, because the code that starts a thread is large.
+fn on_new_thread(work: Box<dyn FnOnce() + Send + '_>) -> Result<()> {
     let (result, parked) = std::thread::scope(|scope| {
         let parked = Parked::take();
         let builder = std::thread::Builder::new().stack_size(LARGE_STACK_BYTES);
         let thread = builder.spawn_scoped(scope, || {
             parked.resume(true);
-            (spend(STEPS_PER_THREAD).and_then(|()| work()), Parked::take())
+            (spend(STEPS_PER_THREAD).map(|()| work()), Parked::take())
         });
         let thread = thread.map_err(TemplateError::new)?;
         thread.join().map_err(|_| TemplateError::new("the template engine crashed"))

@@ -4,7 +4,7 @@
 //! `#[serde(flatten)]` would lose all that. To share a group of arguments, rename a last field
 //! to `".."`: it receives every argument that the other fields do not name.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
@@ -24,16 +24,27 @@ thread_local! {
 
 /// `subject` names the thing in messages: "{subject} has no argument `x`".
 pub fn from_value<T: DeserializeOwned>(value: &Value, subject: &str) -> Result<T> {
-    T::deserialize(Coercing { value, subject, outer_fields: &[] })
-        .map_err(|error| error.at(value.origin()))
+    read(value, &Reading { subject, noted_fields: None })
 }
 
 /// Every argument name and alias of the struct `T`, those of a `".."` group included.
 pub fn field_names<T: DeserializeOwned>() -> Vec<&'static str> {
-    let mut names = Vec::new();
-    // The walk always ends in an error, once it has seen the innermost group.
-    let _ = T::deserialize(FieldWalk(&mut names));
-    names
+    let names = RefCell::default();
+    // Reading no arguments passes through `T` and each group, whether or not it then fails.
+    // A deserializer of its own for this would compile every module's struct a second time.
+    let _ = read::<T>(&Value::default(), &Reading { subject: "", noted_fields: Some(&names) });
+    names.take()
+}
+
+fn read<T: DeserializeOwned>(value: &Value, reading: &Reading<'_>) -> Result<T> {
+    T::deserialize(Coercing { value, reading, outer_fields: &[] })
+        .map_err(|error| error.at(value.origin()))
+}
+
+/// What holds for all the parts of one value.
+struct Reading<'a> {
+    subject: &'a str,
+    noted_fields: Option<&'a RefCell<Vec<&'static str>>>,
 }
 
 impl de::Error for Diagnostic {
@@ -82,12 +93,13 @@ impl<'de> de::Deserialize<'de> for Value {
 #[derive(Clone, Copy)]
 struct Coercing<'a> {
     value: &'a Value,
-    subject: &'a str,
+    reading: &'a Reading<'a>,
     /// The names that the enclosing struct took, for "did you mean" in a `".."` group.
     outer_fields: &'a [&'static str],
 }
 
-impl Coercing<'_> {
+/// The work is done here, outside the generic methods, which are compiled for every type.
+impl<'a> Coercing<'a> {
     fn mismatch(&self, expected: &str) -> Diagnostic {
         let found = match self.value.kind() {
             Kind::Text(_) | Kind::Int(_) | Kind::Float(_) => format!("{:?}", self.value),
@@ -114,6 +126,50 @@ impl Coercing<'_> {
             _ => None,
         };
         parsed.ok_or_else(|| self.mismatch("a mapping"))
+    }
+
+    fn whole_number(&self) -> Result<i64> {
+        let whole =
+            || self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64);
+        self.value.as_int().or_else(whole).ok_or_else(|| self.mismatch("a whole number"))
+    }
+
+    fn items(&self) -> Result<Vec<Value>> {
+        match self.value.kind() {
+            Kind::Map(_) => Err(self.mismatch("a list")),
+            Kind::Text(text) => Ok(text.split(',').map(Value::from).collect()),
+            _ => Ok(self.value.one_or_many().to_vec()),
+        }
+    }
+
+    fn choice(&self, variants: &[&str]) -> String {
+        // YAML turns an unquoted choice such as `yes` into a boolean.
+        let spelled_so = |variant: &&&str| match self.value.kind() {
+            Kind::Bool(flag) => Value::from(**variant).to_flag() == Some(*flag),
+            _ => false,
+        };
+        variants
+            .iter()
+            .find(spelled_so)
+            .map_or_else(|| self.value.to_string(), |name| name.to_string())
+    }
+
+    fn arguments(&self, fields: &'static [&'static str]) -> Result<Entries<'a>> {
+        if let Some(noted) = self.reading.noted_fields {
+            noted.borrow_mut().extend(fields.iter().filter(|field| **field != REST));
+        }
+        let (mut named, rest): (Map, Map) = (self.mapping()?.into_iter()).partition(|(key, _)| {
+            key.as_str().is_some_and(|key| key != REST && fields.contains(&key))
+        });
+        named.retain(|_, value| !value.is_null() && !value.is_omit());
+        if fields.contains(&REST) {
+            named.insert(REST.into(), rest.into());
+        } else if let Some(key) = rest.keys().next() {
+            let message = format!("{} has no argument `{key}`", self.reading.subject);
+            return Err(Diagnostic::about(key, message)
+                .suggest(&key.to_string(), fields.iter().chain(self.outer_fields).copied()));
+        }
+        Ok(Entries::new(named, self.reading, fields))
     }
 }
 
@@ -146,11 +202,7 @@ impl<'de> de::Deserializer<'de> for Coercing<'_> {
     }
 
     fn deserialize_i64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let whole =
-            || self.number().filter(|number| number.fract() == 0.0).map(|number| number as i64);
-        visitor.visit_i64(
-            self.value.as_int().or_else(whole).ok_or_else(|| self.mismatch("a whole number"))?,
-        )
+        visitor.visit_i64(self.whole_number()?)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -183,17 +235,13 @@ impl<'de> de::Deserializer<'de> for Coercing<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let items: Vec<Value> = match self.value.kind() {
-            Kind::Map(_) => return Err(self.mismatch("a list")),
-            Kind::Text(text) => text.split(',').map(Value::from).collect(),
-            _ => self.value.one_or_many().to_vec(),
-        };
+        let items = self.items()?;
         let items = items.iter().map(|value| Coercing { value, outer_fields: &[], ..self });
         visitor.visit_seq(de::value::SeqDeserializer::new(items))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_map(Entries::new(self.mapping()?, self.subject, &[]))
+        visitor.visit_map(Entries::new(self.mapping()?, self.reading, &[]))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -202,20 +250,7 @@ impl<'de> de::Deserializer<'de> for Coercing<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        let (mut named, rest): (Map, Map) = (self.mapping()?.into_iter()).partition(|(key, _)| {
-            key.as_str().is_some_and(|key| key != REST && fields.contains(&key))
-        });
-        named.retain(|_, value| !value.is_null() && !value.is_omit());
-        if fields.contains(&REST) {
-            named.insert(REST.into(), rest.into());
-        } else if let Some(key) = rest.keys().next() {
-            return Err(Diagnostic::about(
-                key,
-                format!("{} has no argument `{key}`", self.subject),
-            )
-            .suggest(&key.to_string(), fields.iter().chain(self.outer_fields).copied()));
-        }
-        visitor.visit_map(Entries::new(named, self.subject, fields))
+        visitor.visit_map(self.arguments(fields)?)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -224,16 +259,7 @@ impl<'de> de::Deserializer<'de> for Coercing<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        // YAML turns an unquoted choice such as `yes` into a boolean.
-        let spelled_so = |variant: &&&str| match self.value.kind() {
-            Kind::Bool(flag) => Value::from(**variant).to_flag() == Some(*flag),
-            _ => false,
-        };
-        let choice = variants
-            .iter()
-            .find(spelled_so)
-            .map_or_else(|| self.value.to_string(), |name| name.to_string());
-        visitor.visit_enum(choice.into_deserializer())
+        visitor.visit_enum(self.choice(variants).into_deserializer())
     }
 
     forward!(deserialize_i64: deserialize_i8 deserialize_i16 deserialize_i32);
@@ -255,13 +281,30 @@ impl<'de> IntoDeserializer<'de, Diagnostic> for Coercing<'_> {
 struct Entries<'a> {
     entries: indexmap::map::IntoIter<Value, Value>,
     current: (Value, Value),
-    subject: &'a str,
+    reading: &'a Reading<'a>,
     fields: &'a [&'static str],
 }
 
 impl<'a> Entries<'a> {
-    fn new(map: Map, subject: &'a str, fields: &'a [&'static str]) -> Self {
-        Self { entries: map.into_iter(), current: Default::default(), subject, fields }
+    fn new(map: Map, reading: &'a Reading<'a>, fields: &'a [&'static str]) -> Self {
+        Self { entries: map.into_iter(), current: Default::default(), reading, fields }
+    }
+
+    fn advance(&mut self) -> Option<Coercing<'_>> {
+        self.current = self.entries.next()?;
+        Some(Coercing { value: &self.current.0, reading: self.reading, outer_fields: &[] })
+    }
+
+    fn is_at_group(&self) -> bool {
+        self.current.0.as_str() == Some(REST)
+    }
+
+    fn placed(&self, mut error: Diagnostic) -> Diagnostic {
+        let (key, value) = &self.current;
+        if !self.is_at_group() {
+            error.message = format!("`{key}`: {}", error.message);
+        }
+        error.at(value.origin()).at(key.origin())
     }
 }
 
@@ -269,68 +312,14 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
     type Error = Diagnostic;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        let Some(entry) = self.entries.next() else { return Ok(None) };
-        self.current = entry;
-        seed.deserialize(Coercing {
-            value: &self.current.0,
-            subject: self.subject,
-            outer_fields: &[],
-        })
-        .map(Some)
+        self.advance().map(|key| seed.deserialize(key)).transpose()
     }
 
+    // One copy for each type of field, instead of one for each field of each struct.
+    #[inline(never)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        let (key, value) = &self.current;
-        let is_group = key.as_str() == Some(REST);
-        let outer_fields = if is_group { self.fields } else { &[] };
-        seed.deserialize(Coercing { value, subject: self.subject, outer_fields }).map_err(
-            |mut error| {
-                if !is_group {
-                    error.message = format!("`{key}`: {}", error.message);
-                }
-                error.at(value.origin()).at(key.origin())
-            },
-        )
-    }
-}
-
-/// A deserializer with no data, which only notes the field names that it is asked for.
-struct FieldWalk<'a>(&'a mut Vec<&'static str>);
-
-impl<'de> de::Deserializer<'de> for FieldWalk<'_> {
-    type Error = Diagnostic;
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
-        Err(Diagnostic::new("no more fields"))
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
-        self.0.extend(fields.iter().filter(|field| **field != REST));
-        if !fields.contains(&REST) {
-            return self.deserialize_any(visitor);
-        }
-        visitor.visit_map(self)
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-    }
-}
-
-impl<'de> de::MapAccess<'de> for FieldWalk<'_> {
-    type Error = Diagnostic;
-
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        seed.deserialize(REST.into_deserializer()).map(Some)
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        seed.deserialize(FieldWalk(self.0))
+        let outer_fields = if self.is_at_group() { self.fields } else { &[] };
+        seed.deserialize(Coercing { value: &self.current.1, reading: self.reading, outer_fields })
+            .map_err(|error| self.placed(error))
     }
 }
