@@ -47,8 +47,7 @@ pub struct Config {
     /// `None` for `auto` and its variants.
     pub interpreter_python: Option<String>,
     pub gathering: Gathering,
-    /// `linear` or `free`.
-    pub strategy: String,
+    pub strategy: Strategy,
     pub force_handlers: bool,
     pub any_errors_fatal: bool,
     /// `hash_behaviour = merge`.
@@ -72,6 +71,36 @@ pub enum Gathering {
     Explicit,
     /// As `Implicit`, but once per host.
     Smart,
+}
+
+/// Mitogen's strategies are Ansible's with a faster transport.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub enum Strategy {
+    /// Hosts go through the tasks together.
+    Linear,
+    /// Each host goes at its own pace.
+    Free,
+}
+
+impl Strategy {
+    pub const NAMES: [(&str, Self); 5] = [
+        ("linear", Self::Linear),
+        ("free", Self::Free),
+        ("host_pinned", Self::Free),
+        ("mitogen_linear", Self::Linear),
+        ("mitogen_free", Self::Free),
+    ];
+}
+
+impl TryFrom<String> for Strategy {
+    type Error = String;
+
+    fn try_from(name: String) -> std::result::Result<Self, String> {
+        let short = name.rsplit('.').next().unwrap_or_default();
+        let found = Self::NAMES.into_iter().find(|(known, _)| *known == short);
+        found.map(|(_, strategy)| strategy).ok_or_else(|| format!("`{name}` is not supported"))
+    }
 }
 
 impl Default for Config {
@@ -108,7 +137,7 @@ impl Config {
             ssh_extra_args: None,
             interpreter_python: None,
             gathering: Gathering::Implicit,
-            strategy: "linear".into(),
+            strategy: Strategy::Linear,
             force_handlers: false,
             any_errors_fatal: false,
             merge_hashes: false,

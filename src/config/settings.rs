@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::{Config, Environment, Gathering, Result};
+use super::{Config, Environment, Gathering, Result, Strategy};
 use crate::diagnostic::Diagnostic;
 use crate::origin::Origin;
 use crate::text;
@@ -54,14 +54,7 @@ settings! { it;
         ("explicit", Gathering::Explicit),
         ("smart", Gathering::Smart),
     ])?;
-    // Mitogen's strategies are Ansible's with a faster transport.
-    "defaults.strategy", "STRATEGY" => strategy = it.choice(&[
-        ("linear", "linear"),
-        ("free", "free"),
-        ("host_pinned", "free"),
-        ("mitogen_linear", "linear"),
-        ("mitogen_free", "free"),
-    ])?.to_owned();
+    "defaults.strategy", "STRATEGY" => strategy = it.choice(&Strategy::NAMES)?;
     "defaults.force_handlers", "FORCE_HANDLERS" => force_handlers = it.flag();
     "defaults.any_errors_fatal", "ANY_ERRORS_FATAL" => any_errors_fatal = it.flag();
     "defaults.hash_behaviour", "HASH_BEHAVIOUR"

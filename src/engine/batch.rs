@@ -12,9 +12,9 @@ use super::handlers::Handlers;
 use super::read_ahead::{Pace, Upcoming};
 use super::turn::setting;
 use super::{Host, Result, Run};
-use crate::config::Gathering;
+use crate::config::{Gathering, Strategy};
 use crate::map;
-use crate::playbook::{Play, Step, Task};
+use crate::playbook::{Play, RoleIdentity, Step, Task};
 use crate::template::Templar;
 use crate::vars::{Layer, Level, Roster};
 
@@ -46,7 +46,7 @@ pub struct Batch {
     pub pace: Pace,
     pub ending: Cell<Ending>,
     /// Each host with the identity of a role that it has run.
-    pub finished_roles: RefCell<HashSet<(Host, String)>>,
+    pub finished_roles: RefCell<HashSet<(Host, RoleIdentity)>>,
     /// How many tasks each host has not skipped.
     pub tasks_done: RefCell<HashMap<Host, usize>>,
     pub throttles: RefCell<HashMap<*const Task, Rc<Semaphore>>>,
@@ -70,13 +70,13 @@ impl Batch {
     ) -> Result<Ending> {
         let templar = run.parser.templar(&play.context, None, &[])?;
         let hosts: Vec<_> = hosts.iter().filter(|host| !run.has_dropped(host)).cloned().collect();
-        let strategy = setting(&play.context, &templar, "strategy")?
-            .unwrap_or_else(|| run.site.config.strategy.clone());
+        let strategy =
+            setting(&play.context, &templar, "strategy")?.unwrap_or(run.site.config.strategy);
         let (pace, ending, finished_roles, tasks_done, throttles) = Default::default();
         roster.begin_batch(&hosts);
         let batch = Rc::new(Self {
             run: Rc::clone(run),
-            in_lockstep: strategy.ends_with("linear"),
+            in_lockstep: strategy == Strategy::Linear,
             max_fail_percentage: setting(&play.context, &templar, "max_fail_percentage")?,
             handlers: Handlers::new(&play.handlers),
             roster: Arc::clone(roster),

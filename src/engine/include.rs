@@ -58,7 +58,7 @@ impl Batch {
         let mut loaded = Vec::new();
         for (inclusion, hosts) in group(chosen) {
             match self.load(task, &inclusion) {
-                Ok(Parsed { steps, handlers }) => {
+                Ok(Parsed { steps, handlers, .. }) => {
                     let label = inclusion.label.as_deref();
                     self.run.emit(&Event::Included {
                         path: &inclusion.subject,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Result;
+use crate::config::Strategy;
 use crate::diagnostic::Diagnostic;
 use crate::value::{Kind, Map, Value};
 use crate::{template, vars};
@@ -169,7 +170,7 @@ fn check_value(name: &str, value: &Value) -> Result<()> {
     let supported: &[&str] = match name {
         "become_method" => &["sudo", "ansible.builtin.sudo"],
         "debugger" => &["never"],
-        "strategy" => &["linear", "free", "host_pinned", "mitogen_linear", "mitogen_free"],
+        "strategy" => &Strategy::NAMES.map(|(name, _)| name),
         "order" => &["inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"],
         "register" => return vars::check_name(value),
         _ if FLAGS.contains(&name) => {

@@ -11,6 +11,8 @@ mod preflight;
 mod role;
 mod tags;
 mod task;
+#[cfg(test)]
+mod testing;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -19,7 +21,7 @@ pub use action::{Action, Arguments, Control, MetaAction};
 pub use allowance::Allowance;
 pub use context::Context;
 pub use play::{Play, PlayVariables};
-pub use role::{Role, RoleRequest};
+pub use role::{Role, RoleIdentity, RoleRequest};
 pub use tags::TagFilter;
 pub use task::{Loop, Task};
 
@@ -74,6 +76,9 @@ impl Parser {
 pub struct Parsed {
     pub steps: Vec<Step>,
     pub handlers: Vec<Arc<Task>>,
+    /// Set when an include is read before the run, only to check it. Imports that must wait for
+    /// the run are then left out.
+    is_preview: bool,
 }
 
 /// Every task in `steps`, in the order of the file.

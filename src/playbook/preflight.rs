@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{Action, Control, MetaAction, Parser, Play, Result, Task, keywords, tasks_in};
+use super::{Action, Control, MetaAction, Parsed, Parser, Play, Result, Task, keywords, tasks_in};
 use crate::diagnostic::Diagnostic;
 use crate::template;
 use crate::value::{Map, Value, from_value};
@@ -63,7 +63,7 @@ impl Parser {
             },
             _ if may_fail => Ok(()),
             action => {
-                check_argument_names(task)?;
+                self.check_argument_names(task)?;
                 if conditional {
                     return Ok(());
                 }
@@ -85,13 +85,32 @@ impl Parser {
         let Some(path) = path.filter(|path| seen.insert(path.clone())) else { return Ok(()) };
         let context =
             self.included_context(include, include.arguments.written.get("apply"), Map::new())?;
-        // What the file imports may depend on variables that only the run will have.
-        let document = self.loader.load(&path)?;
-        if format!("{document:?}").contains("import_") {
-            return Ok(());
-        }
-        tasks_in(&self.include_tasks(&path, &context)?.steps)
+        let mut parsed = Parsed { is_preview: true, ..Parsed::default() };
+        tasks_in(&self.file_steps(&path, &context, &mut parsed)?)
             .try_for_each(|task| self.check_task(task, seen))
+    }
+
+    /// An unknown argument is let through if it may turn out to be `omit`.
+    fn check_argument_names(&self, task: &Task) -> Result<()> {
+        let known: Vec<&str> = match task.action {
+            Action::Module(entry) => (entry.argument_names)(),
+            Action::Control(control) => match control.argument_names() {
+                Some(names) => names.to_vec(),
+                None => return Ok(()),
+            },
+            Action::Unsupported => return Ok(()),
+        };
+        for (key, value) in &task.arguments.written {
+            if !known.contains(&key.as_str().unwrap_or_default())
+                && !self.templar(&task.context, None, &[])?.may_omit(value)
+            {
+                let message = format!("{} has no argument `{key}`", task.action.name());
+                return Err(Diagnostic::about(key, message)
+                    .at(task.origin())
+                    .suggest(&key.to_string(), known));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -102,24 +121,73 @@ fn is_for_elsewhere(task: &Task) -> bool {
     OTHER_PLATFORMS.contains(&short) || short.starts_with("win_") || in_collection
 }
 
-fn check_argument_names(task: &Task) -> Result<()> {
-    let known: Vec<&str> = match task.action {
-        Action::Module(entry) => (entry.argument_names)(),
-        Action::Control(control) => match control.argument_names() {
-            Some(names) => names.to_vec(),
-            None => return Ok(()),
-        },
-        Action::Unsupported => return Ok(()),
-    };
-    let is_unknown = |(key, value): &(&Value, &Value)| {
-        !known.contains(&key.as_str().unwrap_or_default()) && !value.to_string().contains("omit")
-    };
-    match task.arguments.written.iter().find(is_unknown) {
-        Some((key, _)) => {
-            Err(Diagnostic::about(key, format!("{} has no argument `{key}`", task.action.name()))
-                .at(task.origin())
-                .suggest(&key.to_string(), known))
+#[cfg(test)]
+mod tests {
+    use crate::playbook::testing::{parser, play};
+
+    const MISSPELT: &str = "- file: {pth: /srv}\n";
+
+    fn refusal(fields: &str, files: &[(&str, &str)]) -> Option<String> {
+        play(&parser(), fields, files).err().map(|error| error.message)
+    }
+
+    fn refusal_of_included(tasks: &str, other: &str) -> Option<String> {
+        let files = [("inner.yml", tasks), ("other.yml", other), ("roles/r/tasks/main.yml", other)];
+        refusal("tasks: [include_tasks: inner.yml]", &files)
+    }
+
+    #[test]
+    fn an_included_file_is_checked_whatever_else_it_holds() {
+        for first in [
+            "- {name: import_tasks, ping: }",
+            "- command: python import_data.py",
+            "- set_fact: {import_role: x}",
+            "- import_tasks: '{{ later }}.yml'",
+            "- block: [import_role: {name: r}]",
+        ] {
+            let refusal = refusal_of_included(&format!("{first}\n{MISSPELT}"), "[]");
+            assert_eq!(refusal.as_deref(), Some("file has no argument `pth`"), "{first}");
         }
-        None => Ok(()),
+    }
+
+    #[test]
+    fn an_import_in_an_included_file_is_followed_only_if_it_is_settled() {
+        assert!(refusal_of_included("- import_tasks: other.yml", MISSPELT).is_some());
+        for waiting in [
+            "- import_tasks: made_by_the_play.yml",
+            "- block: [ansible.builtin.import_tasks: '{{ later }}.yml']",
+            "- action: import_role name=r",
+        ] {
+            assert_eq!(refusal_of_included(waiting, MISSPELT), None, "{waiting}");
+        }
+    }
+
+    #[test]
+    fn only_the_variable_omit_excuses_an_unknown_argument() {
+        let variables = "vars: {maybe: '{{ d.k }}', d: {k: '{{ omit }}'}, own: '{{ own }}'}";
+        for (value, is_excused) in [
+            ("'{{ x | default(omit) }}'", true),
+            ("'{% if x %}{{ omit }}{% endif %}'", true),
+            ("'{{ maybe }}'", true),
+            ("omit", false),
+            ("one line is omitted", false),
+            ("'{{ omitted }} omit'", false),
+            ("'{{ x.omit }}'", false),
+            ("\"{{ 'omit' }}\"", false),
+            ("'{{ own }}'", false),
+            ("['{{ omit }}']", false),
+            ("!unsafe '{{ omit }}'", false),
+        ] {
+            let fields = format!("{variables}, tasks: [copy: {{dest: /a, contnet: {value}}}]");
+            let expected = (!is_excused).then_some("copy has no argument `contnet`");
+            assert_eq!(refusal(&fields, &[]).as_deref(), expected, "{value}");
+        }
+    }
+
+    #[test]
+    fn a_missing_module_may_wait_only_if_it_is_conditional_and_for_elsewhere() {
+        assert_eq!(refusal("tasks: [{yum: {name: a}, when: x}]", &[]), None);
+        assert!(refusal("tasks: [yum: {name: a}]", &[]).is_some());
+        assert!(refusal("tasks: [{cpoy: {}, when: x}]", &[]).is_some());
     }
 }

@@ -23,9 +23,20 @@ pub struct Role {
     pub path: PathBuf,
     /// Its defaults, vars and parameters, above those of the roles that it depends on.
     pub layers: Vec<Layer>,
-    /// A host runs a role once per play for each value of this.
-    pub identity: String,
+    pub identity: RoleIdentity,
     pub may_repeat: bool,
+}
+
+/// A host runs a role once per play for each value of this.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct RoleIdentity {
+    path: PathBuf,
+    tasks_from: Option<String>,
+    /// The `vars` of an `include_role` or `import_role`. `None` for a listed role.
+    task_variables: Option<Value>,
+    parameters: Value,
+    /// Its `when`, `tags` and `vars`.
+    keywords: [Option<Value>; 3],
 }
 
 /// One use of a role. The fields are the arguments of `include_role` and `import_role`.
@@ -158,10 +169,14 @@ impl Parser {
             .allow_duplicates
             .or_else(|| meta.get("allow_duplicates")?.to_flag())
             .unwrap_or(false);
-        let distinguishing = ["when", "tags", "vars"].map(|keyword| request.keywords.get(keyword));
-        let task_variables = request.is_task.then(|| context.values("vars").next());
-        let source = (&path, &request.tasks_from, task_variables);
-        let identity = format!("{:?}", (source, &request.parameters, distinguishing));
+        let task_variables = || context.values("vars").next().cloned().unwrap_or_default();
+        let identity = RoleIdentity {
+            path: path.clone(),
+            tasks_from: request.tasks_from.clone(),
+            task_variables: request.is_task.then(task_variables),
+            parameters: request.parameters.clone().into(),
+            keywords: ["when", "tags", "vars"].map(|name| request.keywords.get(name).cloned()),
+        };
         let short_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let name = if name.starts_with('/') { short_name.clone() } else { name };
         Ok(Loaded {
@@ -298,5 +313,34 @@ fn part_file(role: &Path, part: &str, name: Option<&str>) -> Result<Option<PathB
             Err(Diagnostic::new(format!("the role at {} has no {part}/{name}", role.display())))
         }
         (found, _) => Ok(found),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::playbook::Step;
+    use crate::playbook::testing::{parser, play};
+
+    fn are_one_role(first: &str, second: &str) -> bool {
+        let fields = format!("roles: [{{role: r, {first}}}, {{role: r, {second}}}]");
+        let play = play(&parser(), &fields, &[("roles/r/tasks/main.yml", "[]")]).unwrap();
+        let [Step::Role(first, _), Step::Role(second, _)] = &play.sections[1][..] else {
+            panic!("expected two roles")
+        };
+        first.identity == second.identity
+    }
+
+    #[test]
+    fn a_role_is_the_same_with_equal_parameters_in_any_order() {
+        assert!(are_one_role("a: 1, b: 2", "b: 2, a: 1"));
+        assert!(!are_one_role("a: 1", "a: '1'"));
+        assert!(!are_one_role("tags: a", "when: a"));
+    }
+
+    #[test]
+    fn encrypted_parameters_tell_two_uses_apart() {
+        let key = |digits| format!(r#"key: !vault "$ANSIBLE_VAULT;1.1;AES256\\n{digits}""#);
+        assert!(are_one_role(&key(31), &key(31)));
+        assert!(!are_one_role(&key(31), &key(32)));
     }
 }

@@ -98,6 +98,7 @@ impl Parser {
             }
             let task = read_task(entry, fields, context)?;
             match task.action {
+                _ if parsed.is_preview && self.must_wait_for_run(&task) => {}
                 Action::Control(Control::ImportTasks | Control::ImportRole) => {
                     steps.extend(self.import(&task, parsed)?)
                 }
@@ -128,6 +129,21 @@ impl Parser {
             rescue: self.steps(fields.get("rescue"), &context, parsed)?,
             always: self.steps(fields.get("always"), &context, parsed)?,
         })))
+    }
+
+    /// Reading a role shows its variables to the whole play. A file's name may need variables
+    /// that only the run has, and the play may still make the file.
+    fn must_wait_for_run(&self, task: &Task) -> bool {
+        let is_there = |file: &Value| {
+            !file.has_template() && self.find_tasks(&file.to_string(), &task.context).is_ok()
+        };
+        match task.action {
+            Action::Control(Control::ImportRole) => true,
+            Action::Control(Control::ImportTasks) => {
+                !task.arguments.written.get("file").is_some_and(is_there)
+            }
+            _ => false,
+        }
     }
 
     fn import(&self, task: &Task, parsed: &mut Parsed) -> Result<Vec<Step>> {

@@ -58,12 +58,13 @@ impl Globals {
 impl Object for Globals {
     fn get_value(self: &Arc<Self>, key: &Val) -> Option<Val> {
         let (name, templar) = (key.as_str()?, &self.context.templar);
+        // What `compile` writes calls to. Roles often start their own variables with `__`.
         match name {
-            "__emit" => return Some(self.function(emit)),
-            "__open" => return Some(self.function(open)),
-            "__close" => return Some(self.function(close)),
-            "__load" => return Some(self.function(load)),
-            "__embedded" => return Some(self.function(embedded)),
+            "__distgl_emit" => return Some(self.function(emit)),
+            "__distgl_open" => return Some(self.function(open)),
+            "__distgl_close" => return Some(self.function(close)),
+            "__distgl_load" => return Some(self.function(load)),
+            "__distgl_embedded" => return Some(self.function(embedded)),
             "hostvars" => {
                 let all_hosts = || Val::from_object(Dict::of_hosts(templar));
                 return Some(lock(&self.hostvars).get_or_insert_with(all_hosts).clone());

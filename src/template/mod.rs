@@ -14,6 +14,7 @@ pub mod heap;
 mod json;
 mod limits;
 mod lookups;
+mod omit;
 pub mod pattern;
 mod predicates;
 mod python;

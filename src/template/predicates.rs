@@ -8,7 +8,7 @@ use super::arguments::Arguments;
 use super::error::{Result, TemplateError, fail};
 use super::filters::{self, regex, sets, short_name, unknown, urls, versions};
 use super::pattern;
-use super::python::{Failed, Python, operators, strings};
+use super::python::{Failed, Python, Type, operators, strings};
 
 type Test = fn(&Val, &mut Arguments) -> Result<bool>;
 
@@ -20,13 +20,13 @@ const TESTS: &[(&[&str], Test)] = &[
     (&["boolean"], |input, _| Ok(input.as_bool().is_some())),
     (&["true"], |input, _| Ok(input.as_bool() == Some(true))),
     (&["false"], |input, _| Ok(input.as_bool() == Some(false))),
-    (&["integer"], |input, _| Ok(input.type_name() == "int")),
-    (&["float"], |input, _| Ok(input.type_name() == "float")),
+    (&["integer"], |input, _| Ok(input.python_type() == Type::Int)),
+    (&["float"], |input, _| Ok(input.python_type() == Type::Float)),
     (&["number"], |input, _| Ok(input.as_number().is_some())),
-    (&["string"], |input, _| Ok(input.type_name() == "str")),
-    (&["mapping"], |input, _| Ok(input.type_name() == "dict")),
+    (&["string"], |input, _| Ok(input.python_type() == Type::Str)),
+    (&["mapping"], |input, _| Ok(input.python_type() == Type::Dict)),
     (&["iterable", "sequence"], |input, _| {
-        Ok(matches!(input.type_name(), "str" | "list" | "tuple" | "dict"))
+        Ok(matches!(input.python_type(), Type::Str | Type::List | Type::Tuple | Type::Dict))
     }),
     (&["callable"], |input, _| Ok(input.is_foreign())),
     (&["odd"], |input, _| Ok(!divides(&2.into(), input)?)),
@@ -41,7 +41,7 @@ const TESTS: &[(&[&str], Test)] = &[
     (&["test"], |input, _| Ok(exists(input.string()?))),
     (&["sameas"], |input, given| {
         let other = given.required("other")?;
-        Ok(input.type_name() == other.type_name() && operators::equal(input, &other)?)
+        Ok(input.python_type() == other.python_type() && operators::equal(input, &other)?)
     }),
     (&["==", "eq", "equalto"], |input, given| compare(input, "==", given)),
     (&["!=", "ne"], |input, given| compare(input, "!=", given)),

@@ -1,5 +1,6 @@
 //! Runs compiled programs, and supplies the filters that `compile` rewrites operations into.
 
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use minijinja::value::{Rest, ValueOrKwargs};
@@ -115,6 +116,13 @@ pub fn output_text(value: &Val) -> Result<String> {
 /// Has minijinja compile and keep a program, which takes more stack than running it.
 pub fn prepare(name: &str) -> Result<()> {
     Ok(ENVIRONMENT.get_template(name).map(drop)?)
+}
+
+/// The names that a program takes from outside itself.
+pub fn variables_read(program: &Program) -> Result<HashSet<String>> {
+    limits::on_large_stack(|| {
+        Ok(ENVIRONMENT.get_template(&program.name)?.undeclared_variables(false))
+    })
 }
 
 /// The pieces of a program's output, each with its own type.

@@ -4,7 +4,7 @@ mod coerce;
 mod convert;
 mod python;
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 pub use coerce::{field_names, from_value};
@@ -213,7 +213,14 @@ impl Hash for Value {
             Kind::Int(number) => number.hash(state),
             Kind::Float(number) => number.to_bits().hash(state),
             Kind::List(items) => items.hash(state),
-            Kind::Map(map) => map.len().hash(state),
+            // Equal mappings may differ in order, and a sum does not.
+            Kind::Map(map) => {
+                let hasher = BuildHasherDefault::<DefaultHasher>::default();
+                map.iter()
+                    .map(|entry| hasher.hash_one(entry))
+                    .fold(0, u64::wrapping_add)
+                    .hash(state)
+            }
             Kind::Null | Kind::Omit => {}
         }
     }

@@ -326,3 +326,10 @@ fn the_url_lookup_sends_its_options_and_reports_failures() {
         assert!(request.contains(&line.to_owned()), "{request:?}");
     }
 }
+
+#[test]
+fn variables_that_start_with_underscores_are_the_users() {
+    let scope = distgl::map! { "__load" => 1, "__open" => 2, "__emit" => 3, "__close" => 4 };
+    let template = Value::authored("{{ [__load, __open, __emit, __close] | sum }}");
+    assert_eq!(templar_in(scope, &fixture("playbook")).render(&template).unwrap(), 10.into());
+}

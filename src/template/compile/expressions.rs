@@ -10,7 +10,7 @@ use super::literals::{quote, unescape};
 use super::statements::Rewriter;
 
 /// Stands for the text that a `filter` or `set` block captured.
-pub const CAPTURED: &str = "__captured";
+pub const CAPTURED: &str = "__distgl_captured";
 
 impl Rewriter<'_> {
     /// The result is always tight enough for a filter to follow it.
@@ -82,7 +82,7 @@ impl Rewriter<'_> {
             Expr::Call(call) => match &call.expr {
                 Expr::GetAttr(method) if !matches!(method.expr, Expr::Var(_)) => self.call(call),
                 // It may be a macro, whose output is its result.
-                _ => format!("__close(__open(),{})", self.call(call)),
+                _ => format!("__distgl_close(__distgl_open(),{})", self.call(call)),
             },
         }
     }
@@ -146,7 +146,7 @@ impl Rewriter<'_> {
         let typed = self.backslashes.restore(hidden);
         let text = if self.literal_backslashes { typed } else { unescape(&typed) };
         if with_templates && (text.contains("{{") || text.contains("{%")) {
-            return format!("__embedded({})", quote(&text));
+            return format!("__distgl_embedded({})", quote(&text));
         }
         quote(&text)
     }

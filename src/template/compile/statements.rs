@@ -144,7 +144,7 @@ impl<'a> Rewriter<'a> {
     /// Output goes to `globals`, where each piece keeps its type.
     fn emit(&mut self, expression: &str) {
         if !self.is_silent {
-            self.source += &format!("{{{{ __emit({expression}) }}}}");
+            self.source += &format!("{{{{ __distgl_emit({expression}) }}}}");
         }
     }
 
@@ -206,7 +206,7 @@ impl<'a> Rewriter<'a> {
     fn load(&mut self, keyword: &str, name: &Expr<'_>, rest: &str) {
         self.may_recurse = true;
         let optional = rest == IGNORE_MISSING;
-        self.tag(&format!("{keyword} __load({},{optional}) {rest}", self.expression(name)));
+        self.tag(&format!("{keyword} __distgl_load({},{optional}) {rest}", self.expression(name)));
     }
 
     fn parameters(&self, definition: &Macro<'_>) -> String {
@@ -226,8 +226,8 @@ impl<'a> Rewriter<'a> {
     }
 
     fn capture(&mut self, write: impl FnOnce(&mut Self)) {
-        let closing = format!("set {CAPTURED}=__close(none,\"\")");
-        self.enclose(&format!("set {CAPTURED}=__open()"), write, &closing);
+        let closing = format!("set {CAPTURED}=__distgl_close(none,\"\")");
+        self.enclose(&format!("set {CAPTURED}=__distgl_open()"), write, &closing);
     }
 
     fn enclose(&mut self, opening: &str, write: impl FnOnce(&mut Self), closing: &str) {

@@ -13,7 +13,7 @@ pub const FILTERS: Table = &[
     ("mandatory", mandatory),
     ("ternary", ternary),
     ("bool", boolean),
-    ("type_debug", |input, _| Ok(input.type_name().into())),
+    ("type_debug", |input, _| Ok(input.python_type().to_string().into())),
     ("string", |input, _| Ok(input.text()?.into())),
     ("list", |input, _| Ok(python::list(input.items()?))),
     ("length", |input, _| Ok(input.length()?.into())),
@@ -56,7 +56,7 @@ fn boolean(input: &Val, _: &mut Arguments) -> Result<Val> {
         "1.0" if input.is_number() => true,
         _ => {
             let warning =
-                format!("`bool` counts a {} that spells no boolean as false", input.type_name());
+                format!("`bool` counts a {} that spells no boolean as false", input.python_type());
             limits::warn(
                 Diagnostic::new(warning).hint("use `is truthy` to ask whether it is empty"),
             );

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::{Table, lists};
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
-use crate::template::python::{self, Dict, Python, operators};
+use crate::template::python::{self, Dict, Python, Type, operators};
 use crate::template::{Val, limits};
 
 pub const FILTERS: Table = &[
@@ -95,11 +95,11 @@ fn combine(input: &Val, given: &mut Arguments) -> Result<Val> {
 fn merge(low: &Val, high: &Val, recursive: bool, list_merge: &str) -> Result<Val> {
     let mut merged: IndexMap<_, _> = entries(low)?.into_iter().collect();
     for (key, new) in entries(high)? {
-        let value = match merged.get(&key).map(|old| (old, old.type_name(), new.type_name())) {
-            Some((old, "dict", "dict")) if recursive => {
+        let value = match merged.get(&key).map(|old| (old, old.python_type(), new.python_type())) {
+            Some((old, Type::Dict, Type::Dict)) if recursive => {
                 limits::nested(|| merge(old, &new, recursive, list_merge))?
             }
-            Some((old, "list", "list")) => merge_lists(old, &new, list_merge)?,
+            Some((old, Type::List, Type::List)) => merge_lists(old, &new, list_merge)?,
             _ => new,
         };
         merged.insert(key, value);

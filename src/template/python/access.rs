@@ -31,7 +31,10 @@ pub fn item(owner: &Val, key: &Val) -> Val {
     };
     found.unwrap_or_else(|| {
         let key = key.repr().unwrap_or_default();
-        Failed::undefined(format!("object of type '{}' has no attribute {key}", owner.type_name()))
+        Failed::undefined(format!(
+            "object of type '{}' has no attribute {key}",
+            owner.python_type()
+        ))
     })
 }
 
@@ -63,7 +66,7 @@ pub fn slice(owner: &Val, start: &Val, stop: &Val, step: &Val) -> Result<Val> {
     let Some(list) = owner.as_list() else {
         return Ok(Failed::undefined(format!(
             "object of type '{}' cannot be sliced",
-            owner.type_name()
+            owner.python_type()
         )));
     };
     let items: Vec<_> =

@@ -106,7 +106,7 @@ pub fn export(value: &Val) -> Result<Value> {
         _ if value.is_none() => Value::default(),
         _ if value.is_omit() => Kind::Omit.into(),
         _ if Failed::is_missing_else(value) => "".into(),
-        _ if time::type_name(value.checked()?).is_some() => value.to_string().into(),
+        _ if time::type_of(value.checked()?).is_some() => value.to_string().into(),
         _ if value.kind() == minijinja::value::ValueKind::Seq => {
             limits::nested(|| export_items(value))?
         }

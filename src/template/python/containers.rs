@@ -188,7 +188,7 @@ impl Dict {
         if key.checked()?.as_dict().is_some()
             || key.as_list().is_some_and(|list| !is_flat_tuple(list))
         {
-            fail!("a {} cannot be a dictionary's key", key.type_name());
+            fail!("a {} cannot be a dictionary's key", key.python_type());
         }
         Ok(key.clone())
     }

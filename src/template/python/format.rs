@@ -2,14 +2,14 @@
 
 use minijinja::formatting::{FormatStyle, format};
 
-use super::{Python, access, strings};
+use super::{Python, Type, access, strings};
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::{Val, limits};
 
 pub fn percent(pattern: &str, values: &Val) -> Result<Val> {
     limits::parse(pattern.len())?;
-    let is_tuple = values.type_name() == "tuple";
+    let is_tuple = values.python_type() == Type::Tuple;
     let mut positional = if is_tuple { values.items()? } else { vec![values.clone()] }.into_iter();
     let (mut text, mut rest) = (String::new(), pattern);
     while let Some((before, field)) = rest.split_once('%') {

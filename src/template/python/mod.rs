@@ -9,6 +9,7 @@ pub mod operators;
 mod positions;
 pub mod strings;
 pub mod time;
+mod types;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ pub use bridge::{data, parsed};
 pub use containers::{Dict, List, checked_dict, dict, list, snapshot, tuple};
 use minijinja::value::{Object, ObjectRepr, ValueKind};
 use minijinja::{Error, State};
+pub use types::Type;
 
 use super::error::{Result, TemplateError, fail};
 use super::{Val, limits};
@@ -112,7 +114,7 @@ pub trait Python {
     fn as_number(&self) -> Option<Number>;
     fn as_list(&self) -> Option<&List>;
     fn as_dict(&self) -> Option<&Dict>;
-    fn type_name(&self) -> &'static str;
+    fn python_type(&self) -> Type;
     fn mismatch(&self, expected: &str) -> TemplateError;
     fn truth(&self) -> Result<bool>;
     fn number(&self) -> Result<Number>;
@@ -156,7 +158,7 @@ impl Python for Val {
     }
 
     fn is_foreign(&self) -> bool {
-        self.type_name() == "object"
+        self.python_type() == Type::Object
     }
 
     fn as_bool(&self) -> Option<bool> {
@@ -180,27 +182,27 @@ impl Python for Val {
         self.downcast_object_ref()
     }
 
-    fn type_name(&self) -> &'static str {
+    fn python_type(&self) -> Type {
         match self.kind() {
-            ValueKind::None => "NoneType",
-            ValueKind::Bool => "bool",
-            ValueKind::Number if self.is_integer() => "int",
-            ValueKind::Number => "float",
-            ValueKind::String => "str",
-            _ if self.as_dict().is_some() => "dict",
-            _ if self.is_omit() => "_OmitType",
-            _ if self.checked().is_err() => "UndefinedMarker",
+            ValueKind::None => Type::None,
+            ValueKind::Bool => Type::Bool,
+            ValueKind::Number if self.is_integer() => Type::Int,
+            ValueKind::Number => Type::Float,
+            ValueKind::String => Type::Str,
+            _ if self.as_dict().is_some() => Type::Dict,
+            _ if self.is_omit() => Type::Omit,
+            _ if self.checked().is_err() => Type::Undefined,
             _ => match self.as_list() {
-                Some(list) if list.is_tuple => "tuple",
-                Some(_) => "list",
-                None => time::type_name(self).unwrap_or("object"),
+                Some(list) if list.is_tuple => Type::Tuple,
+                Some(_) => Type::List,
+                None => time::type_of(self).unwrap_or(Type::Object),
             },
         }
     }
 
     fn mismatch(&self, expected: &str) -> TemplateError {
         let mismatch =
-            || TemplateError::new(format!("expected {expected}, found {}", self.type_name()));
+            || TemplateError::new(format!("expected {expected}, found {}", self.python_type()));
         self.checked().err().unwrap_or_else(mismatch)
     }
 

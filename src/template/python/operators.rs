@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Failed, Number, Python, format, time};
+use super::{Failed, Number, Python, Type, format, time};
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::{Val, limits};
 
@@ -34,16 +34,20 @@ fn arithmetic(left: &Val, symbol: &str, right: &Val) -> Result<Val> {
     if let (Some(left), Some(right)) = (left.as_number(), right.as_number()) {
         return calculate(left, symbol, right).map(Val::from);
     }
-    match (left.type_name(), symbol, right.type_name()) {
-        ("str", "+", "str") => concatenate(left.string()?, right.string()?),
-        ("str", "%", _) => format::percent(left.string()?, right),
-        ("list" | "tuple", "+", "list" | "tuple") => {
+    match (left.python_type(), symbol, right.python_type()) {
+        (Type::Str, "+", Type::Str) => concatenate(left.string()?, right.string()?),
+        (Type::Str, "%", _) => format::percent(left.string()?, right),
+        (Type::List | Type::Tuple, "+", Type::List | Type::Tuple) => {
             limits::check_items(left.length()? + right.length()?)?;
             let items = left.items()?.into_iter().chain(right.items()?);
-            Ok(if left.type_name() == "tuple" { super::tuple(items) } else { super::list(items) })
+            Ok(if left.python_type() == Type::Tuple {
+                super::tuple(items)
+            } else {
+                super::list(items)
+            })
         }
-        ("str" | "list" | "tuple", "*", "int" | "bool") => repeat(left, right),
-        ("int" | "bool", "*", "str" | "list" | "tuple") => repeat(right, left),
+        (Type::Str | Type::List | Type::Tuple, "*", Type::Int | Type::Bool) => repeat(left, right),
+        (Type::Int | Type::Bool, "*", Type::Str | Type::List | Type::Tuple) => repeat(right, left),
         (left_type, _, right_type) => time::arithmetic(left, symbol, right)?.ok_or_else(|| {
             TemplateError::new(format!(
                 "`{symbol}` does not work between {left_type} and {right_type}"
@@ -126,17 +130,19 @@ pub fn equal(left: &Val, right: &Val) -> Result<bool> {
         }
         Ok(true)
     };
-    match (left.checked()?.type_name(), right.checked()?.type_name()) {
+    match (left.checked()?.python_type(), right.checked()?.python_type()) {
         (left, right) if left != right => Ok(false),
-        ("list" | "tuple" | "dict", _) if left.length()? != right.length()? => Ok(false),
-        ("list" | "tuple", _) => limits::nested(|| {
+        (Type::List | Type::Tuple | Type::Dict, _) if left.length()? != right.length()? => {
+            Ok(false)
+        }
+        (Type::List | Type::Tuple, _) => limits::nested(|| {
             all_equal(&mut left.items()?.into_iter().zip(right.items()?.into_iter().map(Some)))
         }),
-        ("dict", _) => limits::nested(|| {
+        (Type::Dict, _) => limits::nested(|| {
             let other = right.mapping()?;
             all_equal(&mut left.pairs()?.into_iter().map(|(key, value)| (value, other.get(&key))))
         }),
-        ("NoneType" | "_OmitType", _) => Ok(true),
+        (Type::None | Type::Omit, _) => Ok(true),
         _ => Ok(time::order(left, right) == Some(Ordering::Equal)),
     }
 }
@@ -161,7 +167,7 @@ pub fn order(left: &Val, right: &Val) -> Result<Option<Ordering>> {
         });
     }
     match time::order(left.checked()?, right.checked()?) {
-        None => fail!("cannot compare {} with {}", left.type_name(), right.type_name()),
+        None => fail!("cannot compare {} with {}", left.python_type(), right.python_type()),
         ordering => Ok(ordering),
     }
 }

@@ -10,7 +10,7 @@ use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use minijinja::value::{Object, ObjectRepr};
 
-use super::Python;
+use super::{Python, Type};
 use crate::template::Val;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError};
@@ -120,8 +120,8 @@ fn interval(value: &Val) -> Option<SignedDuration> {
     value.downcast_object_ref::<Interval>().map(|interval| interval.0)
 }
 
-pub fn type_name(value: &Val) -> Option<&'static str> {
-    moment(value).map(|_| "datetime").or(interval(value).map(|_| "timedelta"))
+pub fn type_of(value: &Val) -> Option<Type> {
+    moment(value).map(|_| Type::DateTime).or(interval(value).map(|_| Type::TimeDelta))
 }
 
 pub fn order(left: &Val, right: &Val) -> Option<Ordering> {

@@ -1,0 +1,29 @@
+//! Parses playbooks that unit tests give as text.
+
+use std::sync::Arc;
+
+use super::{Parser, Play, Result};
+use crate::inventory::Inventory;
+use crate::vars::Store;
+
+pub fn parser() -> Parser {
+    Parser {
+        loader: Arc::default(),
+        store: Store::new(Inventory::default(), false, true),
+        roles_path: Vec::new(),
+        collections_path: Vec::new(),
+        allowance: Default::default(),
+    }
+}
+
+/// `fields` are those of a play in flow style, and `files` lie beside its playbook.
+pub fn play(parser: &Parser, fields: &str, files: &[(&str, &str)]) -> Result<Play> {
+    let folder = tempfile::tempdir().unwrap();
+    let playbook = format!("- {{hosts: all, {fields}}}");
+    for (name, text) in [files, &[("site.yml", &playbook)]].concat() {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    Ok(parser.playbook(&folder.path().join("site.yml"))?.remove(0))
+}
