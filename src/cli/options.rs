@@ -11,6 +11,7 @@ use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Login, Site};
 use crate::inventory::Inventory;
+use crate::playbook::Catalogue;
 use crate::remote::{HostKeyPolicy, Pool, PoolOptions, Prompter};
 use crate::report::Terminal;
 use crate::vars::{Level, Store};
@@ -151,6 +152,7 @@ impl HostOptions {
             login: self.login.resolve(&config)?,
             limit: sources.limit.clone(),
             config,
+            catalogue: Arc::new(Catalogue::built_in()),
             loader,
             store,
             variable_folders,

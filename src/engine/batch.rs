@@ -147,7 +147,8 @@ impl Batch {
             given.filter_map(|name| Some((name.into(), play.keyword(name)?.clone()))).collect();
         let tags = play.keyword("tags").is_none().then_some("always");
         let keywords = map! { "name" => "Gathering Facts", "tags" => tags };
-        let task = Task::implied(&play.context, "setup", keywords, arguments)?;
+        let task =
+            Task::implied(&self.run.site.catalogue, &play.context, "setup", keywords, arguments)?;
         // Facts are gathered even when the run starts at a later task.
         let start_at = self.run.start_at.take();
         let gathered = self.steps(&[Step::Task(task)], &hosts, &Upcoming::NOTHING).await;

@@ -9,7 +9,7 @@ use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::inventory::Inventory;
 use crate::map;
-use crate::playbook::Parser;
+use crate::playbook::{Catalogue, Parser};
 use crate::template::Templar;
 use crate::value::Map;
 use crate::vars::{Level, Store};
@@ -17,6 +17,7 @@ use crate::yaml::Loader;
 
 pub struct Site {
     pub config: Config,
+    pub catalogue: Arc<Catalogue>,
     pub loader: Arc<Loader>,
     /// Holds the inventory. `store.add(level, …)` gives every host further variables.
     pub store: Arc<Store>,
@@ -69,7 +70,8 @@ impl Site {
         let scope = self.store.scope(Some(host), &[]);
         let fallback = self.login.fallback_variables(host, &scope, None);
         let scope = scope.with(Level::Fallback, fallback);
-        Templar::new(Arc::new(scope), Arc::clone(&self.loader), [".".into()].into())
+        let plugins = Arc::clone(&self.catalogue.plugins);
+        Templar::new(Arc::new(scope), plugins, Arc::clone(&self.loader), [".".into()].into())
     }
 
     /// How to reach a host outside any play.
@@ -79,6 +81,7 @@ impl Site {
 
     pub fn parser(&self) -> Parser {
         Parser {
+            catalogue: Arc::clone(&self.catalogue),
             loader: Arc::clone(&self.loader),
             store: Arc::clone(&self.store),
             allowance: Default::default(),

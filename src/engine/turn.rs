@@ -178,9 +178,11 @@ impl Turn {
     pub fn action(&self) -> Result<Action> {
         let Action::Unsupported = self.task.action else { return Ok(self.task.action) };
         let name = self.templar.render(&self.task.action_name)?.to_string();
-        Action::find(&name)
+        let catalogue = &self.batch.run.site.catalogue;
+        catalogue
+            .action(&name)
             .filter(|action| matches!(action, Action::Module(_)))
-            .ok_or_else(|| self.task.unsupported())
+            .ok_or_else(|| self.task.unsupported(catalogue))
     }
 
     /// The rendered arguments over their `module_defaults`, without those named in `unrendered`.
@@ -188,7 +190,12 @@ impl Turn {
         let action = self.action()?;
         let mut arguments = Map::new();
         let for_action = |name: &Value| {
-            Action::find(&name.to_string()).is_some_and(|other| other.name() == action.name())
+            self.batch
+                .run
+                .site
+                .catalogue
+                .action(&name.to_string())
+                .is_some_and(|other| other.name() == action.name())
         };
         let tables =
             self.task.context.entries("module_defaults").into_iter().filter_map(Value::as_map);

@@ -1,4 +1,4 @@
-//! Every module by name.
+//! The built-in modules, and what the parser and the engine know of any module.
 
 use futures_util::future::LocalBoxFuture;
 
@@ -116,14 +116,12 @@ impl Entry {
     pub fn with_arguments(&self, arguments: &Value) -> Ready {
         (self.read)(arguments, self.name())
     }
-}
 
-/// Finds a module by its short or fully qualified name.
-pub fn find(name: &str) -> Option<&'static Entry> {
-    let (collection, short) = name.rsplit_once('.').unwrap_or((BUILTIN, name));
-    // Ansible redirects the built-in names of modules that have moved to a collection.
-    let redirected = [BUILTIN, "ansible.legacy"].contains(&collection);
-    MODULES.iter().find(|entry| {
-        entry.names.contains(&short) && (redirected || entry.collection == collection)
-    })
+    /// Whether `name` is one of its short or fully qualified names.
+    pub fn answers_to(&self, name: &str) -> bool {
+        let (collection, short) = name.rsplit_once('.').unwrap_or((BUILTIN, name));
+        // Ansible redirects the built-in names of modules that have moved to a collection.
+        self.names.contains(&short)
+            && [BUILTIN, "ansible.legacy", self.collection].contains(&collection)
+    }
 }

@@ -3,7 +3,7 @@
 use super::{Result, keywords};
 use crate::diagnostic::Diagnostic;
 use crate::keyvalue;
-use crate::modules::registry::{self, Entry};
+use crate::modules::registry::Entry;
 use crate::value::{Map, Value};
 
 #[derive(Clone, Copy)]
@@ -92,6 +92,15 @@ pub struct Arguments {
 }
 
 impl Control {
+    pub(super) fn find(name: &str) -> Option<Self> {
+        let name = short_name(name);
+        CONTROLS.iter().find(|(_, known, _)| *known == name).map(|(control, ..)| *control)
+    }
+
+    pub(super) fn names() -> impl Iterator<Item = &'static str> {
+        CONTROLS.iter().map(|(_, name, _)| *name)
+    }
+
     /// `None` where any name is valid, or where the arguments are checked while parsing.
     pub fn argument_names(self) -> Option<&'static [&'static str]> {
         Some(match self {
@@ -112,18 +121,6 @@ pub fn short_name(name: &str) -> &str {
 }
 
 impl Action {
-    pub fn find(name: &str) -> Option<Self> {
-        let control = CONTROLS.iter().find(|(_, known, _)| *known == short_name(name));
-        control
-            .map(|(control, ..)| Self::Control(*control))
-            .or_else(|| registry::find(name).map(Self::Module))
-    }
-
-    pub fn known_names() -> impl Iterator<Item = &'static str> {
-        let modules = registry::MODULES.iter().flat_map(|entry| entry.names.iter().copied());
-        CONTROLS.iter().map(|(_, name, _)| *name).chain(modules)
-    }
-
     fn description(self) -> (&'static str, Option<&'static str>) {
         match self {
             Self::Module(entry) => (entry.name(), entry.free_form),

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Context, Result, Step, Task};
+use super::{Catalogue, Context, Result, Step, Task};
 use crate::map;
 use crate::value::Value;
 
 /// `document` holds `argument_specs`, with one specification for each entry point.
 pub fn validation(
+    catalogue: &Catalogue,
     document: &Value,
     tasks_from: Option<&str>,
     context: &Arc<Context>,
@@ -24,6 +25,7 @@ pub fn validation(
     let name = format!("Validating arguments against arg spec '{entry_point}'{summary}");
     let keywords = map! { "name" => name, "tags" => "always" };
     let task = Task::implied(
+        catalogue,
         context,
         "validate_argument_spec",
         keywords,

@@ -4,6 +4,7 @@
 mod action;
 mod allowance;
 mod argument_spec;
+mod catalogue;
 mod context;
 mod keywords;
 mod play;
@@ -19,6 +20,7 @@ use std::sync::{Arc, Mutex};
 
 pub use action::{Action, Arguments, Control, MetaAction};
 pub use allowance::Allowance;
+pub use catalogue::Catalogue;
 pub use context::Context;
 pub use play::{Play, PlayVariables};
 pub use role::{Role, RoleIdentity, RoleRequest};
@@ -52,6 +54,7 @@ pub struct Block {
 
 /// What parsing needs beside the files.
 pub struct Parser {
+    pub catalogue: Arc<Catalogue>,
     pub loader: Arc<Loader>,
     /// For templates in the names of imported files and roles.
     pub store: Arc<Store>,

@@ -136,7 +136,13 @@ impl Parser {
     }
 
     pub fn templar_of(&self, scope: HostScope, context: &Context) -> Templar {
-        Templar::new(Arc::new(scope), Arc::clone(&self.loader), Arc::clone(&context.search_path))
+        let plugins = Arc::clone(&self.catalogue.plugins);
+        Templar::new(
+            Arc::new(scope),
+            plugins,
+            Arc::clone(&self.loader),
+            Arc::clone(&context.search_path),
+        )
     }
 
     /// The first of an entry's files that exists. `None` while its name needs facts not yet known.

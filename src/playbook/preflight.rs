@@ -54,7 +54,7 @@ impl Parser {
         match task.action {
             Action::Unsupported if task.action_name.has_template() => Ok(()),
             Action::Unsupported if conditional && is_for_elsewhere(task) => Ok(()),
-            Action::Unsupported => Err(task.unsupported()),
+            Action::Unsupported => Err(task.unsupported(&self.catalogue)),
             Action::Control(Control::Meta) => match task.arguments.written.get("action") {
                 Some(action) if !action.has_template() => {
                     from_value::<MetaAction>(action, "meta").map(drop)

@@ -219,7 +219,12 @@ impl Parser {
                 Ok(Some(file)) => self.loader.load(&file)?,
                 _ => meta.clone(),
             };
-            own.extend(argument_spec::validation(&specs, request.tasks_from.as_deref(), &context)?);
+            own.extend(argument_spec::validation(
+                &self.catalogue,
+                &specs,
+                request.tasks_from.as_deref(),
+                &context,
+            )?);
         }
         if let Some(file) =
             part_file(&role.path, "tasks", request.tasks_from.as_deref()).map_err(here)?

@@ -7,12 +7,13 @@ use serde::Deserialize;
 
 use super::action::Arguments;
 use super::{
-    Action, Allowance, Block, Context, Control, Parsed, Parser, Result, RoleRequest, Step, keywords,
+    Action, Allowance, Block, Catalogue, Context, Control, Parsed, Parser, Result, RoleRequest,
+    Step, keywords,
 };
 use crate::diagnostic::Diagnostic;
 use crate::map;
 use crate::origin::Origin;
-use crate::template::{self, Templar};
+use crate::template::Templar;
 use crate::value::{Map, Value, from_value};
 use crate::vars::Level;
 
@@ -35,13 +36,14 @@ pub struct Loop {
 impl Task {
     /// A task that the playbook implies, such as gathering facts.
     pub fn implied(
+        catalogue: &Catalogue,
         parent: &Arc<Context>,
         action: &str,
         keywords: Map,
         written: Map,
     ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            action: Action::find(action).unwrap_or(Action::Unsupported),
+            action: catalogue.action(action).unwrap_or(Action::Unsupported),
             action_name: action.into(),
             arguments: Arguments { written, computed: Vec::new() },
             looping: None,
@@ -69,10 +71,10 @@ impl Task {
         }
     }
 
-    pub fn unsupported(&self) -> Diagnostic {
+    pub fn unsupported(&self, catalogue: &Catalogue) -> Diagnostic {
         let name = self.action_name.to_string();
         Diagnostic::about(&self.action_name, format!("distgl has no module `{name}`"))
-            .suggest(name.rsplit('.').next().unwrap_or_default(), Action::known_names())
+            .suggest(name.rsplit('.').next().unwrap_or_default(), catalogue.action_names())
     }
 }
 
@@ -96,7 +98,7 @@ impl Parser {
                 steps.push(self.block(entry, fields, context, parsed)?);
                 continue;
             }
-            let task = read_task(entry, fields, context)?;
+            let task = read_task(&self.catalogue, entry, fields, context)?;
             match task.action {
                 _ if parsed.is_preview && self.must_wait_for_run(&task) => {}
                 Action::Control(Control::ImportTasks | Control::ImportRole) => {
@@ -228,12 +230,17 @@ fn is_static_include(task: &Task) -> bool {
     task.looping.is_none() && !task.arguments.written.values().any(Value::has_template)
 }
 
-fn read_task(entry: &Value, fields: &Map, parent: &Arc<Context>) -> Result<Task> {
+fn read_task(
+    catalogue: &Catalogue,
+    entry: &Value,
+    fields: &Map,
+    parent: &Arc<Context>,
+) -> Result<Task> {
     let (mut own, mut looping, mut candidates) = (Map::new(), None, Vec::new());
     for (key, value) in fields {
         let lookup = key.as_str().and_then(|key| key.strip_prefix("with_"));
         if lookup.is_some() || (key.as_str() == Some("loop") && !value.is_null()) {
-            if lookup.is_some_and(|lookup| !template::is_lookup(lookup)) {
+            if lookup.is_some_and(|lookup| !catalogue.plugins.lookups.has(lookup)) {
                 return Err(Diagnostic::about(
                     key,
                     format!("`{key}` names a lookup that distgl does not have"),
@@ -252,19 +259,19 @@ fn read_task(entry: &Value, fields: &Map, parent: &Arc<Context>) -> Result<Task>
         }
     }
     for form in ["action", "local_action"] {
-        candidates.extend(own.get(form).map(split_action).transpose()?);
+        candidates.extend(own.get(form).map(|action| split_action(catalogue, action)).transpose()?);
     }
     if own.contains_key("local_action") {
         own.insert("delegate_to".into(), "localhost".into());
     }
 
     // The action comes first, so that any other candidate is a misspelt keyword.
-    candidates.sort_by_key(|(name, _)| Action::find(&name.to_string()).is_none());
+    candidates.sort_by_key(|(name, _)| catalogue.action(&name.to_string()).is_none());
     let mut candidates = candidates.into_iter();
     let (action_name, value) =
         candidates.next().ok_or_else(|| Diagnostic::about(entry, "this task names no module"))?;
     if let Some((other, value)) = candidates.next() {
-        if Action::find(&other.to_string()).is_some() {
+        if catalogue.action(&other.to_string()).is_some() {
             return Err(Diagnostic::about(
                 &other,
                 format!("a task has one module, but this has `{action_name}` and `{other}`"),
@@ -272,7 +279,7 @@ fn read_task(entry: &Value, fields: &Map, parent: &Arc<Context>) -> Result<Task>
         }
         keywords::check(&map! { other => value }, keywords::TASK, "a task")?;
     }
-    let action = Action::find(&action_name.to_string()).unwrap_or(Action::Unsupported);
+    let action = catalogue.action(&action_name.to_string()).unwrap_or(Action::Unsupported);
 
     let mut arguments = Arguments::default();
     match own.get("args") {
@@ -310,7 +317,7 @@ fn check_keywords(own: &Map, action: Action, parent: &Context) -> Result<()> {
 }
 
 /// The name and arguments in `action: copy src=a` or `action: {module: copy, src: a}`.
-fn split_action(action: &Value) -> Result<(Value, Value)> {
+fn split_action(catalogue: &Catalogue, action: &Value) -> Result<(Value, Value)> {
     let text = action.get("module").unwrap_or(action);
     let Some(words) = text.as_str().map(str::trim_start) else {
         return Err(Diagnostic::about(action, "`action` must name a module"));
@@ -325,7 +332,8 @@ fn split_action(action: &Value) -> Result<(Value, Value)> {
     );
     let Some(fields) = action.as_map() else { return Ok((name, rest)) };
     let mut arguments = Arguments::default();
-    Action::find(&name.to_string())
+    catalogue
+        .action(&name.to_string())
         .unwrap_or(Action::Unsupported)
         .read_arguments(&rest, &mut arguments)?;
     arguments

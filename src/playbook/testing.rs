@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Parser, Play, Result};
+use super::{Catalogue, Parser, Play, Result};
 use crate::inventory::Inventory;
 use crate::vars::Store;
 
 pub fn parser() -> Parser {
     Parser {
+        catalogue: Arc::new(Catalogue::built_in()),
         loader: Arc::default(),
         store: Store::new(Inventory::default(), false, true),
         roles_path: Vec::new(),

@@ -29,6 +29,22 @@ struct Context {
     suspended: Mutex<Vec<Vec<Val>>>,
 }
 
+/// The name under which `with_templar` finds the context.
+const CONTEXT: &str = "__distgl_context";
+
+impl Object for Context {}
+
+/// minijinja's environment serves the whole process, so its filters find their templar this way.
+pub fn with_templar(
+    state: &State<'_, '_>,
+    work: impl FnOnce(&Templar) -> Result<Val>,
+) -> Result<Val> {
+    match state.lookup(CONTEXT).as_ref().and_then(Val::downcast_object_ref::<Context>) {
+        Some(context) => work(&context.templar),
+        None => fail!("the name `{CONTEXT}` is reserved"),
+    }
+}
+
 type Body = fn(&Context, Arguments) -> Result<Val>;
 
 impl Globals {
@@ -60,6 +76,7 @@ impl Object for Globals {
         let (name, templar) = (key.as_str()?, &self.context.templar);
         // What `compile` writes calls to. Roles often start their own variables with `__`.
         match name {
+            CONTEXT => return Some(Val::from_dyn_object(Arc::clone(&self.context))),
             "__distgl_emit" => return Some(self.function(emit)),
             "__distgl_open" => return Some(self.function(open)),
             "__distgl_close" => return Some(self.function(close)),
@@ -249,6 +266,12 @@ impl Object for Rotation {
 impl fmt::Debug for Globals {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("<variables>")
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<context>")
     }
 }
 

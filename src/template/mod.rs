@@ -16,6 +16,7 @@ mod limits;
 mod lookups;
 mod omit;
 pub mod pattern;
+mod plugins;
 mod predicates;
 mod python;
 mod runtime;
@@ -23,17 +24,18 @@ mod runtime;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use arguments::Arguments;
 pub use condition::check_condition_syntax;
 pub use error::TemplateError;
 pub use file::FileOptions;
 pub use json::to_json;
-pub use lookups::is_lookup;
 /// A value while a template works on it. Its containers are lazy, and it may be undefined.
-use minijinja::Value as Val;
+pub use minijinja::Value as Val;
+pub use plugins::Plugins;
+pub use python::Python;
 
 use self::compile::Form;
 use self::error::Result;
-use self::python::Python;
 use crate::diagnostic::Diagnostic;
 use crate::value::{Kind, Map, Value};
 use crate::yaml::Loader;
@@ -70,6 +72,7 @@ impl Scope for Map {
 #[derive(Clone)]
 pub struct Templar {
     scope: Arc<dyn Scope>,
+    plugins: Arc<Plugins>,
     loader: Arc<Loader>,
     search_path: Arc<[PathBuf]>,
     effects_allowed: bool,
@@ -84,10 +87,16 @@ pub struct Templar {
 
 impl Templar {
     /// `search_path` holds the folders in which lookups find files, best first.
-    pub fn new(scope: Arc<dyn Scope>, loader: Arc<Loader>, search_path: Arc<[PathBuf]>) -> Self {
+    pub fn new(
+        scope: Arc<dyn Scope>,
+        plugins: Arc<Plugins>,
+        loader: Arc<Loader>,
+        search_path: Arc<[PathBuf]>,
+    ) -> Self {
         let lookup_subfolder = "files";
         Self {
             scope,
+            plugins,
             loader,
             search_path,
             effects_allowed: true,

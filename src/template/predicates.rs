@@ -3,17 +3,18 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::Val;
 use super::arguments::Arguments;
 use super::error::{Result, TemplateError, fail};
-use super::filters::{self, regex, sets, short_name, unknown, urls, versions};
+use super::filters::{regex, sets, urls, versions};
 use super::pattern;
+use super::plugins::{Named, Test, short_name};
 use super::python::{Failed, Python, Type, operators, strings};
+use super::{Templar, Val};
 
-type Test = fn(&Val, &mut Arguments) -> Result<bool>;
+type Predicate = fn(&Val, &mut Arguments) -> Result<bool>;
 
 /// Each test with all of its names.
-const TESTS: &[(&[&str], Test)] = &[
+const TESTS: &[(&[&str], Predicate)] = &[
     (&["defined"], |input, _| input.is_defined()),
     (&["undefined"], |input, _| Ok(!input.is_defined()?)),
     (&["none"], |input, _| Ok(input.is_none())),
@@ -37,8 +38,6 @@ const TESTS: &[(&[&str], Test)] = &[
     }),
     (&["lower"], |input, _| Ok(strings::classify(&input.text()?, "islower") == Some(true))),
     (&["upper"], |input, _| Ok(strings::classify(&input.text()?, "isupper") == Some(true))),
-    (&["filter"], |input, _| Ok(filters::exists(input.string()?))),
-    (&["test"], |input, _| Ok(exists(input.string()?))),
     (&["sameas"], |input, given| {
         let other = given.required("other")?;
         Ok(input.python_type() == other.python_type() && operators::equal(input, &other)?)
@@ -102,24 +101,30 @@ const TESTS: &[(&[&str], Test)] = &[
     }),
 ];
 
-fn find(name: &str) -> Option<Test> {
-    let name = short_name(name);
-    TESTS.iter().find(|(names, _)| names.contains(&name)).map(|(_, test)| *test)
+pub fn register(tests: &mut Named<Test>) {
+    for &(names, test) in TESTS {
+        for &name in names {
+            tests.add(name, Box::new(move |_, input, given| test(input, given)));
+        }
+    }
+    tests.add(
+        "filter",
+        Box::new(|templar, name, _| Ok(templar.plugins.filters.has(name.string()?))),
+    );
+    tests.add("test", Box::new(|templar, name, _| Ok(templar.plugins.tests.has(name.string()?))));
 }
 
-pub fn exists(name: &str) -> bool {
-    find(name).is_some()
-}
-
-pub fn apply(name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
-    let known = || TESTS.iter().flat_map(|(names, _)| names.iter().copied());
-    let test = find(name).ok_or_else(|| unknown("test", name, known()))?;
+pub fn apply(templar: &Templar, name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
+    let tests = &templar.plugins.tests;
+    let test = tests.get(name).ok_or_else(|| tests.unknown(name))?;
     if !matches!(short_name(name), "defined" | "undefined")
         && let Some(failed) = given.first_failed(input)
     {
         return Ok(failed.clone());
     }
-    match test(input, &mut given).and_then(|verdict| given.finish().map(|()| verdict.into())) {
+    match test(templar, input, &mut given)
+        .and_then(|verdict| given.finish().map(|()| verdict.into()))
+    {
         Err(error) if error.undefined => Ok(Failed::deferred(Err(error))),
         other => other.map_err(|error| error.within("test", name)),
     }

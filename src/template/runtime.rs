@@ -10,12 +10,13 @@ use super::arguments::Arguments;
 use super::compile::{self, Form, Program};
 use super::condition::older_form;
 use super::error::{Result, TemplateError, innermost};
-use super::globals::Globals;
+use super::globals::{self, Globals};
 use super::python::{self, Failed, Python, access, methods, operators};
 use super::{Templar, Val, filters, limits, predicates};
 use crate::diagnostic::Diagnostic;
 
 type Outcome = std::result::Result<Val, Error>;
+type Apply = fn(&Templar, &str, &Val, Arguments) -> Result<Val>;
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut environment = Environment::empty();
@@ -52,8 +53,17 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
         limits::spend(items.len())?;
         Ok(items.into())
     });
-    add("filter", |value, rest| filters::apply(name(rest), value, Arguments::new(&rest[1..])));
-    add("test", |value, rest| predicates::apply(name(rest), value, Arguments::new(&rest[1..])));
+    for (kind, apply) in [("filter", filters::apply as Apply), ("test", predicates::apply)] {
+        let operation =
+            move |state: &mut State<'_, '_>, value: &Val, rest: Rest<ValueOrKwargs>| -> Outcome {
+                limits::spend(1)?;
+                let rest = rest.into_values();
+                Ok(globals::with_templar(state, |templar| {
+                    apply(templar, name(&rest), value, Arguments::new(&rest[1..]))
+                })?)
+            };
+        environment.add_filter(kind, operation);
+    }
     environment.add_filter("method", method);
     environment
 });

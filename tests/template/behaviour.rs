@@ -276,7 +276,9 @@ fn vault_values_are_opened_only_when_used() {
     let locked = templar_in(scope.clone(), &fixture("playbook"));
     assert_eq!(locked.render(&Value::authored("{{ login.user }}")).unwrap(), "ann".into());
     assert!(locked.render(&Value::authored("{{ login.password | default('') }}")).is_err());
-    let unlocked = Templar::new(Arc::new(scope), Arc::new(Loader::new(keyring)), [].into());
+    let plugins = distgl::playbook::Catalogue::built_in().plugins;
+    let unlocked =
+        Templar::new(Arc::new(scope), plugins, Arc::new(Loader::new(keyring)), [].into());
     assert_eq!(
         unlocked.variable("login").unwrap().unwrap().get("password"),
         Some(&"sealed {{ text }}".into())

@@ -7,6 +7,7 @@ mod recorded;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use distgl::playbook::Catalogue;
 use distgl::template::{Scope, Templar, TemplateError};
 use distgl::value::{Map, Value};
 use distgl::yaml::Loader;
@@ -16,7 +17,12 @@ fn fixture(name: &str) -> PathBuf {
 }
 
 fn templar_in(scope: impl Scope + 'static, folder: &Path) -> Templar {
-    Templar::new(Arc::new(scope), Arc::default(), [folder.to_owned()].into())
+    Templar::new(
+        Arc::new(scope),
+        Catalogue::built_in().plugins,
+        Arc::default(),
+        [folder.to_owned()].into(),
+    )
 }
 
 fn variables() -> Map {

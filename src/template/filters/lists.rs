@@ -6,7 +6,7 @@ use super::Table;
 use crate::template::arguments::Arguments;
 use crate::template::error::Result;
 use crate::template::python::{self, Failed, Python, access, operators, strings};
-use crate::template::{Val, limits, predicates};
+use crate::template::{Templar, Val, limits, predicates};
 
 pub const FILTERS: Table = &[
     ("first", |input, _| end(input, 0)),
@@ -33,15 +33,6 @@ pub const FILTERS: Table = &[
         ))
     }),
     ("groupby", group_by),
-    ("map", map),
-    ("select", |input, given| select(input, given, None, true)),
-    ("reject", |input, given| select(input, given, None, false)),
-    ("selectattr", |input, given| {
-        given.required("attribute").and_then(|path| select(input, given, Some(path), true))
-    }),
-    ("rejectattr", |input, given| {
-        given.required("attribute").and_then(|path| select(input, given, Some(path), false))
-    }),
     ("flatten", |input, given| {
         let levels = given.integer_or("levels", i64::MAX)?;
         Ok(python::list(flatten(input.items()?, levels, given.flag_or("skip_nulls", true)?)?))
@@ -51,6 +42,22 @@ pub const FILTERS: Table = &[
         let more_keys =
             given.optional("morekeys").map_or(Ok(Vec::new()), |keys| keys.one_or_many())?;
         Ok(more_keys.iter().fold(found, |owner, key| access::item(&owner, key)))
+    }),
+];
+
+type Applying = fn(&Templar, &Val, &mut Arguments) -> Result<Val>;
+
+pub const FILTERS_THAT_APPLY_OTHERS: &[(&str, Applying)] = &[
+    ("map", map),
+    ("select", |templar, input, given| select(templar, input, given, None, true)),
+    ("reject", |templar, input, given| select(templar, input, given, None, false)),
+    ("selectattr", |templar, input, given| {
+        given.required("attribute").and_then(|path| select(templar, input, given, Some(path), true))
+    }),
+    ("rejectattr", |templar, input, given| {
+        given
+            .required("attribute")
+            .and_then(|path| select(templar, input, given, Some(path), false))
     }),
 ];
 
@@ -137,7 +144,7 @@ fn items_if_any(input: &Val) -> Result<Vec<Val>> {
     limits::spend(items.len()).map(|()| items)
 }
 
-fn map(input: &Val, given: &mut Arguments) -> Result<Val> {
+fn map(templar: &Templar, input: &Val, given: &mut Arguments) -> Result<Val> {
     let items = items_if_any(input)?;
     let mapped: Result<Vec<_>> = if !given.has_positional() {
         let (path, default) = (given.required("attribute")?, given.optional("default"));
@@ -145,20 +152,26 @@ fn map(input: &Val, given: &mut Arguments) -> Result<Val> {
     } else {
         let (name, rest) = (given.text("filter")?, std::mem::take(given));
         limits::nested(|| {
-            items.iter().map(|item| super::apply(&name, item, rest.clone())).collect()
+            items.iter().map(|item| super::apply(templar, &name, item, rest.clone())).collect()
         })
     };
     Ok(python::list(mapped?))
 }
 
-fn select(input: &Val, given: &mut Arguments, path: Option<Val>, wanted: bool) -> Result<Val> {
+fn select(
+    templar: &Templar,
+    input: &Val,
+    given: &mut Arguments,
+    path: Option<Val>,
+    wanted: bool,
+) -> Result<Val> {
     let (test, rest) = (given.optional_text("test")?, std::mem::take(given));
     let mut chosen = Vec::new();
     for item in items_if_any(input)? {
         let mut verdict =
             path.as_ref().map_or_else(|| item.clone(), |path| access::path(&item, path));
         if let Some(test) = &test {
-            verdict = predicates::apply(test, &verdict, rest.clone())?;
+            verdict = predicates::apply(templar, test, &verdict, rest.clone())?;
         }
         if verdict.truth()? == wanted {
             chosen.push(item);

@@ -16,20 +16,16 @@ pub mod urls;
 pub mod versions;
 mod yaml;
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
 use super::arguments::Arguments;
 use super::condition::older_form;
-use super::error::{Result, TemplateError};
+use super::error::Result;
+use super::plugins::{Filter, Named, short_name};
 use super::python::{Failed, Python};
-use super::{Val, limits, predicates};
-use crate::diagnostic::Diagnostic;
+use super::{Templar, Val, limits, predicates};
 
-type Filter = fn(&Val, &mut Arguments) -> Result<Val>;
-type Table = &'static [(&'static str, Filter)];
+type Table = &'static [(&'static str, fn(&Val, &mut Arguments) -> Result<Val>)];
 
-static FILTERS: LazyLock<HashMap<&str, Filter>> = LazyLock::new(|| {
+pub fn register(filters: &mut Named<Filter>) {
     let tables = [
         arrangements::FILTERS,
         formats::FILTERS,
@@ -46,8 +42,13 @@ static FILTERS: LazyLock<HashMap<&str, Filter>> = LazyLock::new(|| {
         urls::FILTERS,
         versions::FILTERS,
     ];
-    tables.concat().into_iter().collect()
-});
+    for &(name, filter) in tables.into_iter().flatten() {
+        filters.add(name, Box::new(move |_, input, given| filter(input, given)));
+    }
+    for &(name, filter) in lists::FILTERS_THAT_APPLY_OTHERS {
+        filters.add(name, Box::new(filter));
+    }
+}
 
 /// Any other filter is skipped when it is given an undefined value, and passes that on.
 const SEE_UNDEFINED: [&str; 6] = ["default", "d", "mandatory", "ternary", "type_debug", "map"];
@@ -72,29 +73,27 @@ const EXPAND_TEXT: [&str; 12] = [
 ];
 const EXPANSION: usize = 16;
 
-pub fn exists(name: &str) -> bool {
-    FILTERS.contains_key(short_name(name))
-}
-
-pub fn apply(name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
-    let name = short_name(name);
-    let Some(filter) = FILTERS.get(name) else {
-        if !predicates::exists(name) {
-            return Err(unknown("filter", name, FILTERS.keys().copied()));
+pub fn apply(templar: &Templar, name: &str, input: &Val, mut given: Arguments) -> Result<Val> {
+    let plugins = &templar.plugins;
+    let (filter, name) = (plugins.filters.get(name), short_name(name));
+    let Some(filter) = filter else {
+        if !plugins.tests.has(name) {
+            return Err(plugins.filters.unknown(name));
         }
         limits::warn(older_form(
             &format!("the test `{name}` is used as a filter"),
             &format!("write `is {name}`"),
         ));
-        return predicates::apply(name, input, given);
+        return predicates::apply(templar, name, input, given);
     };
     if !SEE_UNDEFINED.contains(&name)
         && let Some(failed) = given.first_failed(input)
     {
         return Ok(failed.clone());
     }
-    let result =
-        pay_for_input(name, input).and_then(|()| filter(input, &mut given)).and_then(|output| {
+    let result = pay_for_input(name, input)
+        .and_then(|()| filter(templar, input, &mut given))
+        .and_then(|output| {
             given.finish()?;
             limits::check_text(output.as_str().map_or(0, str::len))?;
             limits::check_items(output.as_list().map_or(0, |list| list.len()))?;
@@ -116,18 +115,4 @@ fn pay_for_input(name: &str, input: &Val) -> Result<()> {
     } else {
         limits::parse(bytes)
     }
-}
-
-/// A plugin's name without its collection.
-pub fn short_name(name: &str) -> &str {
-    let collections = ["ansible.builtin.", "ansible.legacy.", "community.general."];
-    collections.iter().find_map(|collection| name.strip_prefix(collection)).unwrap_or(name)
-}
-
-pub fn unknown<'a>(
-    kind: &str,
-    name: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> TemplateError {
-    Diagnostic::new(format!("there is no {kind} named `{name}`")).suggest(name, known).into()
 }

@@ -8,33 +8,30 @@ mod variables;
 
 use super::arguments::Arguments;
 use super::error::{Result, fail};
-use super::filters::{short_name, unknown};
+use super::plugins::{Lookup, Named, short_name};
 use super::python::{self, Failed, Python};
 use super::{Templar, Val, limits};
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;
 
-/// Takes the terms, and reads its options from the keyword arguments.
-type Lookup = fn(&Templar, Vec<Val>, &mut Arguments) -> Result<Vec<Val>>;
-type Table = &'static [(&'static str, Lookup)];
+type Table =
+    &'static [(&'static str, fn(&Templar, Vec<Val>, &mut Arguments) -> Result<Vec<Val>>)];
 
-const TABLES: [Table; 5] =
-    [lists::LOOKUPS, files::LOOKUPS, variables::LOOKUPS, tables::LOOKUPS, effects::LOOKUPS];
-
-fn find(name: &str) -> Result<Lookup> {
-    let all = || TABLES.iter().copied().flatten();
-    let found = all().find(|(known, _)| *known == short_name(name));
-    found
-        .map(|(_, lookup)| *lookup)
-        .ok_or_else(|| unknown("lookup", name, all().map(|(known, _)| *known)))
+pub fn register(lookups: &mut Named<Lookup>) {
+    let tables =
+        [lists::LOOKUPS, files::LOOKUPS, variables::LOOKUPS, tables::LOOKUPS, effects::LOOKUPS];
+    for &(name, lookup) in tables.into_iter().flatten() {
+        lookups.add(name, Box::new(lookup));
+    }
 }
 
-pub fn is_lookup(name: &str) -> bool {
-    find(name).is_ok()
+fn find<'a>(templar: &'a Templar, name: &str) -> Result<&'a Lookup> {
+    let lookups = &templar.plugins.lookups;
+    lookups.get(name).ok_or_else(|| lookups.unknown(name))
 }
 
 fn run(templar: &Templar, name: &str, terms: Vec<Val>, mut options: Arguments) -> Result<Vec<Val>> {
-    let lookup = find(name)?;
+    let lookup = find(templar, name)?;
     if short_name(name) != "first_found" {
         terms.iter().try_for_each(|term| term.checked().map(drop))?;
     }
@@ -64,7 +61,7 @@ pub(super) fn call(templar: &Templar, mut given: Arguments, always_list: bool) -
     if !["strict", "warn", "ignore"].contains(&on_error.as_str()) {
         fail!("`errors` must be strict, warn or ignore");
     }
-    find(&name)?;
+    find(templar, &name)?;
     // Only `with_first_found` goes by the task's module.
     let results = match run(&templar.clone().with_lookup_subfolder("files"), &name, terms, given) {
         Ok(results) => results,

@@ -1,13 +1,9 @@
-//! The lookups that read variables, host names and the controller's environment.
+//! The lookups that read variables and the controller's environment.
 
 use super::{Table, each};
-use crate::inventory::Inventory;
-use crate::template::arguments::Arguments;
-use crate::template::error::Result;
+use crate::template::Val;
 use crate::template::pattern::{self, Flags};
 use crate::template::python::{Dict, Failed, Python};
-use crate::template::{Templar, Val};
-use crate::value::{Map, Value};
 
 pub const LOOKUPS: Table = &[
     ("env", |_, terms, options| {
@@ -32,22 +28,4 @@ pub const LOOKUPS: Table = &[
         }
         Ok(names)
     }),
-    ("inventory_hostnames", host_names),
 ];
-
-/// Matches the pattern in an inventory that is rebuilt from `groups`.
-fn host_names(templar: &Templar, terms: Vec<Val>, _: &mut Arguments) -> Result<Vec<Val>> {
-    let groups = templar.variable("groups")?.unwrap_or_default();
-    let mut memberships = indexmap::IndexMap::<&Value, Vec<String>>::new();
-    for (group, hosts) in groups.as_map().into_iter().flatten() {
-        for host in hosts.one_or_many() {
-            memberships.entry(host).or_default().push(group.to_string());
-        }
-    }
-    let mut inventory = Inventory::default();
-    for (host, groups) in memberships {
-        inventory.add_host(&host.to_string(), &groups, Map::new())?;
-    }
-    let patterns = terms.iter().map(Python::text).collect::<Result<Vec<_>>>()?;
-    Ok(inventory.select(&patterns.join(","))?.into_iter().map(Val::from).collect())
-}

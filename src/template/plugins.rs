@@ -1,0 +1,71 @@
+//! The filters, tests and lookups that templates can name.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+
+use super::error::{Result, TemplateError};
+use super::{Arguments, Templar, Val, filters, lookups, predicates};
+use crate::diagnostic::Diagnostic;
+
+pub type Filter = dyn Fn(&Templar, &Val, &mut Arguments) -> Result<Val> + Send + Sync;
+pub type Test = dyn Fn(&Templar, &Val, &mut Arguments) -> Result<bool> + Send + Sync;
+/// Takes the terms, and reads its options from the keyword arguments.
+pub type Lookup = dyn Fn(&Templar, Vec<Val>, &mut Arguments) -> Result<Vec<Val>> + Send + Sync;
+
+pub struct Plugins {
+    pub filters: Named<Filter>,
+    pub tests: Named<Test>,
+    pub lookups: Named<Lookup>,
+}
+
+impl Plugins {
+    pub fn built_in() -> Self {
+        let mut plugins = Self {
+            filters: Named::new("filter"),
+            tests: Named::new("test"),
+            lookups: Named::new("lookup"),
+        };
+        filters::register(&mut plugins.filters);
+        predicates::register(&mut plugins.tests);
+        lookups::register(&mut plugins.lookups);
+        plugins
+    }
+}
+
+/// The plugins of one kind.
+pub struct Named<Plugin: ?Sized> {
+    kind: &'static str,
+    by_name: IndexMap<Cow<'static, str>, Box<Plugin>>,
+}
+
+impl<Plugin: ?Sized> Named<Plugin> {
+    fn new(kind: &'static str) -> Self {
+        Self { kind, by_name: IndexMap::new() }
+    }
+
+    /// Replaces any plugin of that name.
+    pub fn add(&mut self, name: impl Into<Cow<'static, str>>, plugin: Box<Plugin>) {
+        self.by_name.insert(name.into(), plugin);
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Plugin> {
+        self.by_name.get(name).or_else(|| self.by_name.get(short_name(name))).map(Box::as_ref)
+    }
+
+    pub(super) fn unknown(&self, name: &str) -> TemplateError {
+        Diagnostic::new(format!("there is no {} named `{name}`", self.kind))
+            .suggest(name, self.by_name.keys().map(|known| &**known))
+            .into()
+    }
+}
+
+/// A built-in plugin's name without its collection.
+pub(super) fn short_name(name: &str) -> &str {
+    let collections = ["ansible.builtin.", "ansible.legacy.", "community.general."];
+    collections.iter().find_map(|collection| name.strip_prefix(collection)).unwrap_or(name)
+}
