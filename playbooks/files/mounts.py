@@ -5,16 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from node import (
-    Failure,
-    Json,
-    has_systemd,
-    mounts_at,
-    read_record,
-    run,
-    within,
-    write_record,
-)
+from distgl_mounts import mounts_at
+from node import Failure, Json, has_systemd, read_record, run, within, write_record
 
 # The kernel does not report options as they were given. Like the mount, this goes at a reboot.
 MOUNTED = Path("/run/distgl-mount.json")
@@ -26,7 +18,7 @@ def converge(wanted: Json, previous: str, username: str, password: str, check: b
     if wanted and previous in ("", wanted["path"]) and _is_healthy(wanted):
         return {}
     paths = {previous, wanted.get("path", "")} - {""}
-    occupied = [p for p in paths if any(m.type in NETWORK_TYPES for m in mounts_at(p))]
+    occupied = [p for p in paths if any(m["type"] in NETWORK_TYPES for m in mounts_at(p))]
     if not check:
         for path in occupied:
             _unmount(path)
@@ -55,9 +47,9 @@ def _is_healthy(wanted: Json) -> bool:
     if not _answers(path, 40):
         return False
     mounts = mounts_at(path)
-    if wanted["type"] == "nfs" and has_systemd() and mounts[0].type != "autofs":
+    if wanted["type"] == "nfs" and has_systemd() and mounts[0]["type"] != "autofs":
         return False
-    return bool(mounts[-1].source.replace("\\", "/") == wanted["source"])
+    return bool(mounts[-1]["source"].replace("\\", "/") == wanted["source"])
 
 
 def _unit(path: str, kind: str) -> str:
@@ -66,15 +58,15 @@ def _unit(path: str, kind: str) -> str:
 
 def _unmount(path: str) -> None:
     for mount in reversed(mounts_at(path)):
-        if mount.type == "autofs":
+        if mount["type"] == "autofs":
             run("systemctl", "stop", "--", _unit(path, "automount"))
-        elif mount.type in NETWORK_TYPES:
+        elif mount["type"] in NETWORK_TYPES:
             dead = [] if _answers(path, 8) else ["--force", "--lazy"]
             try:
                 run("umount", "--no-canonicalize", "--internal-only", *dead, path)
             except Failure as error:
                 raise Failure(
-                    f"cannot unmount {mount.source} from {path}: {error}; "
+                    f"cannot unmount {mount['source']} from {path}: {error}; "
                     f"end what uses it (`fuser -vm` lists that), and run again"
                 ) from None
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import Any, Callable, Dict, Mapping, NamedTuple, Sequence, TypeVar
+from typing import Any, Callable, Dict, Mapping, Sequence, TypeVar
 
 Json = Dict[str, Any]
 T = TypeVar("T")
@@ -23,12 +23,6 @@ _warnings: list[str] = []
 
 class Failure(Exception):
     """Its text names the cause and the fix, and is all that the user sees."""
-
-
-class Mount(NamedTuple):
-    path: str
-    type: str
-    source: str
 
 
 def serve(function: Callable[..., Json], request: str) -> None:
@@ -131,24 +125,9 @@ def write_record(path: Path, record: Json) -> None:
     write_atomically(path, json.dumps({**record, "version": FORMAT}, indent=1).encode())
 
 
-def mounts_at(path: str) -> list[Mount]:
-    """What is mounted on `path`, bottom first. Unlike stat, this cannot hang."""
-    found = []
-    for line in read_text("/proc/self/mountinfo").splitlines():
-        own, _, filesystem = line.partition(" - ")
-        kind, source = filesystem.split(" ")[:2]
-        if _unescape(own.split(" ")[4]) == path:
-            found.append(Mount(path, kind, _unescape(source)))
-    return found
-
-
 def escape(path: str) -> str:
     """A path as one word of fstab or exports."""
     return re.sub(r"""[\s\\#"']""", lambda match: f"\\{ord(match[0]):03o}", path, flags=re.ASCII)
-
-
-def _unescape(word: str) -> str:
-    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), word)
 
 
 def has_systemd() -> bool:

@@ -39,7 +39,7 @@ def plan(
         for name, address, stated in zip(member_names, inventory_addresses, cluster_addresses)
     ]
     master = member_names[0]
-    nodes = layout.describe_nodes(members, surveys, recalled["nodes"])
+    nodes, problems = layout.describe_nodes(members, surveys, recalled["nodes"])
     here = {name: surveys[name] for name in selected}
     remembered = recalled["settings"]
     if command == "restart":
@@ -51,7 +51,6 @@ def plan(
         }
         parts = [part for part in parts if restorable.get(part)]
 
-    problems = layout.address_problems(nodes, surveys)
     if not force and {"system", "nfs", "python"} & set(parts):
         problems += _job_problems(command, surveys)
     if settings["sharing"] == "cifs" and {"system", "nfs"} & set(parts):

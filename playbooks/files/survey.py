@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import pwd
 import re
 import socket
 from pathlib import Path
 
-from node import (
-    STATE,
-    Failure,
-    Json,
-    has_systemd,
-    mounts_at,
-    read_record,
-    read_text,
-    run,
-)
+import distgl_addresses
+from distgl_mounts import mounts_at
+from node import STATE, Failure, Json, has_systemd, read_record, read_text, run
 
 # Files that distgl writes again by itself, so that a mount may hide them.
 OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
@@ -42,7 +34,7 @@ def survey(
 ) -> Json:
     user = pwd.getpwuid(os.getuid())
     connection = os.environ.get("SSH_CONNECTION", "").split()
-    arrived_at, port = connection[2:] if len(connection) == 4 else ("", "22")
+    port = connection[3] if len(connection) == 4 else "22"
     return {
         "user": user.pw_name,
         "uid": user.pw_uid,
@@ -52,14 +44,9 @@ def survey(
         "names": _host_names(),
         "architecture": os.uname().machine,
         "boot_id": read_text("/proc/sys/kernel/random/boot_id").strip(),
-        "inventory_address": inventory_address,
-        "inventory_ip": _resolve(inventory_address),
-        "cluster_address": cluster_address,
-        "cluster_ip": _resolve(cluster_address),
-        "arrived_at": arrived_at,
+        "network": distgl_addresses.network(inventory_address, cluster_address),
         "port": int(port),
         "host_keys": _host_keys(port),
-        **_network(),
         "installed": _installed_packages(),
         "systemd": has_systemd(),
         "cloud_init": os.path.isdir("/etc/cloud/cloud.cfg.d"),
@@ -77,33 +64,6 @@ def _host_names() -> list[str]:
     lines = [line.partition("#")[0].split()[1:] for line in read_text("/etc/hosts").splitlines()]
     full = [n for names in lines if name in names for n in names if n.startswith(name + ".")]
     return [n for n in dict.fromkeys([*full, name]) if not n.startswith("localhost")]
-
-
-def _resolve(name: str) -> str:
-    try:
-        return socket.gethostbyname(name) if name else ""
-    except (OSError, UnicodeError):
-        return ""
-
-
-def _network() -> Json:
-    try:
-        links = json.loads(run("ip", "-json", "-4", "address", "show", "up"))
-        routes = json.loads(run("ip", "-json", "-4", "route") or "[]")
-    except FileNotFoundError:
-        raise Failure("this node has no `ip` command; install the package iproute2") from None
-    addresses = {
-        link.get("ifname"): [a["local"] for a in link["addr_info"] if a.get("scope") == "global"]
-        for link in links
-        if link.get("addr_info")
-    }
-    sources = [
-        (route["dst"].replace("default", "0.0.0.0/0"), route.get("prefsrc") or own[0])
-        for route in routes
-        for own in [addresses.get(route.get("dev"))]
-        if own
-    ]
-    return {"addresses": [a for own in addresses.values() for a in own], "routes": sources}
 
 
 def _host_keys(port: str) -> list[str]:
@@ -157,7 +117,7 @@ def _workspace(setting: str) -> Json:
     return {
         "path": path,
         "real": real,
-        "mount": mounts[-1]._asdict() if mounts else None,
+        "mount": mounts[-1] if mounts else None,
         "exists": bool(mounts) or os.path.lexists(real),
         "usable": bool(mounts) or (is_folder and os.access(real, os.W_OK)),
         "needs_root": _needs_root(real),

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-SCRIPTS = sorted(path for top in ("src", "playbooks") for path in (REPOSITORY / top).rglob("*.py"))
+SCRIPTS = sorted({path.resolve() for top in ("src", "playbooks") for path in (REPOSITORY / top).rglob("*.py")})
 
 # The build embeds playbooks/ whole, so no __pycache__ may appear there.
 sys.dont_write_bytecode = True
@@ -19,6 +19,6 @@ def load(name):
     if len(found) != 1:
         raise ImportError(f"expected one {name}.py in src/ or playbooks/, found {len(found)}")
     module = importlib.import_module(name)
-    if module.__file__ != str(found[0]):
+    if Path(module.__file__).resolve() != found[0]:
         raise ImportError(f"{found[0]} has the name of another module, {module.__file__}")
     return module
