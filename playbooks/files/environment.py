@@ -9,7 +9,6 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
-import re
 import shutil
 import tempfile
 import zipfile
@@ -129,8 +128,8 @@ def _find_ready(store: str, current: str, python: str, lock: Json, proof: str, c
         if (record.get("python"), record.get("lock")) != (python, lock):
             continue
         try:
-            installed = {_release(info.stem) for info in venv.glob("lib/*/site-packages/*.dist-info")}
-            altered = {_release(name) for name in lock["wheels"]} - installed
+            installed = {wheels.release(info.stem) for info in venv.glob("lib/*/site-packages/*.dist-info")}
+            altered = {wheels.release(name) for name in lock["wheels"]} - installed
             altered = {(name, version) for name, version in altered if name != "pip"}
             if altered:
                 raise Failure(f"it lost {', '.join('=='.join(r) for r in sorted(altered))}")
@@ -140,12 +139,6 @@ def _find_ready(store: str, current: str, python: str, lock: Json, proof: str, c
             continue
         return str(venv)
     return ""
-
-
-def _release(file_name: str) -> tuple[str, str]:
-    """The project and public version in the name of a wheel or a dist-info folder."""
-    name, _, rest = file_name.partition("-")
-    return re.sub(r"[_.]+", "-", name).lower(), re.split("[-+]", rest)[0]
 
 
 def _prove(venv: Path, lock: Json, proof: str, check: bool) -> None:

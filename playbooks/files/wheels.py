@@ -20,6 +20,12 @@ from node import Failure, Json, last_lines, progress, run, warn
 CIPHERS = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,aes256-ctr"
 
 
+def release(file_name: str) -> tuple[str, str]:
+    """The project and public version in the name of a wheel or a dist-info folder."""
+    name, _, rest = file_name.partition("-")
+    return re.sub(r"[_.]+", "-", name).lower(), re.split("[-+]", rest)[0]
+
+
 def pip(launcher: Sequence[str | Path], *arguments: str | Path, scratch: Path) -> list[str]:
     """Run pip, showing its output as it comes. Returns the lines."""
     scratch.mkdir(parents=True, exist_ok=True)  # /tmp is often too small for PyTorch.
@@ -138,7 +144,7 @@ def _chosen(said: list[str], pool: Path, tool: list[str | Path], requirements: l
     """The wheels that pip settled on, in a pool that may also hold those of earlier runs."""
     pattern = r"(?:Saved |File was already downloaded |Created wheel .*filename=)(.+?\.whl)"
     names = {Path(found[1]).name for line in said for found in [re.match(pattern, line)] if found}
-    projects = [name.partition("-")[0].lower() for name in names]
+    projects = [release(name)[0] for name in names]
     if len(set(projects)) == len(projects):
         return list(names)
     # pip names the kept wheels that it tried and dropped, too. Let it choose among them again.
