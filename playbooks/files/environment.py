@@ -20,18 +20,18 @@ from typing import Iterator
 import installer
 import wheels
 from node import (
+    VENV_RECORD,
     Failure,
     Json,
     progress,
-    read_record,
     read_text,
     run,
+    venv_record,
     warn,
     write_atomically,
     write_record,
 )
 
-RECORD = "distgl.json"
 PROVED = "distgl.proved"
 
 
@@ -73,7 +73,7 @@ def build(path: str, store: str, python: str, lock: Json, proof: str, inbox: str
                 beside.submit(os.sync)
                 _prove(venv, lock, proof, check=False)
             os.sync()
-            write_record(venv / RECORD, {"python": python, "lock": lock})
+            write_record(venv / VENV_RECORD, {"python": python, "lock": lock})
         except (Failure, OSError) as error:
             _remove(venv)
             kept = "; the old one stays in use on every node" if current else ""
@@ -111,7 +111,7 @@ def _remove(entry: Path) -> None:
     if entry.is_symlink() or not entry.is_dir():
         entry.unlink()
     else:
-        (entry / RECORD).unlink(missing_ok=True)  # First, so that half a venv never looks whole.
+        (entry / VENV_RECORD).unlink(missing_ok=True)  # First, so that half a venv never looks whole.
         shutil.rmtree(entry, ignore_errors=True)
 
 
@@ -124,7 +124,7 @@ def _exclusive(store: str) -> Iterator[None]:
 
 def _find_ready(store: str, current: str, python: str, lock: Json, proof: str, check: bool) -> str:
     for venv in sorted(Path(store).glob("env-*"), key=lambda venv: str(venv) != current):
-        record = read_record(venv / RECORD)
+        record = venv_record(venv)
         if (record.get("python"), record.get("lock")) != (python, lock):
             continue
         try:

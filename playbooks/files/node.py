@@ -16,6 +16,7 @@ Json = Dict[str, Any]
 T = TypeVar("T")
 
 STATE = Path("/var/lib/distgl")
+VENV_RECORD = "distgl.json"
 FORMAT = 1
 
 _warnings: list[str] = []
@@ -36,7 +37,8 @@ def serve(function: Callable[..., Json], request: str) -> None:
 
 
 def warn(message: str) -> None:
-    _warnings.append(message)
+    if message not in _warnings:
+        _warnings.append(message)
 
 
 def progress(message: str) -> None:
@@ -110,15 +112,35 @@ def write_atomically(path: Path, data: bytes) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def read_record(path: Path) -> Json:
-    """One of distgl's own files; empty if there is none."""
+def read_record(path: Path, *sections: str, recovery: str = "delete it and run setup again") -> Json:
+    """One of distgl's own files, in which each of `sections` is a mapping. Empty if there is none."""
+
+    def damaged(reason: object) -> Failure:
+        return Failure(f"{path} is damaged ({reason}); {recovery}")
+
     try:
-        record = json.loads(read_text(path) or "{}")
-    except ValueError as error:
-        raise Failure(f"{path} is damaged ({error}); delete it and run setup again") from None
-    if not isinstance(record, dict) or record.get("version", FORMAT) != FORMAT:
-        raise Failure(f"{path} was written by another release of distgl; upgrade distgl")
-    return record
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except PermissionError:
+        warn(f"this user may not read {path}, so what an earlier run recorded there is not used")
+        return {}
+    except (ValueError, IsADirectoryError) as error:
+        raise damaged(error) from None
+    version = record.get("version") if isinstance(record, dict) else None
+    if type(version) is int and version > FORMAT:
+        raise Failure(f"{path} was written by a newer distgl (format {version}, not {FORMAT}); upgrade distgl")
+    if version != FORMAT:
+        raise damaged("it has no valid version")
+    for section in sections:
+        if not isinstance(record.get(section), dict):
+            raise damaged(f"it has no {section}")
+    return dict(record)
+
+
+def venv_record(venv: Path) -> Json:
+    """What a complete venv was built from. Empty for any other."""
+    return read_record(venv / VENV_RECORD, "lock", recovery="delete it, and setup builds the environment again")
 
 
 def write_record(path: Path, record: Json) -> None:

@@ -38,6 +38,9 @@ def plan(
         {"name": name, "inventory_address": str(address or name), "cluster_address": stated or ""}
         for name, address, stated in zip(member_names, inventory_addresses, cluster_addresses)
     ]
+    for answer in (recalled, *surveys.values()):
+        for warning in answer["warnings"]:
+            warn(warning)
     master = member_names[0]
     nodes, problems = layout.describe_nodes(members, surveys, recalled["nodes"])
     here = {name: surveys[name] for name in selected}

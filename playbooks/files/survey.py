@@ -11,7 +11,7 @@ from pathlib import Path
 
 import distgl_addresses
 from distgl_mounts import mounts_at
-from node import STATE, Failure, Json, has_systemd, read_record, read_text, run
+from node import STATE, Failure, Json, has_systemd, read_record, read_text, run, venv_record
 
 # Files that distgl writes again by itself, so that a mount may hide them.
 OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
@@ -21,8 +21,14 @@ def recall() -> Json:
     """What earlier runs chose, and the nodes that they saw."""
     settings: Json = {}
     for name in ("workspace.json", "python.json"):
-        settings.update(read_record(STATE / name).get("settings", {}))
-    return {"settings": settings, "nodes": read_record(STATE / "nodes.json").get("nodes", {})}
+        settings.update(_state(name).get("settings", {}))
+    nodes = read_record(STATE / "nodes.json", "nodes", recovery="delete it and run setup again, without -l")
+    return {"settings": settings, "nodes": nodes.get("nodes", {})}
+
+
+def _state(name: str) -> Json:
+    recovery = "delete it and run setup again; if no other node has the file, repeat the -e settings that you chose"
+    return read_record(STATE / name, "settings", recovery=recovery)
 
 
 def survey(
@@ -122,7 +128,7 @@ def _workspace(setting: str) -> Json:
         "usable": bool(mounts) or (is_folder and os.access(real, os.W_OK)),
         "needs_root": _needs_root(real),
         "files": sorted(name for name in names if not OWN_FILES.fullmatch(name))[:3],
-        "previous": read_record(STATE / "workspace.json").get("mounted", ""),
+        "previous": _state("workspace.json").get("mounted", ""),
         "was_exported": os.path.exists("/etc/exports.d/distgl.exports"),
     }
 
@@ -140,7 +146,7 @@ def _virtualenv(setting: str) -> Json:
         "store": store,
         "needs_root": _needs_root(path),
         "foreign": foreign,
-        "lock": {} if foreign else read_record(Path(path, "distgl.json")).get("lock", {}),
+        "lock": {} if foreign else venv_record(Path(path)).get("lock", {}),
     }
 
 

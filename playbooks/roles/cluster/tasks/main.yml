@@ -23,11 +23,11 @@
   changed_when: false
   check_mode: false
 
-# The master's record counts. A master that was replaced has none, and then a worker's does.
+# The master's record counts. Where it lacks one, as after it was replaced, a worker's does.
 - name: Adopt those choices as defaults
   ansible.builtin.set_fact:
-    remembered: "{{ records | map(attribute='settings') | select | first | default({}) }}"
-    master_record: "{{ records[0] }}"
+    remembered: "{{ records | map(attribute='settings') | reverse | list | combine }}"
+    master_record: "{{ records[0] | combine({'warnings': records | map(attribute='warnings') | flatten}) }}"
   vars:
     records: >-
       {{ (([recalled_on_master] if 'stdout' in recalled_on_master else [])
