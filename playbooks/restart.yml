@@ -1,5 +1,5 @@
 - name: Restart the cluster
-  hosts: "{{ ['master', 'worker', 'compute', 'graph', 'storage', 'weight'] | select('in', groups) | list }}"
+  hosts: "{{ cluster_groups | select('in', groups) | list }}"
   gather_facts: false
   any_errors_fatal: true
   become: false

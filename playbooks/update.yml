@@ -1,22 +1,9 @@
-# The same steps as setup: each converges, so new versions and a lost mount need no others.
 - name: Update the cluster
-  hosts: "{{ ['master', 'worker', 'compute', 'graph', 'storage', 'weight'] | select('in', groups) | list }}"
+  hosts: "{{ cluster_groups | select('in', groups) | list }}"
   gather_facts: false
   # Also keeps every node on its old environment if one cannot build the new.
   any_errors_fatal: true
   become: false
   vars:
     distgl_command: update
-  roles:
-    - { role: cluster, tags: always }
-    - { role: apt, tags: always }
-    - { role: state, tags: always }
-    - { role: system, tags: system }
-    - { role: reboot, tags: system }
-    - { role: network, tags: network, become: true }
-    - { role: ssh, tags: ssh }
-    - { role: workspace, tags: nfs }
-    - { role: python, tags: [python, dgl] }
-    - role: dgl
-      tags: dgl
-      when: inventory_hostname == cluster.selected[0] and framework == 'dgl'
+  roles: [converge]

@@ -16,6 +16,7 @@ pub mod inventory;
 pub mod jobs;
 pub mod keyvalue;
 pub mod modules;
+pub mod nodes;
 pub mod origin;
 pub mod playbook;
 pub mod remote;

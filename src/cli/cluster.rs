@@ -8,9 +8,10 @@ use clap::Args;
 
 use super::options::{HostOptions, SourceOptions};
 use super::play::PlayOptions;
-use crate::cluster::{embedded, login, members, settings};
+use crate::cluster::{embedded, login, settings};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Site;
+use crate::nodes::groups;
 use crate::value::{Map, Value};
 use crate::vars::Level;
 use crate::{map, report};
@@ -50,7 +51,7 @@ impl Provision {
         let site = self.hosts.load(Vec::new())?;
         super::nodes::require_inventory(&site)?;
         self.check_tags(&site)?;
-        let nodes = members::members(&site.inventory())?;
+        let nodes = groups::members(&site.inventory())?;
         if !site.hosts("all")?.iter().any(|host| nodes.contains(host)) {
             return Err(Diagnostic::new("the limit matches no node of the cluster")
                 .hint("give -l hosts that are under [master] or [worker]")
@@ -101,7 +102,7 @@ impl Wheelhouse {
         let inventory = site.inventory();
         let nodes = match inventory.hosts() {
             [] => vec!["localhost".into()],
-            _ => members::members(&inventory)?,
+            _ => groups::members(&inventory)?,
         };
         let mut extra = site.store.variables_at(Level::Extra);
         extra.insert("wheelhouse".into(), "".into());

@@ -4,10 +4,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{HostOptions, pool};
-use crate::cluster::{login, members};
+use crate::cluster::login;
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Access, Host, Site};
 use crate::jobs::members::Member;
+use crate::nodes::groups;
 use crate::remote::{Pool, quote};
 use crate::value::Map;
 
@@ -88,11 +89,11 @@ pub fn access(site: &Site, host: &Host, options: &HostOptions) -> Result<Access>
 /// An inventory with none of the cluster's groups is a cluster of all its hosts.
 fn selected_nodes(site: &Site) -> Result<Vec<Host>> {
     let (inventory, selected) = (site.inventory(), site.hosts("all")?);
-    let has_groups = members::GROUPS.iter().any(|group| !inventory.members(group).is_empty());
+    let has_groups = groups::GROUPS.iter().any(|group| !inventory.members(group).is_empty());
     if !has_groups && !selected.is_empty() {
         return Ok(selected);
     }
-    let mut nodes = members::members(&inventory)?;
+    let mut nodes = groups::members(&inventory)?;
     nodes.retain(|node| selected.contains(node));
     anyhow::ensure!(
         !nodes.is_empty(),

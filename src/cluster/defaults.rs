@@ -3,10 +3,11 @@
 /// The login user, when nothing else names one.
 pub const USER: &str = "ubuntu";
 
-/// `~` is the login user's home on each node.
-pub const WORKSPACE: &str = "~/workspace";
-pub const VIRTUALENV_PATH: &str = "~/venvs/dgl";
-
-/// Where `setup` records what it chose, under `settings`. A record outranks a default above.
-pub const WORKSPACE_RECORD: &str = "/var/lib/distgl/workspace.json";
-pub const PYTHON_RECORD: &str = "/var/lib/distgl/python.json";
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_playbooks_have_the_same_login_user() {
+        let defaults = include_str!("../../playbooks/roles/cluster/defaults/main.yml");
+        assert!(defaults.contains(&format!("\nansible_user: {}\n", super::USER)));
+    }
+}

@@ -88,7 +88,7 @@ pub fn internal_names() -> BTreeSet<String> {
     }
     let mut names = BTreeSet::new();
     for (path, text) in files() {
-        if path.ends_with("vars/main.yml") {
+        if path.iter().any(|part| part == "vars") {
             names.extend(keys(&parse(text)));
         } else if path.extension().is_some_and(|extension| extension == "yml") {
             collect(&parse(text), &mut names);

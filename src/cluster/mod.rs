@@ -3,7 +3,6 @@
 pub mod defaults;
 pub mod embedded;
 pub mod login;
-pub mod members;
 pub mod settings;
 
 use crate::inventory::Inventory;

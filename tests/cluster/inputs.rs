@@ -86,12 +86,3 @@ fn eject_writes_playbooks_that_run_and_keeps_edits() {
     distgl("eject out").failure().says("hosts.j2 exists");
     assert_eq!(fs::read_to_string(edited).unwrap(), "mine");
 }
-
-#[test]
-fn jobs_and_playbooks_have_the_same_defaults() {
-    use distgl::cluster::defaults::{USER, VIRTUALENV_PATH, WORKSPACE};
-    let text = fs::read_to_string(repository("playbooks/roles/cluster/defaults/main.yml")).unwrap();
-    assert!(text.contains(&format!("ansible_user: {USER}\n")));
-    assert!(text.contains(&format!("remembered.workspace | default('{WORKSPACE}')")));
-    assert!(text.contains(&format!("remembered.virtualenv_path | default('{VIRTUALENV_PATH}')")));
-}

@@ -12,9 +12,7 @@ changed_mark: '{"changed": true'
 state_folder: /var/lib/distgl
 
 # The whole inventory's nodes, whatever the limit. The first is the master.
-member_names: >-
-  {{ ['master', 'worker', 'compute', 'graph', 'storage', 'weight']
-     | select('in', groups) | map('extract', groups) | flatten | unique }}
+member_names: "{{ cluster_groups | select('in', groups) | map('extract', groups) | flatten | unique }}"
 master_name: "{{ member_names[0] }}"
 # A new worker needs its export and its name on the master, even if the limit leaves that out.
 # The first selected node then does the master's share too.

@@ -1,15 +1,25 @@
 //! Which of the inventory's hosts are the cluster's nodes.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexSet;
 
-use super::Result;
 use crate::diagnostic::{Diagnostic, near_miss};
 use crate::inventory::Inventory;
+use crate::value::Value;
+use crate::yaml;
 
-/// In the playbooks' order. The last four are GiGL's and Dorylus's, and need no `[master]`.
-pub const GROUPS: [&str; 6] = ["master", "worker", "compute", "graph", "storage", "weight"];
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The groups that hold nodes. The first host, in this order, is the master.
+///
+/// The list is the playbooks', because an ejected copy of them must run without distgl.
+pub static GROUPS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let text = include_str!("../../playbooks/roles/cluster/vars/main/groups.yml");
+    let variables = yaml::parse_data(text).expect("the built-in playbooks are valid YAML");
+    let groups = variables.get("cluster_groups").and_then(Value::as_list);
+    groups.expect("the groups are a list").iter().map(Value::to_string).collect()
+});
 
 const SHAPE: &str = "list one host under [master] and the others under [worker]";
 
@@ -48,7 +58,7 @@ pub fn members(inventory: &Inventory) -> Result<Vec<Arc<str>>> {
 fn refuse_misspelled_groups(inventory: &Inventory, members: &IndexSet<Arc<str>>) -> Result<()> {
     for group in inventory.all_groups() {
         let has_outsider = inventory.members(group).iter().any(|host| !members.contains(host));
-        if has_outsider && let Some(meant) = near_miss(group, GROUPS) {
+        if has_outsider && let Some(meant) = near_miss(group, GROUPS.iter().map(String::as_str)) {
             return Err(Diagnostic::new(format!("distgl does not use a group named `{group}`"))
                 .at(inventory.group_origin(group))
                 .hint(format!("did you mean `[{meant}]`?")));

@@ -1,0 +1,3 @@
+//! The cluster's nodes, as all commands see them.
+
+pub mod groups;
