@@ -11,6 +11,7 @@ pub mod diagnostic;
 pub mod doctor;
 pub mod effects;
 pub mod engine;
+pub mod exit;
 pub mod extra_vars;
 pub mod inventory;
 pub mod jobs;

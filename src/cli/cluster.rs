@@ -11,6 +11,7 @@ use super::play::PlayOptions;
 use crate::cluster::{embedded, login, settings};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Site;
+use crate::exit::Exit;
 use crate::nodes::groups;
 use crate::value::{Map, Value};
 use crate::vars::Level;
@@ -47,7 +48,7 @@ pub struct Eject {
 }
 
 impl Provision {
-    pub async fn run(self, playbook: &str, verbosity: u8) -> Result<u8> {
+    pub async fn run(self, playbook: &str, verbosity: u8) -> Result<Exit> {
         let site = self.hosts.load(Vec::new())?;
         super::nodes::require_inventory(&site)?;
         self.check_tags(&site)?;
@@ -95,7 +96,7 @@ impl Provision {
 }
 
 impl Wheelhouse {
-    pub async fn run(self, verbosity: u8) -> Result<u8> {
+    pub async fn run(self, verbosity: u8) -> Result<Exit> {
         let mut site =
             HostOptions { sources: self.sources, ..Default::default() }.load(Vec::new())?;
         site.limit = None;
@@ -126,18 +127,18 @@ impl Wheelhouse {
 }
 
 impl Eject {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         embedded::eject(&self.folder)?;
         let setup = self.folder.join("setup.yml");
         report::print(&format!(
             "Wrote the playbooks. Run one with distgl or Ansible:\n  distgl play -i hosts {}",
             shlex::try_quote(&setup.to_string_lossy())?
         ));
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 }
 
-async fn run_built_in(flags: &PlayOptions, site: Site, name: &str, verbosity: u8) -> Result<u8> {
+async fn run_built_in(flags: &PlayOptions, site: Site, name: &str, verbosity: u8) -> Result<Exit> {
     let folder = embedded::unpack()?;
     let playbook = folder.path().join(name).with_extension("yml");
     flags.run(Rc::new(site), &[playbook], verbosity).await

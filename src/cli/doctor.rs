@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::nodes::ClusterOptions;
 use crate::doctor::{self, Settings, Trial};
-use crate::jobs::exit;
+use crate::exit::Exit;
 
 #[derive(Args)]
 pub struct Doctor {
@@ -22,7 +22,7 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub async fn run(self) -> anyhow::Result<u8> {
+    pub async fn run(self) -> anyhow::Result<Exit> {
         let (pool, members) = self.cluster.load()?;
         let settings = Settings {
             graph: !self.no_graph,
@@ -35,7 +35,7 @@ impl Doctor {
             report = &mut examining => report,
             () = super::interrupted() => {
                 trial.stop().await;
-                return Ok(exit::INTERRUPTED);
+                return Ok(Exit::INTERRUPTED);
             }
         };
         if self.json {

@@ -11,12 +11,10 @@ use super::nodes::{access, assign_users};
 use super::options::{HostOptions, pool};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Access;
+use crate::exit::Exit;
 use crate::jobs::command::UserCommand;
-use crate::jobs::exit;
 use crate::remote::{Command, Output, Pool, RemoteError};
 use crate::report;
-
-const EXIT_FAILED: u8 = 2;
 
 #[derive(Args)]
 pub struct Exec {
@@ -35,7 +33,7 @@ struct Attempt {
 }
 
 impl Exec {
-    pub async fn run(self) -> anyhow::Result<u8> {
+    pub async fn run(self) -> anyhow::Result<Exit> {
         let site = self.hosts.load(Vec::new())?;
         let hosts = site.hosts("all")?;
         let none = Diagnostic::new("the inventory has no host").hint("name one with -i");
@@ -73,7 +71,7 @@ impl Exec {
             show(stdout, report::print);
             show(stderr, report::eprint);
         }
-        Ok(folded.keys().map(|((code, _), ..)| *code).fold(0, u8::max))
+        Ok(folded.keys().map(|((code, _), ..)| *code).fold(Exit::SUCCESS, Exit::max))
     }
 }
 
@@ -90,16 +88,16 @@ async fn run_on(
 
 impl Attempt {
     /// distgl's exit code, and the words for it.
-    fn verdict(&self) -> (u8, String) {
+    fn verdict(&self) -> (Exit, String) {
         match &self.ending {
-            Some(Ok(0)) => (0, "ok".to_owned()),
-            Some(Ok(code @ 1..)) => (EXIT_FAILED, format!("exit code {code}")),
-            Some(Ok(code)) => (EXIT_FAILED, format!("ended by signal {}", code.unsigned_abs())),
+            Some(Ok(0)) => (Exit::SUCCESS, "ok".to_owned()),
+            Some(Ok(code @ 1..)) => (Exit::FAILED, format!("exit code {code}")),
+            Some(Ok(code)) => (Exit::FAILED, format!("ended by signal {}", code.unsigned_abs())),
             Some(Err(RemoteError::Unreachable(why))) => {
-                (exit::UNREACHABLE, format!("unreachable: {why}"))
+                (Exit::UNREACHABLE, format!("unreachable: {why}"))
             }
-            Some(Err(error)) => (EXIT_FAILED, format!("failed: {error}")),
-            None => (exit::INTERRUPTED, "interrupted".to_owned()),
+            Some(Err(error)) => (Exit::FAILED, format!("failed: {error}")),
+            None => (Exit::INTERRUPTED, "interrupted".to_owned()),
         }
     }
 }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
+use crate::exit::Exit;
 use crate::report;
 use crate::vault::files;
 
@@ -50,7 +51,7 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         let folder = self.folder.unwrap_or_default();
         std::fs::create_dir_all(&folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
@@ -70,6 +71,6 @@ impl Init {
             "Put your machines in {0}, then run: distgl setup -i {0}",
             hosts.display()
         ));
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 }

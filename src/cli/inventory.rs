@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::options::ShowOptions;
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::inventory::is_localhost;
 use crate::value::{Kind, Map, Value};
 use crate::{extra_vars, map, report, secrets, vars};
@@ -33,7 +34,7 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         let site = self.options.load()?;
         let inventory = site.inventory();
         let mut extra = Vec::new();
@@ -69,7 +70,7 @@ impl Inventory {
             }
         };
         report::write_exactly(text.as_bytes())?;
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 
     /// Masks value by value: masking the finished text could break the JSON.

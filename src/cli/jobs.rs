@@ -5,11 +5,12 @@ use serde_json::json;
 
 use super::nodes::ClusterOptions;
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::jobs::manage::Cluster;
 use crate::jobs::model::RANK;
 use crate::jobs::view::{self, counted};
 use crate::jobs::watch::{self, Stop};
-use crate::jobs::{Result, exit, record};
+use crate::jobs::{Result, record};
 use crate::report;
 
 #[derive(Subcommand)]
@@ -68,7 +69,7 @@ pub struct Clean {
 }
 
 impl JobCommand {
-    pub async fn run(self) -> anyhow::Result<u8> {
+    pub async fn run(self) -> anyhow::Result<Exit> {
         let (Self::Jobs(WithCluster { cluster, .. })
         | Self::Logs(WithCluster { cluster, .. })
         | Self::Stop(WithCluster { cluster, .. })
@@ -85,13 +86,13 @@ impl JobCommand {
         };
         tokio::select! {
             outcome = work => Ok(conclude(outcome)),
-            () = super::interrupted() => Ok(exit::INTERRUPTED),
+            () = super::interrupted() => Ok(Exit::INTERRUPTED),
         }
     }
 }
 
 /// Prints a refusal's causes, and returns the exit code.
-pub fn conclude(outcome: Result<u8>) -> u8 {
+pub fn conclude(outcome: Result<Exit>) -> Exit {
     outcome.unwrap_or_else(|refusal| {
         refusal.causes.iter().for_each(|cause| report::eprint(&cause.render()));
         refusal.code
@@ -99,7 +100,7 @@ pub fn conclude(outcome: Result<u8>) -> u8 {
 }
 
 impl List {
-    async fn run(&self, cluster: &Cluster) -> Result<u8> {
+    async fn run(&self, cluster: &Cluster) -> Result<Exit> {
         let records = cluster.records(None).await?;
         let runs: Vec<_> = records.iter().map(|record| (record, cluster.state(record))).collect();
         if self.json {
@@ -114,12 +115,12 @@ impl List {
         } else {
             view::print_table(&runs);
         }
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 }
 
 impl Logs {
-    async fn run(&self, cluster: &Cluster) -> Result<u8> {
+    async fn run(&self, cluster: &Cluster) -> Result<Exit> {
         let run = cluster.record(self.run).await?.run;
         let is_wanted = |&index: &usize| {
             let process = &run.processes[index];
@@ -131,14 +132,14 @@ impl Logs {
         }
         if !self.follow {
             watch::replay(&cluster.posts, &run, &processes).await;
-            return Ok(0);
+            return Ok(Exit::SUCCESS);
         }
         Ok(view::print_ending(&watch::follow(&cluster.posts, &run, &processes).await?))
     }
 }
 
 impl Which {
-    async fn run(&self, cluster: &Cluster) -> Result<u8> {
+    async fn run(&self, cluster: &Cluster) -> Result<Exit> {
         let mut jobs = cluster.running();
         jobs.retain(|job| self.run.is_none_or(|number| job.number == number));
         match (jobs.as_slice(), self.run) {
@@ -151,7 +152,7 @@ impl Which {
             }
             _ => {}
         }
-        let stop = Stop { code: exit::INTERRUPTED, reason: "ended by `distgl stop`".into() };
+        let stop = Stop { code: Exit::INTERRUPTED, reason: "ended by `distgl stop`".into() };
         for job in jobs {
             watch::stop(&cluster.posts, job.number, &job.id, &stop).await?;
             report::print(&format!("stopped run {}", job.number));
@@ -160,7 +161,7 @@ impl Which {
     }
 }
 
-async fn not_running(cluster: &Cluster, number: u64) -> Result<u8> {
+async fn not_running(cluster: &Cluster, number: u64) -> Result<Exit> {
     let record = cluster.record(Some(number.try_into().unwrap_or(u32::MAX))).await?;
     match cluster.state(&record) {
         "running" => {
@@ -176,7 +177,7 @@ async fn not_running(cluster: &Cluster, number: u64) -> Result<u8> {
 }
 
 impl Clean {
-    async fn run(&self, cluster: &Cluster) -> Result<u8> {
+    async fn run(&self, cluster: &Cluster) -> Result<Exit> {
         let code = sweep(cluster).await?;
         let records = cluster.records(None).await?;
         let ended = records.iter().filter(|record| cluster.has_ended(record));
@@ -193,8 +194,8 @@ impl Clean {
     }
 }
 
-async fn sweep(cluster: &Cluster) -> Result<u8> {
-    let mut code = if cluster.is_complete { 0 } else { exit::UNREACHABLE };
+async fn sweep(cluster: &Cluster) -> Result<Exit> {
+    let mut code = if cluster.is_complete { Exit::SUCCESS } else { Exit::UNREACHABLE };
     for (node, swept) in cluster.sweep().await? {
         if swept.processes + swept.files > 0 {
             let (processes, files) =
@@ -207,7 +208,7 @@ async fn sweep(cluster: &Cluster) -> Result<u8> {
             report::eprint(
                 &Diagnostic::new(problem).hint("a dead mount or a driver holds them").render(),
             );
-            code = code.max(exit::ERROR);
+            code = code.max(Exit::ERROR);
         }
     }
     Ok(code)

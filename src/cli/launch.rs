@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::jobs::conclude;
 use super::nodes::ClusterOptions;
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::jobs::launchers::Launcher;
 use crate::jobs::launchers::dgl::Dgl;
 use crate::jobs::launchers::dorylus::Dorylus;
@@ -19,7 +20,7 @@ use crate::jobs::members::Member;
 use crate::jobs::staging::Staging;
 use crate::jobs::start::{Plan, Settings};
 use crate::jobs::watch::{self, Stop};
-use crate::jobs::{Result, exit, view};
+use crate::jobs::{Result, view};
 use crate::remote::Pool;
 use crate::report;
 
@@ -71,7 +72,7 @@ pub struct Options<L: Args> {
 }
 
 impl Launch {
-    pub async fn run(self) -> anyhow::Result<u8> {
+    pub async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Dgl(options) => options.run().await,
             Self::Dorylus(options) => options.run().await,
@@ -83,12 +84,12 @@ impl Launch {
 }
 
 impl<L: Args + Launcher> Options<L> {
-    async fn run(self) -> anyhow::Result<u8> {
+    async fn run(self) -> anyhow::Result<Exit> {
         let (pool, members) = self.cluster.load()?;
         Ok(conclude(self.launch(&pool, members).await))
     }
 
-    async fn launch(&self, pool: &Pool, members: Vec<Member>) -> Result<u8> {
+    async fn launch(&self, pool: &Pool, members: Vec<Member>) -> Result<Exit> {
         let settings = Settings {
             environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
             timeout: self.time_limit,
@@ -100,12 +101,12 @@ impl<L: Args + Launcher> Options<L> {
             .map_err(|error| Diagnostic::new(format!("cannot watch for Ctrl-C: {error}")))?;
         let plan = tokio::select! {
             plan = Plan::make(pool, members, &self.launcher, settings) => plan?,
-            _ = interrupts.recv() => return Ok(exit::INTERRUPTED),
+            _ = interrupts.recv() => return Ok(Exit::INTERRUPTED),
         };
         let (run, number) = (&plan.run, plan.run.number);
         if self.dry_run {
             view::print_dry_run(run, &plan.job);
-            return Ok(0);
+            return Ok(Exit::SUCCESS);
         }
 
         plan.start().await?;
@@ -115,13 +116,13 @@ impl<L: Args + Launcher> Options<L> {
             report::print(&format!(
                 "follow it with `distgl logs{hosts} -f {number}`; end it with `distgl stop{hosts} {number}`"
             ));
-            return Ok(0);
+            return Ok(Exit::SUCCESS);
         }
         let (posts, all) = (plan.posts(), Vec::from_iter(0..run.processes.len()));
         let interruption = async {
             interrupts.recv().await;
             report::eprint(&format!("stopping run {number}; Ctrl-C again leaves without waiting"));
-            let stop = Stop { code: exit::INTERRUPTED, reason: "interrupted by Ctrl-C".into() };
+            let stop = Stop { code: Exit::INTERRUPTED, reason: "interrupted by Ctrl-C".into() };
             let stopping = async {
                 // A node that misses this hears it from its peers, and `follow` reports the outcome.
                 let _ = watch::stop(&posts, number.into(), &run.id, &stop).await;
@@ -134,7 +135,7 @@ impl<L: Args + Launcher> Options<L> {
         };
         tokio::select! {
             record = watch::follow(&posts, run, &all) => Ok(view::print_ending(&record?)),
-            () = interruption => Ok(exit::INTERRUPTED),
+            () = interruption => Ok(Exit::INTERRUPTED),
         }
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory};
 
 use super::Cli;
+use crate::exit::Exit;
 use crate::report;
 
 #[derive(Args)]
@@ -14,11 +15,11 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "distgl", &mut script);
         report::write_exactly(&script)?;
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 }
 
@@ -29,7 +30,7 @@ pub struct Man {
 }
 
 impl Man {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         if let Some(folder) = &self.folder {
             std::fs::create_dir_all(folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
@@ -39,6 +40,6 @@ impl Man {
             clap_mangen::Man::new(Cli::command()).render(&mut page)?;
             report::write_exactly(&page)?;
         }
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 }

@@ -22,10 +22,8 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 
+use crate::exit::Exit;
 use crate::{remote, report};
-
-const EXIT_ERROR: u8 = 1;
-const EXIT_INTERRUPTED: u8 = 99;
 
 /// Each level of nested includes and templates takes some, and there are limits on both.
 const STACK_SIZE: usize = 256 << 20;
@@ -84,7 +82,7 @@ enum Command {
 
 impl Cli {
     /// Each command gives its exit code. An error is printed, and exits with 1.
-    async fn run(self) -> anyhow::Result<u8> {
+    async fn run(self) -> anyhow::Result<Exit> {
         match self.command {
             Command::Setup(setup) => setup.run("setup", self.verbose).await,
             Command::Update(update) => update.run("update", self.verbose).await,
@@ -115,10 +113,10 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse_from(arguments());
     report::init(cli.verbose);
     let code = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| on_runtime(cli)) {
-        Ok(thread) => thread.join().unwrap_or(Ok(EXIT_ERROR)),
+        Ok(thread) => thread.join().unwrap_or(Ok(Exit::ERROR)),
         Err(error) => Err(error.into()),
     };
-    ExitCode::from(code.inspect_err(report::error).unwrap_or(EXIT_ERROR))
+    ExitCode::from(code.inspect_err(report::error).unwrap_or(Exit::ERROR).0)
 }
 
 /// Called through a link named `ansible-playbook`, distgl is `distgl play`.
@@ -130,7 +128,7 @@ fn arguments() -> Vec<OsString> {
     arguments
 }
 
-fn on_runtime(cli: Cli) -> anyhow::Result<u8> {
+fn on_runtime(cli: Cli) -> anyhow::Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let code = tokio::task::LocalSet::new().block_on(&runtime, cli.run());
     // A prompt that is still waiting for the user must not keep the process alive.

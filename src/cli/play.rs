@@ -7,13 +7,12 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{self, HostOptions};
-use super::{EXIT_ERROR, EXIT_INTERRUPTED, interrupted, listing};
+use super::{interrupted, listing};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Run, RunOptions, Site};
+use crate::exit::Exit;
 use crate::playbook::TagFilter;
 use crate::report::{self, Reporter, ViewOptions};
-
-const EXIT_PARSE_ERROR: u8 = 4;
 
 #[derive(Args)]
 pub struct Play {
@@ -77,7 +76,7 @@ pub struct PlayOptions {
 }
 
 impl Play {
-    pub async fn run(self, verbosity: u8) -> Result<u8> {
+    pub async fn run(self, verbosity: u8) -> Result<Exit> {
         if let Some(missing) = self.playbooks.iter().find(|path| !path.exists()) {
             return Err(Diagnostic::new(format!(
                 "the playbook {} does not exist",
@@ -112,14 +111,14 @@ impl PlayOptions {
         }
     }
 
-    pub async fn run(&self, site: Rc<Site>, paths: &[PathBuf], verbosity: u8) -> Result<u8> {
+    pub async fn run(&self, site: Rc<Site>, paths: &[PathBuf], verbosity: u8) -> Result<Exit> {
         let parser = site.parser();
         let playbooks =
             match paths.iter().map(|path| parser.playbook(path)).collect::<Result<Vec<_>, _>>() {
                 Ok(playbooks) => playbooks,
                 Err(error) => {
                     report::error(&error.into());
-                    return Ok(EXIT_PARSE_ERROR);
+                    return Ok(Exit::PARSE_ERROR);
                 }
             };
         if self.only_lists() {
@@ -127,7 +126,7 @@ impl PlayOptions {
                 .iter()
                 .zip(&playbooks)
                 .try_for_each(|(path, plays)| listing::print(self, &site, path, plays))
-                .map(|()| 0);
+                .map(|()| Exit::SUCCESS);
         }
         let config = &site.config;
         let reporter = Reporter::new(ViewOptions {
@@ -151,16 +150,16 @@ impl PlayOptions {
         let plays: Vec<_> = playbooks.into_iter().flatten().collect();
         let code = tokio::select! {
             biased;
-            () = interrupted() => EXIT_INTERRUPTED,
+            () = interrupted() => Exit::INTERRUPTED,
             ended = run.plays(&plays) => match ended {
                 Ok(()) => run.exit_code(),
                 Err(error) => {
                     report::error(&error.into());
-                    EXIT_ERROR
+                    Exit::ERROR
                 }
             },
         };
-        run.finish(code == EXIT_INTERRUPTED);
+        run.finish(code == Exit::INTERRUPTED);
         Ok(code)
     }
 }

@@ -6,7 +6,8 @@ use clap::Args;
 
 use super::jobs::conclude;
 use super::nodes::ClusterOptions;
-use crate::jobs::{Result, exit};
+use crate::exit::Exit;
+use crate::jobs::Result;
 use crate::transfer::{self, Excludes, Settings, Summary};
 
 #[derive(Args)]
@@ -50,7 +51,7 @@ struct TransferOptions {
 }
 
 impl Push {
-    pub async fn run(self, verbosity: u8) -> anyhow::Result<u8> {
+    pub async fn run(self, verbosity: u8) -> anyhow::Result<Exit> {
         let (settings, (pool, members)) = (self.options.settings()?, self.options.cluster.load()?);
         let destination = self.destination.as_deref().unwrap_or(".");
         let pushing = transfer::push(&pool, members, &self.source, destination, &settings);
@@ -59,7 +60,7 @@ impl Push {
 }
 
 impl Pull {
-    pub async fn run(self, verbosity: u8) -> anyhow::Result<u8> {
+    pub async fn run(self, verbosity: u8) -> anyhow::Result<Exit> {
         let (settings, (pool, members)) = (self.options.settings()?, self.options.cluster.load()?);
         let destination = self.destination.as_deref();
         let pulling = transfer::pull(&pool, members, &self.source, destination, &settings);
@@ -78,16 +79,19 @@ impl TransferOptions {
         &self,
         transfer: impl Future<Output = Result<Vec<Result<Summary>>>>,
         verbosity: u8,
-    ) -> u8 {
+    ) -> Exit {
         let outcomes = tokio::select! {
             biased;
-            () = super::interrupted() => return exit::INTERRUPTED,
+            () = super::interrupted() => return Exit::INTERRUPTED,
             outcomes = transfer => outcomes.unwrap_or_else(|refusal| vec![Err(refusal)]),
         };
         let show = |summary: Summary| {
             summary.print(self.dry_run, verbosity > 0);
-            if summary.missed.is_empty() { 0 } else { exit::ERROR }
+            if summary.missed.is_empty() { Exit::SUCCESS } else { Exit::ERROR }
         };
-        outcomes.into_iter().map(|outcome| conclude(outcome.map(show))).fold(0, u8::max)
+        outcomes
+            .into_iter()
+            .map(|outcome| conclude(outcome.map(show)))
+            .fold(Exit::SUCCESS, Exit::max)
     }
 }

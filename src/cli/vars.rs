@@ -6,6 +6,7 @@ use clap::Args;
 use super::options::ShowOptions;
 use crate::diagnostic::Diagnostic;
 use crate::engine::Host;
+use crate::exit::Exit;
 use crate::template::Scope;
 use crate::value::{Kind, Map, Value};
 use crate::vars::Level;
@@ -21,7 +22,7 @@ pub struct Vars {
 }
 
 impl Vars {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         let site = self.options.load()?;
         let (host, inventory) = (Host::from(self.host.as_str()), site.inventory());
         if !inventory.contains(&host) && !site.store.is_implicit_localhost(&host) {
@@ -64,7 +65,7 @@ impl Vars {
                 }
             }
         }
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 
     fn show(&self, name: &str, value: &Value) -> String {

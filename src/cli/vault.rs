@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::vault::{self, Keyring, files};
 use crate::{report, text};
 
@@ -77,7 +78,7 @@ struct Conversion {
 }
 
 impl Vault {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self) -> Result<Exit> {
         let config = Config::load()?;
         let label = self.encrypt_vault_id.as_deref().or(config.vault_encrypt_identity.as_deref());
         let given = config.keyring(&self.vault_id, &self.vault_password_file, false)?;
@@ -143,7 +144,7 @@ impl Vault {
                 report::write_exactly(format!("{key}!vault |\n{block}").as_bytes())?;
             }
         }
-        Ok(0)
+        Ok(Exit::SUCCESS)
     }
 }
 

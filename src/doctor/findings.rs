@@ -9,12 +9,11 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::jobs::exit;
+use crate::exit::Exit;
 use crate::jobs::view::counted;
 use crate::report;
 
 const JSON_VERSION: u32 = 1;
-const EXIT_FAILED: u8 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
@@ -146,13 +145,13 @@ impl Report {
         Self { charts, columns: COLUMNS.into_iter().filter(is_shown).collect() }
     }
 
-    pub fn exit_code(&self) -> u8 {
+    pub fn exit_code(&self) -> Exit {
         match self.count(Status::Failed) {
-            0 => 0,
+            0 => Exit::SUCCESS,
             _ if self.charts.iter().any(|chart| chart.has_failed(Check::Login)) => {
-                exit::UNREACHABLE
+                Exit::UNREACHABLE
             }
-            _ => EXIT_FAILED,
+            _ => Exit::FAILED,
         }
     }
 
@@ -171,7 +170,7 @@ impl Report {
             json!({"name": chart.name, "address": chart.address.get(), "checks": checks})
         };
         let (nodes, healthy) =
-            (Vec::from_iter(self.charts.iter().map(node)), self.exit_code() == 0);
+            (Vec::from_iter(self.charts.iter().map(node)), self.exit_code() == Exit::SUCCESS);
         let all = json!({"version": JSON_VERSION, "healthy": healthy, "nodes": nodes});
         report::print(&format!("{all:#}"));
     }

@@ -11,6 +11,8 @@ use super::patient::{Patient, finding_of};
 use super::software::{last_line, run_python};
 use super::{Settings, VITALS};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
+use crate::jobs::Result;
 use crate::jobs::launchers::Launcher;
 use crate::jobs::launchers::dgl::Dgl;
 use crate::jobs::launchers::torch::Torch;
@@ -18,7 +20,6 @@ use crate::jobs::record::Record;
 use crate::jobs::site::join;
 use crate::jobs::start::{self, Plan};
 use crate::jobs::watch::{self, Stop};
-use crate::jobs::{Result, exit};
 use crate::remote::Pool;
 
 const SCRIPT: &str = include_str!("node/trial.py");
@@ -96,7 +97,7 @@ impl Trial {
     /// Ends the job, if it was started.
     pub async fn stop(&self) {
         let Some(plan) = self.0.get() else { return };
-        let stop = Stop { code: exit::INTERRUPTED, reason: "the doctor was interrupted".into() };
+        let stop = Stop { code: Exit::INTERRUPTED, reason: "the doctor was interrupted".into() };
         // A node that misses this hears it from its peers.
         let _ = watch::stop(&plan.posts(), plan.run.number.into(), &plan.run.id, &stop).await;
     }
@@ -108,7 +109,9 @@ fn judge(record: &Record, patients: &[Patient<'_>], settings: &Settings) {
     let culprit = verdict.and_then(|verdict| verdict.process);
     let fix = format!("read its output with {}", settings.command("logs", &run.number.to_string()));
     let finding = match verdict {
-        Some(verdict) if verdict.code == 0 => Finding::ok(format!("run {} trained", run.number)),
+        Some(verdict) if verdict.code == Exit::SUCCESS => {
+            Finding::ok(format!("run {} trained", run.number))
+        }
         Some(verdict) => {
             let end = record.process_ends().find(|end| Some(end.process) == culprit);
             let words = end.and_then(|end| last_line(end.last_output.as_deref()?));

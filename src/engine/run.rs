@@ -12,6 +12,7 @@ use super::batch::Batch;
 use super::turn::setting;
 use super::{Counts, Event, Host, Observer, Recap, Result, Site};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::map;
 use crate::modules::Readings;
 use crate::playbook::{Parser, Play, TagFilter};
@@ -115,11 +116,11 @@ impl Run {
         self.emit(&Event::RunFinished { recap: &self.recap.borrow(), interrupted });
     }
 
-    pub fn exit_code(&self) -> u8 {
+    pub fn exit_code(&self) -> Exit {
         match (self.unreachable.borrow().is_empty(), self.failed.borrow().is_empty()) {
-            (false, _) => 4,
-            (_, false) => 2,
-            _ => 0,
+            (false, _) => Exit::UNREACHABLE,
+            (_, false) => Exit::FAILED,
+            _ => Exit::SUCCESS,
         }
     }
 

@@ -7,8 +7,9 @@ use futures_util::future::join_all;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use super::{Refusal, Result, exit};
+use super::{Refusal, Result};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::remote::{Executor, Pool, RemoteError, Runner, Script, Target};
 
 /// A node that takes longer to answer has a dead mount.
@@ -49,8 +50,8 @@ impl Member {
 
     pub fn blame(&self, error: &RemoteError) -> Refusal {
         let (code, state) = match error {
-            RemoteError::Unreachable(_) => (exit::UNREACHABLE, " is unreachable"),
-            RemoteError::Failed { .. } => (exit::ERROR, ""),
+            RemoteError::Unreachable(_) => (Exit::UNREACHABLE, " is unreachable"),
+            RemoteError::Failed { .. } => (Exit::ERROR, ""),
         };
         Refusal { causes: vec![Diagnostic::new(format!("{}{state}: {error}", self.name))], code }
     }

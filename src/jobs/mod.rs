@@ -24,39 +24,33 @@ pub mod view;
 pub mod watch;
 
 use crate::diagnostic::Diagnostic;
-
-/// The exit codes that do not come from a job.
-pub mod exit {
-    pub const ERROR: u8 = 1;
-    pub const UNREACHABLE: u8 = 4;
-    pub const INTERRUPTED: u8 = 99;
-}
+use crate::exit::Exit;
 
 /// Why a command did not do its work: each cause, and the exit code.
 #[derive(Debug)]
 pub struct Refusal {
     pub causes: Vec<Diagnostic>,
-    pub code: u8,
+    pub code: Exit,
 }
 
 pub type Result<T> = std::result::Result<T, Refusal>;
 
 impl From<Diagnostic> for Refusal {
     fn from(cause: Diagnostic) -> Self {
-        Self { causes: vec![cause], code: exit::ERROR }
+        Self { causes: vec![cause], code: Exit::ERROR }
     }
 }
 
 impl Refusal {
     /// An error if there is any cause.
     pub fn of_any(causes: Vec<Diagnostic>) -> Result<()> {
-        if causes.is_empty() { Ok(()) } else { Err(Self { causes, code: exit::ERROR }) }
+        if causes.is_empty() { Ok(()) } else { Err(Self { causes, code: Exit::ERROR }) }
     }
 }
 
 /// All values, or all causes, so that the user can mend every node at once.
 pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    let (mut values, mut all) = (Vec::new(), Refusal { causes: Vec::new(), code: exit::ERROR });
+    let (mut values, mut all) = (Vec::new(), Refusal { causes: Vec::new(), code: Exit::ERROR });
     for result in results {
         match result {
             Ok(value) => values.push(value),

@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use super::members::Contact;
 use super::{Result, scripts};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 
 pub const VERSION: u64 = 1;
 
@@ -64,7 +65,7 @@ pub struct NodeRecord {
 pub struct Verdict {
     /// `succeeded`, `failed`, `stopped` or `timed out`.
     pub state: String,
-    pub code: u8,
+    pub code: Exit,
     pub reason: String,
     /// The one that failed first, as an index into `Run::processes`.
     pub process: Option<usize>,

@@ -12,8 +12,9 @@ use super::record::{self, Run, RunNode, RunProcess};
 use super::site::{Node, Site, port_claim};
 use super::staging::Staging;
 use super::watch::{self, Post, Stop};
-use super::{Result, exit, preflight, scripts};
+use super::{Result, preflight, scripts};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::remote::Pool;
 use crate::secrets;
 
@@ -98,7 +99,7 @@ impl Plan {
         })
         .await;
         if started.is_err() {
-            let stop = Stop { code: exit::ERROR, reason: "it could not start on all nodes".into() };
+            let stop = Stop { code: Exit::ERROR, reason: "it could not start on all nodes".into() };
             // Where this fails too, the supervisors give up waiting for their peers.
             let _ = watch::stop(&self.posts(), self.run.number.into(), &self.run.id, &stop).await;
         }

@@ -1,9 +1,10 @@
 //! How runs read on the terminal.
 
+use super::hints;
 use super::model::Job;
 use super::record::{Record, Run};
-use super::{exit, hints};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::remote::quote;
 use crate::report;
 
@@ -96,14 +97,14 @@ pub fn print_dry_run(run: &Run, job: &Job) {
 }
 
 /// Says how a run ended, and returns its exit code.
-pub fn print_ending(record: &Record) -> u8 {
+pub fn print_ending(record: &Record) -> Exit {
     let run = &record.run;
     let Some(verdict) = record.verdict() else {
         let problem = format!("run {} died: no supervisor recorded its end", run.number);
         report::eprint(
             &Diagnostic::new(problem).hint("its nodes may have been restarted").render(),
         );
-        return exit::ERROR;
+        return Exit::ERROR;
     };
     for end in record.process_ends().filter(|end| Some(end.process) != verdict.process) {
         if let Some(note) = end.note.as_ref().or(end.failure.as_ref()) {
@@ -111,9 +112,9 @@ pub fn print_ending(record: &Record) -> u8 {
         }
     }
     let summary = format!("run {} {} after {}", run.number, verdict.state, duration(record));
-    if verdict.code == 0 {
+    if verdict.code == Exit::SUCCESS {
         report::eprint(&summary);
-        return 0;
+        return Exit::SUCCESS;
     }
     let mut problem = Diagnostic::new(format!("{summary}: {}", verdict.reason));
     if let Some(end) = record.process_ends().find(|end| Some(end.process) == verdict.process) {
@@ -159,7 +160,7 @@ pub fn print_table(runs: &[(&Record, &str)]) {
         rows.push([
             run.number.to_string(),
             state.to_owned(),
-            record.verdict().map_or_else(|| "-".to_owned(), |verdict| verdict.code.to_string()),
+            record.verdict().map_or_else(|| "-".to_owned(), |verdict| verdict.code.0.to_string()),
             started
                 .to_zoned_datetime(jiff::tz::TimeZone::system())
                 .strftime("%Y-%m-%d %H:%M")

@@ -15,6 +15,7 @@ use super::site::Location;
 use super::view::Transcript;
 use super::{Result, scripts};
 use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
 use crate::remote::{self, Call};
 
 /// Once one node has ended, a live one does so within this time.
@@ -28,7 +29,7 @@ pub struct Post {
 
 #[derive(Debug, Serialize)]
 pub struct Stop {
-    pub code: u8,
+    pub code: Exit,
     pub reason: String,
 }
 

@@ -108,7 +108,7 @@ async fn steps_run_in_order_and_evidence_outranks_an_exit_code() {
         },
     ])
     .await;
-    assert_eq!(record.verdict().unwrap().code, 0, "{record:?}");
+    assert_eq!(record.verdict().unwrap().code.0, 0, "{record:?}");
     let note = |index| record.process_ends().find(|end| end.process == index)?.note.clone();
     assert!(note(2).unwrap().contains("still ran 1 s after"));
     assert!(note(4).unwrap().contains("SIGABRT after it had finished"));
