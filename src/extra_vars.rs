@@ -1,13 +1,14 @@
 //! The variables given with `-e`: `name=value` pairs, JSON or YAML, or a file.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
 use crate::origin::{Origin, SourceFile};
 use crate::text::{self, CURLY_QUOTES};
-use crate::value::{Map, Value};
+use crate::value::{Kind, Map, Value};
 use crate::yaml::{self, Loader};
-use crate::{credentials, keyvalue};
+use crate::{credentials, keyvalue, secrets, vault};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -24,19 +25,50 @@ pub fn parse(arguments: &[String], loader: &Loader) -> Result<Map> {
 pub fn parse_one(argument: &str, loader: &Loader) -> Result<Map> {
     let argument = argument.trim_start();
     let source = SourceFile::new("-e", argument);
-    if let Some(path) = argument.strip_prefix('@') {
-        from_file(path, loader)
+    if let Some(name) = file_name(argument) {
+        from_file(name, loader)
     } else if argument.starts_with(['{', '[']) {
         yaml::into_variables(&yaml::parse(&source)?)
-    } else if argument.is_empty() || (argument.contains('=') && !is_file(argument)) {
+    } else if argument.is_empty() || argument.contains('=') {
         from_pairs(&source)
-    } else if is_file(argument) || !argument.contains([' ', ':']) {
-        from_file(argument, loader)
     } else {
         Err(Diagnostic::new("this -e is not `name=value`, JSON, or a file that exists")
             .at(Some(&Origin::new(&source, 1, 1)))
             .hint("YAML needs braces here: -e '{name: value}'"))
     }
+}
+
+/// The file that an argument names, if it names one.
+pub fn file(argument: &str) -> Option<PathBuf> {
+    file_name(argument.trim_start()).map(text::expand_home)
+}
+
+/// Whether a file of variables is encrypted, or sets what looks like a secret at any depth.
+pub fn holds_secrets(path: &Path, loader: &Loader) -> Result<bool> {
+    let is_encrypted = vault::is_sealed(text::read(path)?.trim_start().as_bytes());
+    Ok(is_encrypted || has_secret("", &loader.load(path)?))
+}
+
+fn has_secret(name: &str, value: &Value) -> bool {
+    match value.kind() {
+        Kind::Sealed(_) => true,
+        Kind::Null | Kind::Bool(_) | Kind::Omit => false,
+        Kind::Text(_) | Kind::Int(_) | Kind::Float(_) => {
+            secrets::is_secret_variable(name, &value.as_typed())
+        }
+        Kind::List(items) => items.iter().any(|item| has_secret(name, item)),
+        // All that stands under a name such as `passwords` is judged by that name too.
+        Kind::Map(map) => map.iter().any(|(inner, value)| match secrets::is_suggested_by(name) {
+            true => has_secret(name, value),
+            false => has_secret(&inner.to_string(), value),
+        }),
+    }
+}
+
+fn file_name(argument: &str) -> Option<&str> {
+    let is_inline = argument.is_empty() || argument.starts_with(['{', '[']);
+    let is_bare_name = || !is_inline && (is_file(argument) || !argument.contains([' ', ':', '=']));
+    argument.strip_prefix('@').or_else(|| is_bare_name().then_some(argument))
 }
 
 fn is_file(argument: &str) -> bool {

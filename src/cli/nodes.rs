@@ -18,17 +18,20 @@ pub struct ClusterOptions {
     #[arg(long, value_name = "PATH")]
     workspace: Option<String>,
     #[command(flatten)]
-    hosts: HostOptions,
+    pub(super) hosts: HostOptions,
 }
 
 impl ClusterOptions {
     /// The selected nodes, master first. Contacts none of them.
     pub fn load(&self) -> Result<(Pool, Vec<Member>)> {
-        let site = self.hosts.load(Vec::new())?;
-        require_inventory(&site)?;
-        let hosts = selected_nodes(&site)?;
-        assign_users(&site, &hosts)?;
-        let members = hosts.iter().map(|host| self.member(&site, host)).collect::<Result<_>>()?;
+        self.nodes_of(&self.hosts.load(Vec::new())?)
+    }
+
+    pub(super) fn nodes_of(&self, site: &Site) -> Result<(Pool, Vec<Member>)> {
+        require_inventory(site)?;
+        let hosts = selected_nodes(site)?;
+        assign_users(site, &hosts)?;
+        let members = hosts.iter().map(|host| self.member(site, host)).collect::<Result<_>>()?;
         Ok((pool(false)?, members))
     }
 

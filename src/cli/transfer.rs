@@ -6,9 +6,15 @@ use clap::Args;
 
 use super::jobs::conclude;
 use super::nodes::ClusterOptions;
+use super::options::HostOptions;
+use crate::diagnostic::Diagnostic;
+use crate::engine::Site;
 use crate::exit::Exit;
 use crate::jobs::Result;
-use crate::transfer::{self, Excludes, Settings, Summary};
+use crate::jobs::members::Member;
+use crate::remote::Pool;
+use crate::transfer::{self, Excludes, FileSet, Settings, Summary};
+use crate::{extra_vars, text};
 
 #[derive(Args)]
 pub struct Push {
@@ -37,10 +43,14 @@ struct TransferOptions {
     /// for each node
     #[arg(long, conflicts_with = "workspace")]
     every_node: bool,
-    /// Also delete from the destination what the source lacks, except run records
+    /// Also delete from the destination what the source lacks, except run records and the files
+    /// that this command uses
     #[arg(long)]
     delete: bool,
-    /// Neither copy nor delete what matches, such as .git or '*.pyc'
+    /// Let --delete go on when the source has no files
+    #[arg(long, requires = "delete")]
+    allow_empty: bool,
+    /// Neither copy nor delete what matches this rsync pattern, such as .git or '*.pyc'
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
     /// List what would be copied and deleted, and change nothing
@@ -52,7 +62,9 @@ struct TransferOptions {
 
 impl Push {
     pub async fn run(self, verbosity: u8) -> anyhow::Result<Exit> {
-        let (settings, (pool, members)) = (self.options.settings()?, self.options.cluster.load()?);
+        let (mut settings, pool, members) = self.options.load()?;
+        // The source may lie inside the destination, when the controller is one of the nodes.
+        settings.in_use.add_file(&self.source);
         let destination = self.destination.as_deref().unwrap_or(".");
         let pushing = transfer::push(&pool, members, &self.source, destination, &settings);
         Ok(self.options.watch(pushing, verbosity).await)
@@ -61,17 +73,28 @@ impl Push {
 
 impl Pull {
     pub async fn run(self, verbosity: u8) -> anyhow::Result<Exit> {
-        let (settings, (pool, members)) = (self.options.settings()?, self.options.cluster.load()?);
+        let (settings, pool, members) = self.options.load()?;
         let destination = self.destination.as_deref();
         let pulling = transfer::pull(&pool, members, &self.source, destination, &settings);
-        Ok(self.options.watch(async { Ok(pulling.await) }, verbosity).await)
+        Ok(self.options.watch(pulling, verbosity).await)
     }
 }
 
 impl TransferOptions {
-    fn settings(&self) -> anyhow::Result<Settings> {
-        let Self { every_node, delete, dry_run, .. } = *self;
-        Ok(Settings { every_node, delete, dry_run, excludes: Excludes::new(&self.exclude)? })
+    fn load(&self) -> anyhow::Result<(Settings, Pool, Vec<Member>)> {
+        let Self { every_node, delete, allow_empty, dry_run, .. } = *self;
+        let (excludes, options) = (Excludes::new(&self.exclude)?, &self.cluster.hosts);
+        if delete && self.exclude.iter().any(String::is_empty) {
+            let message = "--delete is refused, because an --exclude is an empty string";
+            return Err(Diagnostic::new(message).hint("is a shell variable unset?").into());
+        }
+        let site = options.load(Vec::new())?;
+        let (pool, members) = self.cluster.nodes_of(&site)?;
+        let secrets = secret_files(options, &site)?;
+        let in_use = if delete { files_in_use(options, &site) } else { FileSet::default() };
+        let settings =
+            Settings { every_node, delete, allow_empty, dry_run, excludes, in_use, secrets };
+        Ok((settings, pool, members))
     }
 
     /// Prints each node's outcome, and returns the worst exit code.
@@ -87,11 +110,53 @@ impl TransferOptions {
         };
         let show = |summary: Summary| {
             summary.print(self.dry_run, verbosity > 0);
-            if summary.missed.is_empty() { Exit::SUCCESS } else { Exit::ERROR }
+            if summary.is_complete() { Exit::SUCCESS } else { Exit::ERROR }
         };
         outcomes
             .into_iter()
             .map(|outcome| conclude(outcome.map(show)))
             .fold(Exit::SUCCESS, Exit::max)
     }
+}
+
+fn secret_files(options: &HostOptions, site: &Site) -> anyhow::Result<FileSet> {
+    let mut files = FileSet::default();
+    password_files(options, site).iter().for_each(|path| files.add_file(path));
+    // A pipe cannot be read twice, and is never copied.
+    for path in variable_files(options).filter(|path| path.is_file()) {
+        if extra_vars::holds_secrets(&path, &site.loader)? {
+            files.add_file(&path);
+        }
+    }
+    Ok(files)
+}
+
+fn files_in_use(options: &HostOptions, site: &Site) -> FileSet {
+    let inventories = site.inventory_sources.iter().map(|source| text::expand_home(source));
+    let inventories = inventories.filter(|path| path.exists()).flat_map(|path| {
+        [path.with_file_name("group_vars"), path.with_file_name("host_vars"), path]
+    });
+    let key = site.login.private_key.as_deref().map(text::expand_home);
+    let others = variable_files(options).chain(site.config.file.clone()).chain(key);
+    let mut files = FileSet::default();
+    for path in inventories.chain(password_files(options, site)).chain(others) {
+        files.add_all_of(&path);
+    }
+    files
+}
+
+fn variable_files(options: &HostOptions) -> impl Iterator<Item = PathBuf> {
+    options.sources.extra_vars.iter().filter_map(|argument| extra_vars::file(argument))
+}
+
+fn password_files(options: &HostOptions, site: &Site) -> Vec<PathBuf> {
+    let (HostOptions { sources, login }, config) = (options, &site.config);
+    let of_ids = (config.vault_identity_list.iter().chain(&sources.vault_id))
+        .map(|id| id.split_once('@').map_or(id.as_str(), |(_, source)| source))
+        .filter(|source| *source != "prompt")
+        .map(text::expand_home);
+    let single =
+        [&config.vault_password_file, &login.become_password_file, &login.connection_password_file];
+    let named = single.into_iter().flatten().chain(&sources.vault_password_file);
+    named.cloned().chain(of_ids).collect()
 }

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
+use super::guards::Findings;
 use super::manifest::{Entry, Kind, SECOND, time_of};
-use super::{PARTIAL, RECORDS, Settings, about};
+use super::{PARTIAL, RECORDS, SECRETS, Settings, about};
 use crate::remote::{RemoteError, Result};
 
 const OWNER: u32 = 0o700;
@@ -26,15 +27,33 @@ pub struct Changes<'a> {
     modes: Vec<&'a Entry>,
     /// A folder where a file belongs, or the reverse.
     obstacles: Vec<&'a Path>,
+    /// Folders that cannot be read here, and those within them.
+    closed: HashSet<&'a Path>,
+    /// Folders in which nothing is deleted, because the source could not list them.
+    incomplete: HashSet<&'a Path>,
     /// What `--delete` removes, a folder after what it holds.
-    pub extras: Vec<PathBuf>,
+    extras: Vec<PathBuf>,
+    pub findings: Findings,
 }
 
 impl<'a> Changes<'a> {
     /// Changes nothing.
     pub fn find(root: &'a Path, entries: &'a [Entry], settings: &Settings) -> Result<Self> {
-        let (new_folders, wanted, modes, obstacles, extras) = Default::default();
-        let mut changes = Self { root, entries, new_folders, wanted, modes, obstacles, extras };
+        let (new_folders, wanted, modes, obstacles, closed, extras, findings) = Default::default();
+        let incomplete =
+            entries.iter().filter(|it| it.is_incomplete()).map(|it| &*it.path).collect();
+        let mut changes = Self {
+            root,
+            entries,
+            new_folders,
+            wanted,
+            modes,
+            obstacles,
+            closed,
+            incomplete,
+            extras,
+            findings,
+        };
         (0..).zip(entries).try_for_each(|(index, entry)| changes.compare(index, entry))?;
         if let (Some(path), false) = (changes.obstacles.first(), settings.delete) {
             return Err(RemoteError::failed(format!(
@@ -45,15 +64,40 @@ impl<'a> Changes<'a> {
         if settings.delete && root.is_dir() {
             let listed = entries.iter().map(|entry| entry.path.as_path());
             let listed = listed.filter(|path| !changes.obstacles.contains(path)).collect();
-            changes.find_extras(Path::new(""), &listed, settings)?;
+            changes.find_extras(Path::new(""), &listed, settings).map_err(about(root))?;
         }
+        let goes = |path: &Path| changes.extras.iter().any(|extra| extra == path);
+        if let Some(path) = changes.obstacles.iter().find(|path| !goes(path)) {
+            return Err(RemoteError::failed(format!(
+                "{} is a folder on one side only, and replacing it would delete what must be kept",
+                root.join(path).display()
+            )));
+        }
+        changes.findings.extras =
+            changes.extras.iter().map(|it| it.display().to_string()).collect();
         Ok(changes)
     }
 
     fn compare(&mut self, index: u32, entry: &'a Entry) -> Result<()> {
         let place = self.root.join(&entry.path);
-        let is_new = entry.path.parent().is_some_and(|folder| self.new_folders.contains(folder));
-        let found = if is_new { None } else { look(&place)? };
+        let folder = entry.path.parent().unwrap_or(Path::new(""));
+        let is_skipped = self.new_folders.contains(folder) || self.closed.contains(folder);
+        let found = match (!is_skipped).then(|| place.symlink_metadata()).transpose() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(error) if folder != Path::new("") => {
+                self.findings.closed.push(format!("{}/: {error}", folder.display()));
+                self.closed.insert(folder);
+                None
+            }
+            other => other.map_err(about(&place))?,
+        };
+        if self.closed.contains(folder) {
+            match entry.kind {
+                Kind::Folder => drop(self.closed.insert(&entry.path)),
+                _ => self.findings.shut_out += 1,
+            }
+            return Ok(());
+        }
         if found.as_ref().is_some_and(|found| found.is_dir() != (entry.kind == Kind::Folder)) {
             self.obstacles.push(&entry.path);
         }
@@ -77,18 +121,34 @@ impl<'a> Changes<'a> {
         folder: &Path,
         listed: &HashSet<&Path>,
         settings: &Settings,
-    ) -> Result<bool> {
-        let (place, mut stays) = (self.root.join(folder), false);
-        let items = fs::read_dir(&place).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        for item in items.map_err(about(&place))? {
-            let path = folder.join(item.file_name());
-            let is_kept = item.file_name() == RECORDS
-                || settings.excludes.matches(&path)
-                || (item.file_type().map_err(about(&place))?.is_dir()
-                    && self.find_extras(&path, listed, settings)?);
-            if is_kept || listed.contains(path.as_path()) {
+    ) -> io::Result<bool> {
+        let items = fs::read_dir(self.root.join(folder))?
+            .map(|item| item.and_then(|item| Ok((item.file_name(), item.metadata()?))))
+            .filter(|item| !item.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::NotFound));
+        let mut stays = false;
+        for (name, status) in items.collect::<io::Result<Vec<_>>>()? {
+            let (path, is_file) = (folder.join(&name), !status.is_dir());
+            let is_listed = listed.contains(path.as_path());
+            let mut is_kept = name == RECORDS
+                || name == SECRETS
+                || settings.excludes.matches(&path, status.is_dir())
+                || self.closed.contains(path.as_path())
+                || (is_listed && self.incomplete.contains(path.as_path()));
+            if !is_kept && settings.in_use.contains(&status) {
+                is_kept = true;
+                self.findings.in_use.extend((!is_listed).then(|| path.display().to_string()));
+            }
+            if !is_kept && status.is_dir() {
+                is_kept = self.find_extras(&path, listed, settings).unwrap_or_else(|error| {
+                    self.findings.closed.push(format!("{}/: {error}", path.display()));
+                    true
+                });
+            }
+            self.findings.all_files += usize::from(is_file);
+            if is_kept || is_listed {
                 stays = true;
             } else {
+                self.findings.extra_files += usize::from(is_file);
                 self.extras.push(path);
             }
         }
@@ -100,7 +160,8 @@ impl<'a> Changes<'a> {
         fs::create_dir_all(self.root).map_err(about(self.root))?;
         let is_new = |entry: &Entry| self.new_folders.contains(entry.path.as_path());
         let writable = |entry: &Entry| permissions(entry).mode() | OWNER;
-        for entry in self.folders().filter(|entry| !is_new(entry) && entry.mode & OWNER != OWNER) {
+        let is_locked = |entry: &Entry| entry.mode & OWNER != OWNER && !entry.is_incomplete();
+        for entry in self.folders().filter(|entry| !is_new(entry) && is_locked(entry)) {
             let mode = Permissions::from_mode(writable(entry));
             self.change(&entry.path, |place| fs::set_permissions(place, mode))?;
         }
@@ -127,7 +188,8 @@ impl<'a> Changes<'a> {
                 Ok(link.persist(place)?)
             })?;
         }
-        self.folders().rev().try_for_each(|entry| {
+        // The mode that kept the source's folder from being read must not lock this one.
+        self.folders().rev().filter(|entry| !entry.is_incomplete()).try_for_each(|entry| {
             self.change(&entry.path, |place| {
                 let found = place.symlink_metadata()?;
                 if found.is_dir() && found.mode() != entry.mode {
@@ -151,7 +213,8 @@ impl<'a> Changes<'a> {
     }
 
     fn folders(&self) -> impl DoubleEndedIterator<Item = &'a Entry> {
-        self.entries.iter().filter(|entry| entry.kind == Kind::Folder)
+        let folders = self.entries.iter().filter(|entry| entry.kind == Kind::Folder);
+        folders.filter(|entry| !self.closed.contains(entry.path.as_path()))
     }
 
     fn change(&self, path: &Path, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
@@ -178,11 +241,4 @@ fn set_time(path: &Path, time: i64) -> io::Result<()> {
 fn has_time(found: &Metadata, entry: &Entry) -> bool {
     let kept = time_of(found);
     kept / 1000 == entry.time / 1000 || kept == entry.time / SECOND * SECOND
-}
-
-fn look(path: &Path) -> Result<Option<Metadata>> {
-    match path.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some).map_err(about(path)),
-    }
 }

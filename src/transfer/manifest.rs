@@ -1,20 +1,17 @@
 //! The list of what a folder holds, and its form on the wire.
 //!
 //! All numbers are big-endian. The sender gives a `u64` length and that many bytes of entries: mode
-//! `u32`, size `u64`, time `i64`, two `u16` lengths, the path and a link's target. The receiver
+//! `u32`, size `u64`, time `i64`, two `u16` lengths, the path and the target. The receiver
 //! answers with the `u32` indices that it wants. Each wanted file then comes as its size `u64` and
 //! time `i64` at the moment of reading, its bytes, and one byte: 1 if it was read whole, else 0.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use glob::Pattern;
-
-use super::{PARTIAL, RECORDS, about};
 use crate::diagnostic::Diagnostic;
 use crate::remote::{RemoteError, Result};
 
@@ -37,33 +34,18 @@ pub struct Entry {
     pub size: u64,
     /// Of the last change, in nanoseconds.
     pub time: i64,
+    /// Where a link leads. For a folder that could not be listed whole, the reason.
     pub target: PathBuf,
 }
 
-/// Shell patterns. One with a slash is held against the whole path, others against each name.
-#[derive(Clone, Debug, Default)]
-pub struct Excludes(Vec<(String, Pattern)>);
-
-impl Excludes {
-    pub fn new(patterns: &[String]) -> std::result::Result<Self, Diagnostic> {
-        let parse = |typed: &String| {
-            let text = typed.trim_end_matches('/').replace("**", "*");
-            let pattern = Pattern::new(text.trim_start_matches('/'))
-                .map_err(|error| Diagnostic::new(format!("--exclude {typed}: {}", error.msg)))?;
-            Ok((text, pattern))
-        };
-        patterns.iter().map(parse).collect::<std::result::Result<_, _>>().map(Self)
+impl Entry {
+    /// The source may hold more in this folder than is listed, so nothing in it may be deleted.
+    pub fn is_incomplete(&self) -> bool {
+        self.kind == Kind::Folder && !self.target.as_os_str().is_empty()
     }
 
-    pub fn patterns(&self) -> Vec<&str> {
-        self.0.iter().map(|(text, _)| text.as_str()).collect()
-    }
-
-    pub fn matches(&self, path: &Path) -> bool {
-        self.0.iter().any(|(text, pattern)| {
-            let part = if text.contains('/') { Some(path.as_os_str()) } else { path.file_name() };
-            pattern.matches(&part.unwrap_or_default().to_string_lossy())
-        })
+    pub fn listing_problem(&self) -> Option<String> {
+        self.is_incomplete().then(|| format!("{}/: {}", self.path.display(), self.target.display()))
     }
 }
 
@@ -84,53 +66,6 @@ pub fn time_of(status: &Metadata) -> i64 {
 
 pub fn warn_of_special(path: impl std::fmt::Display) {
     Diagnostic::new(format!("skipping {path}: it is a socket, a pipe or a device")).warn();
-}
-
-/// Lists `root`'s contents, a folder before what it holds, or `only` one file of it.
-pub fn scan(root: &Path, only: Option<&OsStr>, excludes: &Excludes) -> Result<Vec<Entry>> {
-    if let Some(name) = only {
-        let file = root.join(name);
-        let status = fs::metadata(&file).map_err(about(&file))?;
-        return Ok(Vec::from_iter(describe(root, name.into(), &status)?));
-    }
-    let (mut entries, mut folders) = (Vec::new(), vec![PathBuf::new()]);
-    while let Some(folder) = folders.pop() {
-        let place = root.join(&folder);
-        for item in fs::read_dir(&place).map_err(about(&place))? {
-            let item = item.map_err(about(&place))?;
-            let name = item.file_name();
-            let path = folder.join(&name);
-            let is_ours = name == RECORDS || name.as_bytes().starts_with(PARTIAL.as_bytes());
-            if is_ours || excludes.matches(&path) {
-                continue;
-            }
-            let status = item.metadata().map_err(|error| about(&item.path())(error))?;
-            if status.is_dir() {
-                folders.push(path.clone());
-            }
-            entries.extend(describe(root, path, &status)?);
-        }
-    }
-    Ok(entries)
-}
-
-fn describe(root: &Path, path: PathBuf, status: &Metadata) -> Result<Option<Entry>> {
-    let Some(kind) = Kind::of(status.mode()) else {
-        warn_of_special(path.display());
-        return Ok(None);
-    };
-    let target = match kind {
-        Kind::Link => fs::read_link(root.join(&path)).map_err(about(&path))?,
-        _ => PathBuf::new(),
-    };
-    Ok(Some(Entry {
-        path,
-        kind,
-        mode: status.mode(),
-        size: status.len(),
-        time: time_of(status),
-        target,
-    }))
 }
 
 /// Puts the length in front.

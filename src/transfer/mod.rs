@@ -2,28 +2,39 @@
 //! files that differ.
 
 mod changes;
+mod excludes;
+mod guards;
+mod in_use;
 mod manifest;
 mod place;
 mod progress;
 mod pull;
 mod push;
+mod scan;
 
 use std::path::Path;
 
-pub use manifest::Excludes;
+pub use excludes::Excludes;
+pub use in_use::FileSet;
 pub use progress::Summary;
 pub use pull::pull;
 pub use push::push;
 
+use crate::exit::Exit;
+use crate::jobs::{self, Refusal, scripts};
 use crate::remote::{RemoteError, Script};
 use crate::script;
 
+static PLACE: Script = script!("distgl_place", &scripts::FOLDERS);
 static TREE: Script = script!("distgl_tree");
 static SEND: Script = script!("distgl_send", &TREE);
-static RECEIVE: Script = script!("distgl_receive", &TREE);
+static CHANGES: Script = script!("distgl_changes", &TREE);
+static RECEIVE: Script = script!("distgl_receive", &CHANGES);
 
 /// The folder of the run records, which no transfer deletes and `push` never writes.
 const RECORDS: &str = ".distgl";
+/// The file that `init` makes for passwords, which no transfer deletes and `push` leaves out.
+const SECRETS: &str = ".secrets.yml";
 /// Starts the name of a file that is not whole yet.
 const PARTIAL: &str = ".distgl-partial-";
 
@@ -32,8 +43,35 @@ pub struct Settings {
     /// Work on each node's own disk, rather than on the workspace through one node.
     pub every_node: bool,
     pub delete: bool,
+    pub allow_empty: bool,
     pub dry_run: bool,
     pub excludes: Excludes,
+    /// The files that the command was given, which are never deleted.
+    pub in_use: FileSet,
+    /// Those of them that `push` leaves out.
+    pub secrets: FileSet,
+}
+
+/// Why nodes have dropped out of a transfer. The others go on.
+#[derive(Default)]
+struct Failures(Vec<Refusal>);
+
+impl Failures {
+    fn sift<T>(&mut self, outcomes: impl IntoIterator<Item = jobs::Result<T>>) -> Vec<T> {
+        outcomes.into_iter().filter_map(|it| it.map_err(|why| self.0.push(why)).ok()).collect()
+    }
+
+    /// What one node refuses to delete casts doubt on the command, so no node may go on.
+    fn halt_deleting(&mut self, settings: &Settings) -> jobs::Result<()> {
+        if settings.delete && self.0.iter().any(|failure| failure.code != Exit::UNREACHABLE) {
+            jobs::gather(self.0.drain(..).map(Err::<(), _>))?;
+        }
+        Ok(())
+    }
+
+    fn after(self, outcomes: Vec<jobs::Result<Summary>>) -> Vec<jobs::Result<Summary>> {
+        outcomes.into_iter().chain(self.0.into_iter().map(Err)).collect()
+    }
 }
 
 /// Names the controller's file in an error.

@@ -2,14 +2,16 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::TREE;
+use super::guards::{self, Base, Way};
+use super::{Failures, PLACE, Settings};
 use crate::diagnostic::Diagnostic;
 use crate::jobs::members::{Contact, Member};
-use crate::jobs::{Result, scripts};
-use crate::remote::Pool;
+use crate::jobs::{Refusal, Result, scripts};
+use crate::remote::{Pool, RemoteError, quote};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
@@ -26,28 +28,71 @@ pub struct Place {
     /// Absolute, with no `..`.
     pub path: PathBuf,
     pub found: Found,
+    pub way: Way,
+    pub base: Base,
+    absent_mount: Option<AbsentMount>,
 }
 
-/// One node serves for the shared workspace.
-pub fn nodes(mut members: Vec<Member>, every_node: bool) -> Vec<Member> {
-    members.truncate(if every_node { usize::MAX } else { 1 });
-    members
+#[derive(Deserialize)]
+struct Inspection {
+    found: Found,
+    way: Way,
+    absent_mount: Option<AbsentMount>,
+    warning: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct AbsentMount {
+    point: String,
+    declared: Declared,
+}
+
+/// How a node knows that a folder is a mount point.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Declared {
+    Setup(String),
+    File(String),
+    Automount,
+}
+
+/// Finds `typed` on each node that takes part; one node serves for the shared workspace. A mount
+/// that is absent on any of them refuses the whole transfer.
+pub async fn reach_all(
+    pool: &Pool,
+    mut members: Vec<Member>,
+    typed: &str,
+    settings: &Settings,
+    failures: &mut Failures,
+) -> Result<Vec<Place>> {
+    members.truncate(if settings.every_node { usize::MAX } else { 1 });
+    let reaching = members.into_iter().map(|member| Place::reach(pool, member, typed, settings));
+    let places = failures.sift(join_all(reaching).await);
+    let absent = |place: &Place| Some(place.absent_mount.as_ref()?.explain(place.contact.name()));
+    Refusal::of_any(places.iter().filter_map(absent).collect())?;
+    Ok(places)
 }
 
 impl Place {
     /// `typed` is relative to the workspace, or with `every_node` to the home folder.
-    pub async fn reach(pool: &Pool, member: Member, typed: &str, every_node: bool) -> Result<Self> {
+    async fn reach(pool: &Pool, member: Member, typed: &str, settings: &Settings) -> Result<Self> {
+        if let Some(workspace) = &member.workspace {
+            guards::check_typed(workspace, "workspace", settings)?;
+        }
         let contact = member.contact(pool).await?;
         let home = contact.executor.identity().environment.get("HOME").map_or("/", String::as_str);
         let resolve = |base: &str| match Path::new(typed).strip_prefix("~") {
             Ok(rest) => normalize(&Path::new(home).join(rest)),
             Err(_) => normalize(&Path::new(base).join(typed)),
         };
-        let look = async |path: &Path| contact.ask(&TREE, "kind_of", json!({"path": path})).await;
-        if every_node {
-            let path = resolve(home);
-            let found = look(&path).await?;
-            return Ok(Self { contact, path, found });
+        let look = async |path: &Path| {
+            let arguments = json!({"path": path, "delete": settings.delete});
+            contact.ask::<Inspection>(&PLACE, "inspect", arguments).await
+        };
+        if settings.every_node {
+            let (path, base) = (resolve(home), Base::Home(home.into()));
+            let seen = look(&path).await?;
+            return Ok(Self::new(contact, path, base, seen));
         }
 
         let arguments = json!({"workspace": contact.member.workspace});
@@ -58,8 +103,12 @@ impl Place {
                 .hint("add --every-node to use the nodes' own disks, and -l to choose among them")
                 .into());
         }
-        match tokio::try_join!(look(Path::new(&workspace)), look(&path))? {
-            (Found::Folder, found) => Ok(Self { contact, path, found }),
+        let (whole, seen) = tokio::try_join!(look(Path::new(&workspace)), look(&path))?;
+        match (whole.absent_mount, whole.found) {
+            (Some(mount), _) => Err(mount.explain(contact.name()).into()),
+            (None, Found::Folder) => {
+                Ok(Self::new(contact, path, Base::Workspace(workspace.into()), seen))
+            }
             _ => Err(Diagnostic::new(format!(
                 "{}: the workspace {workspace} does not exist",
                 contact.name()
@@ -67,6 +116,40 @@ impl Place {
             .hint("name the shared folder with --workspace PATH, or make one with `distgl setup`")
             .into()),
         }
+    }
+
+    pub fn blame(&self, error: &RemoteError) -> Refusal {
+        self.contact.member.blame(error)
+    }
+
+    fn new(contact: Contact, path: PathBuf, base: Base, seen: Inspection) -> Self {
+        let Inspection { found, way, absent_mount, warning } = seen;
+        if let Some(warning) = warning {
+            Diagnostic::new(format!("{}: {warning}", contact.name())).warn();
+        }
+        Self { contact, path, found, way, base, absent_mount }
+    }
+}
+
+impl AbsentMount {
+    fn explain(&self, node: &str) -> Diagnostic {
+        let point = quote(&self.point);
+        let (evidence, fix) = match &self.declared {
+            Declared::Setup(record) => (
+                format!("{record} records a mount there"),
+                "`distgl setup` mounts it again, and `distgl doctor` checks it".to_owned(),
+            ),
+            Declared::File(file) => (
+                format!("{file} names it as a mount point"),
+                format!("mount it on {node} (`sudo mount {point}`), or remove it from {file}"),
+            ),
+            Declared::Automount => (
+                "it is an automount".to_owned(),
+                format!("check its server; `journalctl -e` on {node} tells why it did not mount"),
+            ),
+        };
+        Diagnostic::new(format!("{node}: {} is not mounted, though {evidence}", self.point))
+            .hint(fix)
     }
 }
 

@@ -9,9 +9,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::changes::{Changes, permissions, timestamps};
+use super::guards;
 use super::manifest::{self, Entry, Kind};
 use super::place::{self, Found, Place};
-use super::{PARTIAL, SEND, Settings, Summary, about, progress};
+use super::{Failures, PARTIAL, SEND, Settings, Summary, about, progress};
 use crate::diagnostic::Diagnostic;
 use crate::jobs::Result;
 use crate::jobs::members::Member;
@@ -33,15 +34,33 @@ pub async fn pull(
     source: &str,
     destination: Option<&Path>,
     settings: &Settings,
-) -> Vec<Result<Summary>> {
-    let bar = progress::bar();
-    join_all(place::nodes(members, settings.every_node).into_iter().map(async |member| {
-        let place = Place::reach(pool, member, source, settings.every_node).await?;
-        let root = local_folder(&place, source, destination, settings)?;
-        let fetched = fetch(&place, &root, settings, &bar).await;
-        fetched.map_err(|error| place.contact.member.blame(&error))
-    }))
-    .await
+) -> Result<Vec<Result<Summary>>> {
+    guards::check_typed(source, "source", settings)?;
+    let (bar, mut failures) = (progress::bar(), Failures::default());
+    let places = place::reach_all(pool, members, source, settings, &mut failures).await?;
+    let listing = places.iter().map(async |place| {
+        let root = local_folder(place, source, destination, settings)?;
+        let listing =
+            Listing::ask(place, root, settings).await.map_err(|error| place.blame(&error))?;
+        guards::check_source(&listing.entries, &place.to_string(), settings)?;
+        Result::Ok(listing)
+    });
+    if !settings.delete {
+        let outcomes = join_all(listing.map(async |listing| {
+            let listing = listing.await?;
+            listing.fetch(listing.compare(settings)?, settings, &bar).await
+        }));
+        return Ok(failures.after(outcomes.await));
+    }
+    let listings = failures.sift(join_all(listing).await);
+    let plans = failures.sift(listings.iter().map(|it| Ok((it, it.compare(settings)?))));
+    failures.halt_deleting(settings)?;
+    let losses =
+        plans.iter().map(|(it, changes)| (it.root.display().to_string(), &changes.findings));
+    guards::confirm(losses, settings).await?;
+    let fetching =
+        plans.into_iter().map(|(listing, changes)| listing.fetch(changes, settings, &bar));
+    Ok(failures.after(join_all(fetching).await))
 }
 
 /// Every part of it comes from the user or the inventory, never from the host.
@@ -70,57 +89,78 @@ fn local_folder(
             _ => return refuse("the host's name cannot be a folder's name"),
         }
     }
-    let home = crate::text::home().and_then(|home| home.canonicalize().ok());
-    let is_vital = |real: PathBuf| real.parent().is_none() || Some(real) == home;
-    if settings.delete && root.canonicalize().is_ok_and(is_vital) {
-        return refuse("--delete is refused for / and the home folder");
+    if settings.delete {
+        guards::check_local_destination(&root)?;
     }
     Ok(root)
 }
 
-async fn fetch(
-    place: &Place,
-    root: &Path,
-    settings: &Settings,
-    bar: &ProgressBar,
-) -> remote::Result<Summary> {
-    let only = place.path.file_name().filter(|_| place.found == Found::File);
-    let arguments = json!({
-        "folder": only.and(place.path.parent()).unwrap_or(&place.path),
-        "only": only.map(Path::new),
-        "excludes": settings.excludes.patterns(),
-    });
-    let call = place.contact.executor.start_with_input(&SEND, "send", arguments);
-    let mut stream = Incoming { call: &call, frame: Vec::new(), position: 0 };
-    let entries = stream.manifest().await?;
-    let is_asked_for = |entry: &Entry| match only {
-        Some(name) => entry.kind == Kind::File && entry.path == name,
-        None => place.found == Found::Folder,
-    };
-    if let Some(other) = entries.iter().find(|entry| !is_asked_for(entry)) {
-        let path = other.path.display();
-        return Err(RemoteError::failed(format!("refusing `{path}`, which was not asked for")));
+/// What a node offers for the local folder `root`. The node waits to hear which files are wanted.
+struct Listing<'a> {
+    place: &'a Place,
+    root: PathBuf,
+    call: Call<'a>,
+    entries: Vec<Entry>,
+}
+
+impl<'a> Listing<'a> {
+    async fn ask(place: &'a Place, root: PathBuf, settings: &Settings) -> remote::Result<Self> {
+        let only = place.path.file_name().filter(|_| place.found == Found::File);
+        let arguments = json!({
+            "folder": only.and(place.path.parent()).unwrap_or(&place.path),
+            "only": only.map(Path::new),
+            "excludes": settings.excludes,
+        });
+        let call = place.contact.executor.start_with_input(&SEND, "send", arguments);
+        let entries = Incoming::new(&call).manifest().await?;
+        let is_asked_for = |entry: &Entry| match only {
+            Some(name) => entry.kind == Kind::File && entry.path == name,
+            None => place.found == Found::Folder,
+        };
+        if let Some(other) = entries.iter().find(|entry| !is_asked_for(entry)) {
+            let path = other.path.display();
+            return Err(RemoteError::failed(format!("refusing `{path}`, which was not asked for")));
+        }
+        Ok(Self { place, root, call, entries })
     }
 
-    let changes = Changes::find(root, &entries, settings)?;
-    let wanted: Vec<_> = changes.wanted.iter().map(|(_, entry)| *entry).collect();
-    let mut summary = Summary::new(format!("{place} -> {}", root.display()), &entries, &wanted);
-    summary.deleted = changes.extras.iter().map(|path| path.display().to_string()).collect();
-    if settings.dry_run {
-        return Ok(summary);
+    fn compare(&self, settings: &Settings) -> Result<Changes<'_>> {
+        Changes::find(&self.root, &self.entries, settings).map_err(|error| self.place.blame(&error))
     }
-    bar.inc_length(summary.bytes);
-    let files = || changes.wanted.iter().filter(|(_, entry)| entry.kind == Kind::File);
-    let indices: Vec<_> = files().flat_map(|(index, _)| index.to_be_bytes()).collect();
-    call.send(&manifest::block(&indices)).await;
-    changes.prepare()?;
-    for (_, entry) in files() {
-        stream.save(&root.join(&entry.path), entry, bar).await?;
+
+    async fn fetch(
+        &self,
+        mut changes: Changes<'_>,
+        settings: &Settings,
+        bar: &ProgressBar,
+    ) -> Result<Summary> {
+        let wanted: Vec<_> = changes.wanted.iter().map(|(_, entry)| *entry).collect();
+        let route = format!("{} -> {}", self.place, self.root.display());
+        let findings = std::mem::take(&mut changes.findings);
+        let mut summary = Summary::new(route, &self.entries, &wanted, findings);
+        if !settings.dry_run {
+            bar.inc_length(summary.bytes);
+            summary.missed =
+                self.apply(&changes, bar).await.map_err(|error| self.place.blame(&error))?;
+        }
+        Ok(summary)
     }
-    let Remarks { special, missed } = call.finish(|_, _| {}).await?;
-    changes.complete()?;
-    special.iter().for_each(manifest::warn_of_special);
-    Ok(Summary { missed, ..summary })
+
+    /// Returns the files that the node could not read.
+    async fn apply(&self, changes: &Changes<'_>, bar: &ProgressBar) -> remote::Result<Vec<String>> {
+        let files = || changes.wanted.iter().filter(|(_, entry)| entry.kind == Kind::File);
+        let indices: Vec<_> = files().flat_map(|(index, _)| index.to_be_bytes()).collect();
+        self.call.send(&manifest::block(&indices)).await;
+        changes.prepare()?;
+        let mut stream = Incoming::new(&self.call);
+        for (_, entry) in files() {
+            stream.save(&self.root.join(&entry.path), entry, bar).await?;
+        }
+        let Remarks { special, missed } = self.call.finish(|_, _| {}).await?;
+        changes.complete()?;
+        special.iter().for_each(manifest::warn_of_special);
+        Ok(missed)
+    }
 }
 
 /// A call's output as one stream.
@@ -130,7 +170,11 @@ struct Incoming<'a> {
     position: usize,
 }
 
-impl Incoming<'_> {
+impl<'a> Incoming<'a> {
+    fn new(call: &'a Call<'a>) -> Self {
+        Self { call, frame: Vec::new(), position: 0 }
+    }
+
     /// Hands the next `length` bytes to `take`, piece by piece.
     async fn read(
         &mut self,

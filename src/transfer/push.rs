@@ -2,19 +2,24 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use serde_json::json;
 
+use super::guards::{self, Findings};
 use super::manifest::{self, Entry, Kind, time_of};
 use super::place::{self, Found, Place};
-use super::{RECEIVE, RECORDS, Settings, Summary, progress};
+use super::scan::Scan;
+use super::{Failures, RECEIVE, RECORDS, Settings, Summary, progress};
 use crate::diagnostic::Diagnostic;
 use crate::jobs::Result;
 use crate::jobs::members::Member;
 use crate::remote::{self, CHUNK, Call, Pool, RemoteError, Reply};
+
+const GO_AHEAD: &[u8] = &[1];
 
 /// Copies a folder's contents, or one file, into the folder `destination`. Gives each node's outcome.
 pub async fn push(
@@ -24,23 +29,45 @@ pub async fn push(
     destination: &str,
     settings: &Settings,
 ) -> Result<Vec<Result<Summary>>> {
+    guards::check_typed(destination, "destination", settings)?;
     let (root, only) = split_source(source, settings)?;
-    let (folder, excludes) = (root.clone(), settings.excludes.clone());
+    let (folder, Settings { excludes, secrets, .. }) = (root.clone(), settings.clone());
     let scanning =
-        tokio::task::spawn_blocking(move || manifest::scan(&folder, only.as_deref(), &excludes));
-    let reaching = place::nodes(members, settings.every_node)
-        .into_iter()
-        .map(|member| Place::reach(pool, member, destination, settings.every_node));
-    let places = join_all(reaching).await;
+        tokio::task::spawn_blocking(move || Scan::of(folder, only.as_deref(), excludes, secrets));
+    let mut failures = Failures::default();
+    let places = place::reach_all(pool, members, destination, settings, &mut failures).await?;
+    let places = failures.sift(places.into_iter().map(|place| check_destination(place, settings)));
+    failures.halt_deleting(settings)?;
     let scanned = scanning.await.map_err(|error| Diagnostic::new(error.to_string()))?;
-    let entries = scanned.map_err(|error| Diagnostic::new(error.to_string()))?;
+    let Scan { entries, left_out, .. } =
+        scanned.map_err(|error| Diagnostic::new(error.to_string()))?;
+    warn_of_secrets(&left_out);
+    guards::check_source(&entries, &source.display().to_string(), settings)?;
+
     let manifest = manifest::encode(&entries);
-    let offer = Offer { source, root, entries, manifest, settings, bar: progress::bar() };
-    Ok(join_all(places.into_iter().map(async |place| {
-        let place = check_destination(place?)?;
-        offer.make(&place).await.map_err(|error| place.contact.member.blame(&error))
-    }))
-    .await)
+    let offer = Offer { source, root, entries, left_out, manifest, settings, bar: progress::bar() };
+    if !settings.delete {
+        let outcomes =
+            join_all(places.iter().map(async |place| offer.fulfil(offer.make(place).await?).await));
+        return Ok(failures.after(outcomes.await));
+    }
+    let answers = failures.sift(join_all(places.iter().map(|place| offer.make(place))).await);
+    failures.halt_deleting(settings)?;
+    guards::confirm(answers.iter().map(|it| (it.place.to_string(), &it.findings)), settings)
+        .await?;
+    Ok(failures.after(join_all(answers.into_iter().map(|answer| offer.fulfil(answer))).await))
+}
+
+fn warn_of_secrets(left_out: &[PathBuf]) {
+    let mut names: Vec<_> = left_out.iter().map(|path| path.display().to_string()).collect();
+    names.sort();
+    if !names.is_empty() {
+        let names = names.join(", ");
+        Diagnostic::new(format!(
+            "leaving out what holds secrets: {names} (push one by name to copy it)"
+        ))
+        .warn();
+    }
 }
 
 /// The folder to read and, for a single file, its name.
@@ -60,10 +87,18 @@ fn split_source(
     }
 }
 
-fn check_destination(place: Place) -> Result<Place> {
+fn check_destination(place: Place, settings: &Settings) -> Result<Place> {
+    let is_in_records = |path: &PathBuf| path.iter().any(|name| name == RECORDS);
     let problem = match place.found {
-        _ if place.path.iter().any(|name| name == RECORDS) => "belongs to the run records",
-        Found::Folder | Found::Missing => return Ok(place),
+        _ if is_in_records(&place.path) || place.way.steps.first().is_some_and(is_in_records) => {
+            "belongs to the run records"
+        }
+        Found::Folder | Found::Missing => {
+            if settings.delete {
+                place.way.check_for_deleting(&place.path, &place.base, &place.to_string())?;
+            }
+            return Ok(place);
+        }
         Found::File | Found::Special => "is not a folder",
     };
     Err(Diagnostic::new(format!("the destination {place} {problem}")).into())
@@ -73,30 +108,57 @@ struct Offer<'a> {
     source: &'a Path,
     root: PathBuf,
     entries: Vec<Entry>,
+    left_out: Vec<PathBuf>,
     manifest: Vec<u8>,
     settings: &'a Settings,
     bar: ProgressBar,
 }
 
+/// What a node makes of the manifest. With `--delete`, it changes nothing until it is told to.
+struct Answer<'a> {
+    place: &'a Place,
+    call: Call<'a>,
+    wanted: Vec<&'a Entry>,
+    findings: Findings,
+}
+
 impl Offer<'_> {
-    async fn make(&self, place: &Place) -> remote::Result<Summary> {
-        let Settings { delete, dry_run, excludes, .. } = self.settings;
-        let arguments = json!({
-            "folder": place.path, "excludes": excludes.patterns(), "delete": delete, "dry_run": dry_run,
+    async fn make<'a>(&'a self, place: &'a Place) -> Result<Answer<'a>> {
+        let Settings { delete, dry_run, excludes, in_use, .. } = self.settings;
+        let left_out = self.left_out.iter().map(|path| hex::encode(path.as_os_str().as_bytes()));
+        let kept = delete.then(|| {
+            json!({"excludes": excludes, "left_out": Vec::from_iter(left_out), "in_use": in_use.marks()})
         });
+        let arguments = json!({"folder": place.path, "delete_except": kept, "dry_run": dry_run});
         let call = place.contact.executor.start_with_input(&RECEIVE, "receive", arguments);
         call.send(&self.manifest).await;
-        let wanted = match call.next().await? {
-            Reply::Output(_, indices) => (indices.as_chunks().0.iter())
-                .map(|index| self.entries.get(u32::from_be_bytes(*index) as usize))
-                .collect::<Option<Vec<_>>>(),
-            Reply::Done(_) => None,
+        let (wanted, findings) = self.hear(&call).await.map_err(|error| place.blame(&error))?;
+        Ok(Answer { place, call, wanted, findings })
+    }
+
+    async fn hear(&self, call: &Call<'_>) -> remote::Result<(Vec<&Entry>, Findings)> {
+        let malformed = || RemoteError::failed("the host's reply is malformed");
+        let (Reply::Output(_, indices), Reply::Output(_, findings)) =
+            (call.next().await?, call.next().await?)
+        else {
+            return Err(malformed());
         };
-        let wanted = wanted.ok_or_else(|| RemoteError::failed("the host's reply is malformed"))?;
+        let wanted = (indices.as_chunks().0.iter())
+            .map(|index| self.entries.get(u32::from_be_bytes(*index) as usize))
+            .collect::<Option<Vec<_>>>();
+        wanted.zip(serde_json::from_slice(&findings).ok()).ok_or_else(malformed)
+    }
+
+    async fn fulfil(&self, answer: Answer<'_>) -> Result<Summary> {
+        let Answer { place, call, wanted, findings } = answer;
+        let Settings { delete, dry_run, .. } = *self.settings;
         let route = format!("{} -> {place}", self.source.display());
-        let mut summary = Summary::new(route, &self.entries, &wanted);
+        let mut summary = Summary::new(route, &self.entries, &wanted, findings);
         self.bar.inc_length(summary.bytes);
         let feed = async {
+            if delete && !dry_run {
+                call.send(GO_AHEAD).await;
+            }
             let mut stream = Outgoing { call: &call, bar: &self.bar, buffer: Vec::new() };
             for entry in wanted.iter().filter(|entry| !dry_run && entry.kind == Kind::File) {
                 let sent = stream.send_file(&self.root.join(&entry.path)).await;
@@ -108,7 +170,7 @@ impl Offer<'_> {
             call.send(&stream.buffer).await;
             Ok(())
         };
-        summary.deleted = call.finish_feeding(feed, |_, _| {}).await?;
+        call.finish_feeding::<()>(feed, |_, _| {}).await.map_err(|error| place.blame(&error))?;
         Ok(summary)
     }
 }

@@ -58,6 +58,59 @@ fn an_unreadable_file_is_reported_and_the_rest_arrives() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn an_unreadable_folder_is_reported_and_its_earlier_copy_stays() {
+    let lab = shared_lab(1);
+    for name in ["a/closed/x", "a/listed-only/y", "z"] {
+        lab.write_shared(&format!("results/{name}"), "");
+    }
+    lab.write("results/a/closed/earlier", "");
+    lab.write("results/a/listed-only/earlier", "");
+    lab.write("results/stale", "");
+    lab.on(1, &format!("cd {WORKSPACE}/results/a; chmod 0 closed; chmod 444 listed-only"))
+        .success();
+    lab.distgl("pull -i hosts results --delete")
+        .exits(1)
+        .says("did not copy a/closed/: Permission denied")
+        .says("did not copy a/listed-only/: Permission denied");
+    let files = lab.in_hub("cd results; find . -type f | sort | xargs").stdout;
+    assert_eq!(files, "./a/closed/earlier ./a/listed-only/earlier ./z\n");
+
+    lab.write("results/new", "");
+    lab.distgl("push -i hosts results results --delete").exits(1).says("a/closed/: Permission");
+    lab.on(1, &format!("cd {WORKSPACE}/results; test -e new; test -e a/closed/x")).success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn nothing_is_copied_to_or_from_a_mount_that_is_absent() {
+    let lab = shared_lab(1);
+    lab.write("project/new", "");
+    lab.on(1, &format!("umount {WORKSPACE}; chown ubuntu {WORKSPACE}; touch {WORKSPACE}/stray"))
+        .success();
+    let record = format!(r#"{{"settings": {{"sharing": "nfs"}}, "mounted": "{WORKSPACE}"}}"#);
+    for (file, content) in [
+        ("/etc/fstab", format!("master:/w {WORKSPACE}/ nfs noauto 0 0")),
+        ("/etc/systemd/system/w.mount", format!("[Mount]\nWhere={WORKSPACE}")),
+        ("/var/lib/distgl/workspace.json", record),
+    ] {
+        lab.on(1, &format!("mkdir -p $(dirname {file}); echo '{content}' >{file}")).success();
+        for command in
+            ["push project", "push project workspace/a --every-node", "pull . project --delete"]
+        {
+            lab.distgl(&format!("{command} -i hosts")).exits(1).says("is not mounted").says(file);
+        }
+        lab.on(1, &format!("rm {file}")).success();
+    }
+    assert_eq!(lab.on(1, &format!("ls -A {WORKSPACE}")).stdout, "stray\n");
+    assert_eq!(lab.in_hub("ls -A project").stdout, "new\n");
+
+    let mount = format!("echo 'tmpfs {WORKSPACE} tmpfs uid=1000' >/etc/fstab; mount {WORKSPACE}");
+    lab.on(1, &mount).success();
+    lab.distgl("push -i hosts project").success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn a_host_cannot_make_pull_write_outside_its_folder() {
     let lab = shared_lab(1);
     lab.write_shared("escape", "from the host");

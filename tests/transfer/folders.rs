@@ -1,7 +1,8 @@
 //! What arrives, what is sent again, and what is deleted. Most rules hold in both directions.
 
+use crate::route::Route;
 use crate::shared_lab;
-use crate::support::{Lab, Outcome, WORKSPACE};
+use crate::support::Lab;
 
 const TREE: &str = r#"
     mkdir -p code/deep empty locked
@@ -12,55 +13,6 @@ const TREE: &str = r#"
     chmod 750 code/a.py; chmod 600 data.bin; chmod 555 locked
     touch -d '2001-02-03 04:05:06.789' code/a.py code/deep; touch -d 1960-01-01 nothing
 "#;
-const LISTING: &str = "find . -mindepth 1 -printf '%p %M %T@ %l\\n' | sort
-    find . -type f -exec md5sum {} + | sort";
-
-/// A folder on the controller and one in the workspace, of which one is copied to the other.
-struct Route {
-    lab: Lab,
-    is_push: bool,
-}
-
-impl Route {
-    fn both(test: impl Fn(&Self)) {
-        for is_push in [true, false] {
-            let route = Self { lab: shared_lab(1), is_push };
-            route.lab.in_hub("mkdir here").success();
-            route.lab.on(1, &format!("install -d -o ubuntu {WORKSPACE}/there")).success();
-            test(&route);
-        }
-    }
-
-    fn copy(&self, flags: &str) -> Outcome {
-        let command = if self.is_push { "push here there" } else { "pull there here" };
-        self.lab.distgl(&format!("{command} -i hosts {flags}"))
-    }
-
-    #[track_caller]
-    fn at(&self, is_local: bool, script: &str) -> String {
-        let outcome = match is_local {
-            true => self.lab.in_hub(&format!("cd here; {script}")),
-            false => self.lab.on(1, &format!("cd {WORKSPACE}/there; {script}\nchown -hR ubuntu .")),
-        };
-        outcome.success().stdout
-    }
-
-    #[track_caller]
-    fn at_source(&self, script: &str) -> String {
-        self.at(self.is_push, script)
-    }
-
-    #[track_caller]
-    fn at_destination(&self, script: &str) -> String {
-        self.at(!self.is_push, script)
-    }
-
-    #[track_caller]
-    fn assert_equal(&self) {
-        let listing = format!("export LC_ALL=C; {LISTING}");
-        assert_eq!(self.at_source(&listing), self.at_destination(&listing));
-    }
-}
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
@@ -84,14 +36,13 @@ fn a_tree_arrives_whole_and_only_changes_are_sent_again() {
 #[ignore = "needs the lab: run scripts/test"]
 fn only_delete_deletes_and_never_records_or_what_is_excluded() {
     Route::both(|route| {
-        let files =
-            || route.at_destination("find . ! -type d -printf '%P\\n' | LC_ALL=C sort | xargs");
+        let files = || route.arrived();
         route.at_source("mkdir sub; touch a sub/skip.pyc");
         route.at_destination(
             "mkdir -p .distgl/runs old/deep; touch .distgl/runs/1 old/deep/b old/c.pyc",
         );
         route.copy("--exclude '*.pyc'").success().says("0 deleted");
-        let all = ".distgl/runs/1 a old/c.pyc old/deep/b\n";
+        let all = ".distgl/runs/1 a old/c.pyc old/deep/b";
         assert_eq!(files(), all);
         route
             .copy("--delete --dry-run")
@@ -100,7 +51,7 @@ fn only_delete_deletes_and_never_records_or_what_is_excluded() {
             .says("copy sub/skip.pyc");
         assert_eq!(files(), all);
         route.copy("--delete --exclude '*.pyc'").success().says("2 deleted");
-        assert_eq!(files(), ".distgl/runs/1 a old/c.pyc\n");
+        assert_eq!(files(), ".distgl/runs/1 a old/c.pyc");
     });
 }
 

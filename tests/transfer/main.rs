@@ -3,9 +3,13 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod deleting;
+mod excludes;
 mod exec;
 mod faults;
 mod folders;
+mod route;
+mod secrets;
 
 use support::{Lab, WORKSPACE};
 

@@ -2,22 +2,36 @@
 
 import os
 
-from distgl_core import Call, loads, text
+from distgl_core import Call, RefusedError, loads, text
 from distgl_system import native, readable, slurp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Optional
+    from typing import Any, Dict, Optional
+
+
+def record_path(record: str) -> str:
+    """Say where `distgl setup` keeps a record."""
+    return f"/var/lib/distgl/{record}.json"
+
+
+def read_record(record: str) -> "Dict[str, Any]":
+    """Return what `distgl setup` recorded, which is nothing where it never ran."""
+    path = record_path(record)
+    if not os.path.exists(path):
+        return {}
+    try:
+        state = loads(text(slurp(path)).lstrip())
+    except Exception:  # noqa: BLE001 - which error tells of damage depends on the Python
+        state = None
+    if not isinstance(state, dict) or not isinstance(state.get("settings", {}), dict):
+        raise RefusedError(f"{path} is damaged or unreadable; remove it, and run `distgl setup` again")
+    return state
 
 
 def setting(given: "Optional[str]", record: str, name: str) -> "Optional[str]":
     """Return a folder that the user gave or, failing that, that `distgl setup` chose."""
-    if not given:
-        try:
-            state = loads(text(slurp(f"/var/lib/distgl/{record}.json")))
-        except Exception:  # noqa: BLE001 - absent or damaged; which error says so depends on the Python
-            state = None
-        given = state.get("settings", {}).get(name) if isinstance(state, dict) else None
+    given = given or read_record(record).get("settings", {}).get(name)
     return absolute(given) if given else None
 
 

@@ -9,7 +9,10 @@ from distgl_tree import CONTENT, ENTRY, LENGTH, PARTIAL, SPOILED, WHOLE, Reader,
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Callable, Dict, Iterator, List, Optional, Tuple
+    from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+
+    # A path, its status, and a link's target or why a folder could not be listed whole.
+    Found = Tuple[bytes, os.stat_result, bytes]
 
 CHUNK = 1 << 18
 
@@ -37,22 +40,40 @@ class Writer:
         self.pieces, self.size = [], 0
 
 
-def walk(root: bytes, is_excluded: "Callable[[bytes], bool]") -> "Iterator[Tuple[bytes, os.stat_result]]":
+def list_folder(
+    root: bytes, folder: bytes, is_excluded: "Callable[[bytes, bool], bool]"
+) -> "Tuple[List[Found], Optional[OSError]]":
+    """Return what can be seen in a folder, and what hid the rest."""
+    found, problem = [], None
+    try:
+        names = sorted(os.listdir(root + folder))
+    except OSError as error:
+        return [], error
+    for path in (folder + name for name in names if not name.startswith(PARTIAL)):
+        try:
+            status = os.lstat(root + path)
+            if not is_excluded(path, S_ISDIR(status.st_mode)):
+                found.append((path, status, os.readlink(root + path) if S_ISLNK(status.st_mode) else b""))
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            problem = problem if is_excluded(path, True) else error  # noqa: FBT003
+    return found, problem
+
+
+def walk(root: bytes, is_excluded: "Callable[[bytes, bool], bool]") -> "Iterator[Found]":
     """Yield each path under `root`, a folder before what it holds. Follows no link."""
-    folders = [b""]
-    while folders:
-        folder = folders.pop()
-        for name in sorted(os.listdir(root + folder)):
-            path = folder + name
-            if name.startswith(PARTIAL) or is_excluded(path):
-                continue
-            try:
-                status = os.lstat(root + path)
-            except FileNotFoundError:
-                continue
-            yield path, status
-            if S_ISDIR(status.st_mode):
-                folders.append(path + b"/")
+    waiting, problem = list_folder(root, b"", is_excluded)
+    if problem:
+        raise problem
+    waiting.reverse()
+    while waiting:
+        path, status, target = waiting.pop()
+        if S_ISDIR(status.st_mode):
+            inside, problem = list_folder(root, path + b"/", is_excluded)
+            waiting += reversed(inside)
+            target = raw(problem.strerror or "it cannot be read") if problem else b""
+        yield path, status, target
 
 
 def send_file(writer: Writer, path: bytes) -> "Optional[str]":
@@ -85,15 +106,18 @@ def send_file(writer: Writer, path: bytes) -> "Optional[str]":
     return problem
 
 
-def send(call: Call, folder: str, only: "Optional[str]", excludes: "List[str]") -> "Dict[str, List[str]]":
+def send(call: Call, folder: str, only: "Optional[str]", excludes: "List[Dict[str, Any]]") -> "Dict[str, List[str]]":
     """Offer a folder's contents, or `only` one file of it."""
-    root = raw(folder) + b"/"
-    found = [(raw(only), os.stat(root + raw(only)))] if only else walk(root, excluder(excludes))
+    root, is_excluded = raw(folder) + b"/", excluder(excludes)
+    if only:
+        is_wanted = not is_excluded(raw(only), False)  # noqa: FBT003
+        found = iter([(raw(only), os.stat(root + raw(only)), b"")] if is_wanted else [])
+    else:
+        found = walk(root, is_excluded)
     paths, records, special = [], [], []
-    for path, status in found:
+    for path, status, target in found:
         mode = status.st_mode
         if S_ISREG(mode) or S_ISDIR(mode) or S_ISLNK(mode):
-            target = os.readlink(root + path) if S_ISLNK(mode) else b""
             records.append(ENTRY.pack(mode, status.st_size, status.st_mtime_ns, len(path), len(target)) + path + target)
             paths.append(path)
         else:

@@ -1,13 +1,12 @@
 """What sending and receiving a folder share. manifest.rs describes the format."""
 
-import os
 import struct
 
 from distgl_core import Call, RefusedError, raw
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Callable, List
+    from typing import Any, Callable, Dict, List
 
 LENGTH = struct.Struct(">Q")
 ENTRY = struct.Struct(">IQqHH")
@@ -15,6 +14,7 @@ CONTENT = struct.Struct(">Qq")
 WHOLE, SPOILED = b"\1", b"\0"
 PARTIAL = b".distgl-partial-"
 RECORDS = b".distgl"
+SECRETS = b".secrets.yml"
 
 
 class Reader:
@@ -46,26 +46,18 @@ class Reader:
         return self.exactly(LENGTH.unpack(self.exactly(LENGTH.size))[0])
 
 
-def excluder(patterns: "List[str]") -> "Callable[[bytes], bool]":
-    """Make a test of whether a pattern fits a path or, if it has no slash, the path's last name."""
-    if not patterns:
-        return lambda _: False
-    from fnmatch import fnmatchcase
+def excluder(rules: "List[Dict[str, Any]]") -> "Callable[[bytes, bool], bool]":
+    """Make a test of a path and of whether it is a folder, from the rules that excludes.rs compiled."""
+    if not rules:
+        return lambda _path, _is_folder: False
+    import re
 
-    def is_excluded(path: bytes) -> bool:
-        whole = path.decode("utf-8", "replace")
-        name = whole.rpartition("/")[2]
-        return any(fnmatchcase(whole if "/" in each else name, each.lstrip("/")) for each in patterns)
+    tests = [(re.compile(raw(rule["expression"]), re.DOTALL).fullmatch, rule) for rule in rules]
+
+    def is_excluded(path: bytes, is_folder: bool) -> bool:  # noqa: FBT001 - called as a plain test
+        for fits, rule in tests:
+            if (is_folder or not rule["folders_only"]) and fits(path):
+                return bool(rule["excludes"])
+        return False
 
     return is_excluded
-
-
-def kind_of(_: Call, path: str) -> str:
-    """Say what a path leads to."""
-    if os.path.isdir(raw(path)):
-        return "folder"
-    try:
-        os.stat(raw(path))
-    except FileNotFoundError:
-        return "missing"
-    return "file" if os.path.isfile(raw(path)) else "special"
