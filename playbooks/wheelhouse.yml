@@ -19,7 +19,7 @@
           sources: "{{ package_sources }}"
           launcher_url: "{{ dgl_launch_script_url | default('', true) }}"
       register: filled
-      changed_when: changed_mark in filled.stdout
+      changed_when: filled.rc == 0 and (filled.stdout | from_json).changed
 
     - name: Warn about the downloads
       ansible.builtin.debug:

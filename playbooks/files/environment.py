@@ -15,7 +15,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, TypedDict
 
 import installer
 import wheels
@@ -35,12 +35,24 @@ from node import (
 PROVED = "distgl.proved"
 
 
-def inspect(path: str, store: str, python: str, lock: Json, proof: str, inbox: str, check: bool) -> Json:
+class Target(TypedDict):
+    """The venv that a node should have."""
+
+    path: str
+    store: str
+    python: str
+    lock: Json
+    proof: str  # The text of proof.py.
+    inbox: str  # The folder, in the store, for this node's wheels.
+
+
+def inspect(target: Target, check: bool) -> Json:
     """Find a proven venv with the lock's packages. Failing that, make ready for the wheels."""
+    store, inbox = target["store"], target["inbox"]
     if not os.path.isdir(store):
         return {"ready": "", "current": False}
-    current = os.readlink(path) if os.path.islink(path) else ""
-    ready = _find_ready(store, current, python, lock, proof, check)
+    current = _in_use(target["path"])
+    ready = _find_ready(target, current, check)
     if not ready and not check:
         shutil.rmtree(Path(store, inbox), ignore_errors=True)
         Path(store, inbox).mkdir()
@@ -52,11 +64,13 @@ def inspect(path: str, store: str, python: str, lock: Json, proof: str, inbox: s
     }
 
 
-def build(path: str, store: str, python: str, lock: Json, proof: str, inbox: str, sources: Json) -> Json:
+def build(target: Target, sources: wheels.Sources) -> Json:
+    path, store, inbox = target["path"], target["store"], target["inbox"]
+    python, lock = target["python"], target["lock"]
     with _exclusive(store):
-        current = os.readlink(path) if os.path.islink(path) else ""
+        current = _in_use(path)
         # Where home folders are shared, another node may just have built it.
-        ready = _find_ready(store, current, python, lock, proof, check=False)
+        ready = _find_ready(target, current, check=False)
         if ready:
             return {"ready": ready}
         for old in Path(store).glob("env-*"):
@@ -71,7 +85,7 @@ def build(path: str, store: str, python: str, lock: Json, proof: str, inbox: str
             shutil.rmtree(Path(store, inbox), ignore_errors=True)  # Before the sync, which would write it out.
             with ThreadPoolExecutor(1) as beside:
                 beside.submit(os.sync)
-                _prove(venv, lock, proof, check=False)
+                _prove(venv, lock, target["proof"], check=False)
             os.sync()
             write_record(venv / VENV_RECORD, {"python": python, "lock": lock})
         except (Failure, OSError) as error:
@@ -99,7 +113,11 @@ def tidy(path: str, store: str, lock: Json) -> Json:
         # Last, since it is these that tell the next run to finish a killed one's tidying.
         for leftover in _leftovers(store, os.readlink(path)):
             _remove(leftover)
-    return {}
+    return {"changed": True}
+
+
+def _in_use(path: str) -> str:
+    return os.readlink(path) if os.path.islink(path) else ""
 
 
 def _leftovers(store: str, current: str) -> list[Path]:
@@ -122,8 +140,9 @@ def _exclusive(store: str) -> Iterator[None]:
         yield
 
 
-def _find_ready(store: str, current: str, python: str, lock: Json, proof: str, check: bool) -> str:
-    for venv in sorted(Path(store).glob("env-*"), key=lambda venv: str(venv) != current):
+def _find_ready(target: Target, current: str, check: bool) -> str:
+    python, lock = target["python"], target["lock"]
+    for venv in sorted(Path(target["store"]).glob("env-*"), key=lambda venv: str(venv) != current):
         record = venv_record(venv)
         if (record.get("python"), record.get("lock")) != (python, lock):
             continue
@@ -133,7 +152,7 @@ def _find_ready(store: str, current: str, python: str, lock: Json, proof: str, c
             altered = {(name, version) for name, version in altered if name != "pip"}
             if altered:
                 raise Failure(f"it lost {', '.join('=='.join(r) for r in sorted(altered))}")
-            _prove(venv, lock, proof, check)
+            _prove(venv, lock, target["proof"], check)
         except (Failure, OSError) as error:
             warn(f"the environment needs rebuilding: {str(error).splitlines()[-1]}")
             continue
@@ -165,7 +184,7 @@ def _fingerprint(venv: Path) -> str:
     return digest.hexdigest()
 
 
-def _gather(store: Path, inbox: Path, python: str, lock: Json, sources: Json) -> list[Path]:
+def _gather(store: Path, inbox: Path, python: str, lock: Json, sources: wheels.Sources) -> list[Path]:
     """The lock's wheels. Those that the master did not send are downloaded, at its versions."""
 
     def find(name: str) -> Path | None:

@@ -1,14 +1,15 @@
-"""What all the programs in this folder share. They reach a node through templates/call.py.j2."""
+"""What all the programs in this folder share. They reach a node through templates/call.py.j2.
+
+Each call starts a new Python, so modules that few calls need are imported where they are used.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import signal
-import subprocess
 import sys
-import threading
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Callable, Dict, Mapping, Sequence, TypeVar
 
@@ -26,11 +27,15 @@ class Failure(Exception):
     """Its text names the cause and the fix, and is all that the user sees."""
 
 
-def serve(function: Callable[..., Json], request: str) -> None:
-    """Call `function` with the request's fields, and print its answer as JSON."""
+def serve(call: str, request: str) -> None:
+    """Call "file.function" with the request's fields, and print its answer as JSON.
+
+    Every answer has `changed` and `warnings`. A failure has no answer: it is a message on stderr, and status 1.
+    """
     os.chdir("/")  # The login folder may be on a dead mount, or hold modules that shadow pip's.
+    file, function = call.split(".")
     try:
-        answer = function(**json.loads(request))
+        answer = getattr(import_module(file), function)(**json.loads(request))
     except (Failure, OSError) as error:
         sys.exit(str(error))
     print(json.dumps({"changed": False, "warnings": _warnings, **answer}))
@@ -47,6 +52,8 @@ def progress(message: str) -> None:
 
 def run(*argv: str | Path, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
     """Return a command's output, or fail with it."""
+    import subprocess
+
     done = subprocess.run(
         argv,
         input=stdin,
@@ -68,6 +75,8 @@ def last_lines(lines: Sequence[str]) -> str:
 
 def within(seconds: float, action: Callable[[], T]) -> T:
     """Run what may block for ever on a dead mount. Raises TimeoutError."""
+    import threading
+
     results: list[T] = []
     errors: list[Exception] = []
 
@@ -96,6 +105,8 @@ def read_text(path: str | Path) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    import signal
+
     partial = path.with_name(f".distgl-partial-{path.name}")
     # The end of a run waits for the rename, so that it leaves no partial file.
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGHUP})

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-import secrets
-from typing import Iterator
+from typing import Iterator, TypedDict
 
 import layout
 import packages
+import rules
 from node import Json, escape, warn
 
 NFS_OPTIONS = "vers=4.2,hard"
@@ -19,29 +18,49 @@ BOOT_OPTIONS = "_netdev,nofail,x-systemd.automount,x-systemd.mount-timeout=30"
 FSTAB_OPTIONS = f"{NFS_OPTIONS},{BOOT_OPTIONS},x-distgl"
 
 
+class Run(TypedDict):
+    """What the command line asks for."""
+
+    command: str
+    tags: list[str]
+    skip_tags: list[str]
+    selected: list[str]
+    force: bool
+    has_mount_username: bool
+    has_mount_password: bool
+
+
+class WorkspaceSettings(TypedDict):
+    workspace: str
+    sharing: str
+    mount_src: str
+    mount_domain: str
+    mount_ops: str
+
+
 def plan(
-    command: str,
-    parts: list[str],
-    member_names: list[str],
-    inventory_addresses: list[str],
-    cluster_addresses: list[str],
-    selected: list[str],
-    answers: dict[str, str],
+    run: Run,
+    inventory: list[list[str]],
+    surveyed: list[Json],
     recalled: Json,
-    settings: Json,
-    missing_secrets: list[str],
-    force: bool,
+    package_settings: packages.PackageSettings,
+    workspace_settings: WorkspaceSettings,
 ) -> Json:
-    """`answers` has the surveys of the `selected` nodes and the master, and may have others."""
-    surveys = {name: json.loads(answer) for name, answer in answers.items()}
+    """`inventory` has each member's name, ansible_host and cluster_address, master first.
+
+    `surveyed` has the selected nodes and the master, and may have others.
+    """
+    command, selected, settings = run["command"], run["selected"], workspace_settings
+    parts = rules.selected_parts(run["tags"], run["skip_tags"])
+    surveys = {survey["name"]: survey for survey in surveyed}
     members = [
         {"name": name, "inventory_address": str(address or name), "cluster_address": stated or ""}
-        for name, address, stated in zip(member_names, inventory_addresses, cluster_addresses)
+        for name, address, stated in inventory
     ]
-    for answer in (recalled, *surveys.values()):
+    for answer in (recalled, *surveyed):
         for warning in answer["warnings"]:
             warn(warning)
-    master = member_names[0]
+    master = members[0]["name"]
     nodes, problems = layout.describe_nodes(members, surveys, recalled["nodes"])
     here = {name: surveys[name] for name in selected}
     remembered = recalled["settings"]
@@ -54,10 +73,11 @@ def plan(
         }
         parts = [part for part in parts if restorable.get(part)]
 
-    if not force and {"system", "nfs", "python"} & set(parts):
+    if not run["force"] and {"system", "nfs", "python"} & set(parts):
         problems += _job_problems(command, surveys)
     if settings["sharing"] == "cifs" and {"system", "nfs"} & set(parts):
-        problems += _cifs_problems(settings, missing_secrets)
+        is_set = {"mount_username": run["has_mount_username"], "mount_password": run["has_mount_password"]}
+        problems += rules.cifs_problems(dict(settings), [name for name in is_set if not is_set[name]])
     mounts = {name: _mount(name, here[name], nodes, surveys[master], settings) for name in here}
     if {"nfs", "dgl"} & set(parts):
         problems += _path_problems("workspace", "workspace", here)
@@ -69,10 +89,10 @@ def plan(
     if "python" in parts:
         problems += _path_problems("virtualenv_path", "virtualenv", here)
         problems += _virtualenv_problems(here)
-        problems += _adopt_python(settings, here, remembered.get("python_version", "3.9"))
-        problems += packages.problems(settings)
+        problems += _adopt_python(package_settings, here, remembered.get("python_version", "3.9"))
+        problems += packages.problems(package_settings)
         if not problems:
-            environment = _environment(packages.wanted(settings), surveys[master])
+            environment = _environment(packages.wanted(package_settings), surveys[master])
     if master not in selected:
         problems += _limit_problems(master, parts, settings, remembered, environment)
     elif environment and not environment["lock"] and remembered and len(selected) < len(nodes):
@@ -80,7 +100,7 @@ def plan(
 
     serves_nfs = settings["sharing"] == "nfs" and len(nodes) > 1
     return {
-        "problems": problems,
+        "problems": list(dict.fromkeys(problems)),
         "parts": parts,
         "selected": selected,
         "master_survey": surveys[master],
@@ -93,23 +113,25 @@ def plan(
         "missing_packages": {
             name: [
                 package
-                for package in _apt_packages(parts, name == master, serves_nfs, settings)
+                for package in _apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings)
                 if package not in survey["installed"]
             ]
             for name, survey in here.items()
         },
-        "python_version": settings["python_version"],
+        "python_version": package_settings["python_version"],
         "environment": environment,
-        "token": secrets.token_hex(8),
+        "token": os.urandom(8).hex(),
     }
 
 
-def _apt_packages(parts: list[str], is_master: bool, nfs: bool, settings: Json) -> Iterator[str]:
+def _apt_packages(
+    parts: list[str], is_master: bool, sharing: str, nfs: bool, settings: packages.PackageSettings
+) -> Iterator[str]:
     if "ssh" in parts and is_master:
         yield "openssh-client"
     if "nfs" in parts and nfs:
         yield "nfs-kernel-server" if is_master else "nfs-common"
-    if "nfs" in parts and settings["sharing"] == "cifs":
+    if "nfs" in parts and sharing == "cifs":
         yield "cifs-utils"
     if "python" in parts and not settings["python_executable"]:
         yield f"python{settings['python_version']}-venv"
@@ -117,7 +139,7 @@ def _apt_packages(parts: list[str], is_master: bool, nfs: bool, settings: Json) 
         yield "libgomp1"
 
 
-def _mount(name: str, survey: Json, nodes: Json, master: Json, settings: Json) -> Json:
+def _mount(name: str, survey: Json, nodes: Json, master: Json, settings: WorkspaceSettings) -> Json:
     """What this node mounts on its workspace; empty if nothing."""
     master_name = next(iter(nodes))
     path = survey["workspace"]["real"]
@@ -155,37 +177,9 @@ def _job_problems(command: str, surveys: dict[str, Json]) -> Iterator[str]:
         )
 
 
-def _cifs_problems(settings: Json, missing_secrets: list[str]) -> Iterator[str]:
-    missing = missing_secrets + ([] if settings["mount_src"] else ["mount_src"])
-    if missing:
-        yield (
-            f"the workspace is a CIFS share, which cannot be mounted without {', '.join(missing)}; "
-            "pass them with `-e .secrets.yml`, or go back to NFS with `-e use_cifs=false`"
-        )
-    elif not re.fullmatch(r"[/\\]{2}[^/\\,]+[/\\][^,]+", settings["mount_src"]):
-        yield f"mount_src is {settings['mount_src']!r}; write it as //server/share"
-    if re.search(r"(^|,)\s*(pass(word)?2?|user(name)?)=", settings["mount_ops"]):
-        yield "mount_ops holds a user or password; move those to mount_username and mount_password"
-    if "," in settings["mount_domain"]:
-        yield "mount_domain holds a comma; put further mount options in mount_ops"
-
-
 def _path_problems(variable: str, key: str, surveys: dict[str, Json]) -> Iterator[str]:
     for name, survey in surveys.items():
-        path = survey[key]["path"]
-        # A colon would split PATH, and Ansible's file modules expand $NAME in any path.
-        if not os.path.isabs(path) or re.search(r"[\x00-\x1f:]|\$[\w{]", path):
-            yield (
-                f"{variable} is {path!r}; give a path that starts with / or ~, "
-                "without $NAME, colons or control characters"
-            )
-            return
-        if _contains(path, survey["home"]):
-            yield f"{variable} {path} holds the home folder on {name}; choose a folder of its own"
-
-
-def _contains(folder: str, path: str) -> bool:
-    return (path + "/").startswith(folder.rstrip("/") + "/")
+        yield from rules.path_problems(variable, survey[key]["path"], survey["home"], name)
 
 
 def _workspace_problems(surveys: dict[str, Json], mounts: Json, sharing: str) -> Iterator[str]:
@@ -233,15 +227,13 @@ def _virtualenv_problems(surveys: dict[str, Json]) -> Iterator[str]:
                 f"{path} on {name} was not made by distgl, which will not replace it; "
                 "move it away, or choose another virtualenv_path"
             )
-        if _contains(survey["workspace"]["path"], path):
-            yield f"virtualenv_path {path} is inside the workspace; choose a path outside it"
-            return
+        yield from rules.nesting_problems(survey["workspace"]["path"], path)
     architectures = sorted({survey["architecture"] for survey in surveys.values()})
     if len(architectures) > 1:
         yield f"the nodes mix {' and '.join(architectures)}; one set of packages needs one kind"
 
 
-def _adopt_python(settings: Json, surveys: dict[str, Json], usual: str) -> list[str]:
+def _adopt_python(settings: packages.PackageSettings, surveys: dict[str, Json], usual: str) -> list[str]:
     """Sets python_version from python_executable, if there is one. Returns the problems."""
     executable = settings["python_executable"]
     if not executable:
@@ -268,11 +260,11 @@ def _adopt_python(settings: Json, surveys: dict[str, Json], usual: str) -> list[
 
 
 def _limit_problems(
-    master: str, parts: list[str], settings: Json, remembered: Json, environment: Json
+    master: str, parts: list[str], settings: WorkspaceSettings, remembered: Json, environment: Json
 ) -> Iterator[str]:
     """Workers follow their master, so a run that leaves it out cannot change the cluster."""
     fix = f"run again without -l, or include {master}"
-    if "nfs" in parts and any(remembered.get(k) != settings[k] for k in ("sharing", "workspace")):
+    if "nfs" in parts and any(remembered.get(k) != settings.get(k) for k in ("sharing", "workspace")):
         yield f"the master {master} does not share this workspace yet; {fix}"
     if environment and not environment["lock"]:
         yield f"the master {master} lacks these package versions, and all nodes must agree; {fix}"

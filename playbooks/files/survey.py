@@ -32,6 +32,7 @@ def _state(name: str) -> Json:
 
 
 def survey(
+    name: str,
     inventory_address: str,
     cluster_address: str,
     workspace: str,
@@ -42,6 +43,7 @@ def survey(
     connection = os.environ.get("SSH_CONNECTION", "").split()
     port = connection[3] if len(connection) == 4 else "22"
     return {
+        "name": name,
         "user": user.pw_name,
         "uid": user.pw_uid,
         "gid": user.pw_gid,

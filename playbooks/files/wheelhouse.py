@@ -27,7 +27,9 @@ runpy.run_module("pip", run_name="__main__")
 """
 
 
-def fill(folder: str, architecture: str, settings: Json, sources: Json, launcher_url: str) -> Json:
+def fill(
+    folder: str, architecture: str, settings: packages.PackageSettings, sources: wheels.Sources, launcher_url: str
+) -> Json:
     problems = packages.problems(settings)
     if problems:
         raise Failure("\n".join(problems))

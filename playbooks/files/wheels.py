@@ -11,13 +11,19 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Sequence
+from typing import Sequence, TypedDict
 
 import web
 from node import Failure, Json, last_lines, progress, run, warn
 
 # ssh's usual first choice takes several times the processor time of the first of these.
 CIPHERS = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,aes256-ctr"
+
+
+class Sources(TypedDict):
+    pip_index_url: str
+    pytorch_index_url: str
+    dgl_find_links_url: str
 
 
 def release(file_name: str) -> tuple[str, str]:
@@ -58,16 +64,15 @@ def pip(launcher: Sequence[str | Path], *arguments: str | Path, scratch: Path) -
     return lines
 
 
-def source_options(sources: Json, framework: str) -> list[str]:
+def source_options(sources: Sources, framework: str, wheelhouse: str = "") -> list[str]:
     """pip's options for the sources that answer."""
-    if sources.get("wheelhouse"):
-        return ["--no-index", "--find-links", Path(sources["wheelhouse"]).as_uri()]
+    if wheelhouse:
+        return ["--no-index", "--find-links", Path(wheelhouse).as_uri()]
     options = ["--index-url", sources["pip_index_url"]] if sources["pip_index_url"] else []
-    optional = [("pytorch_index_url", "--extra-index-url", "/torch/")]
+    optional = [("pytorch_index_url", sources["pytorch_index_url"], "--extra-index-url", "/torch/")]
     if framework == "dgl":
-        optional.append(("dgl_find_links_url", "--find-links", ""))
-    for name, option, page in optional:
-        url = sources[name]
+        optional.append(("dgl_find_links_url", sources["dgl_find_links_url"], "--find-links", ""))
+    for name, url, option, page in optional:
         reason = url and web.why_unreachable(url.rstrip("/") + page if page else url)
         if reason:
             warn(
@@ -79,7 +84,7 @@ def source_options(sources: Json, framework: str) -> list[str]:
     return options
 
 
-def resolve(store: str, python: str, wanted: Json, sources: Json) -> Json:
+def resolve(store: str, python: str, wanted: Json, sources: Sources, wheelhouse: str) -> Json:
     """Leave exactly the wanted wheels in the store's `wheels`, and return their list: the lock."""
     pool, scratch = Path(store, "wheels"), Path(store, "scratch")
     shutil.rmtree(scratch, ignore_errors=True)
@@ -87,7 +92,7 @@ def resolve(store: str, python: str, wanted: Json, sources: Json) -> Json:
     for wheel in pool.iterdir():
         if not zipfile.is_zipfile(wheel):  # Cut short by a killed run.
             wheel.unlink()
-    options = source_options(sources, wanted["framework"])
+    options = source_options(sources, wanted["framework"], wheelhouse)
     tool = make_tool(python, scratch, options)
     try:
         with ThreadPoolExecutor(1) as beside:
@@ -95,7 +100,7 @@ def resolve(store: str, python: str, wanted: Json, sources: Json) -> Json:
             said = pip(tool, "wheel", "-w", pool, *options, *wanted["requirements"], scratch=scratch)
     except Failure as error:
         fix = "check the versions, and that the master reaches a package index"
-        if sources["wheelhouse"]:
+        if wheelhouse:
             fix = "fill the wheelhouse with `distgl wheelhouse`, given the same versions"
         raise Failure(f"pip cannot get {' '.join(wanted['requirements'])}: {fix}\n{error}") from None
     names = _chosen(said, pool, tool, wanted["requirements"], scratch)

@@ -1,6 +1,6 @@
 //! `setup`, `update`, `restart`, `wheelhouse` and `eject`: the built-in playbooks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::options::{HostOptions, SourceOptions};
 use super::play::PlayOptions;
-use crate::cluster::{embedded, login, settings};
+use crate::cluster::{embedded, login, rules, settings};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Site;
 use crate::exit::Exit;
@@ -53,7 +53,9 @@ impl Provision {
         super::nodes::require_inventory(&site)?;
         self.check_tags(&site)?;
         let nodes = groups::members(&site.inventory())?;
-        if !site.hosts("all")?.iter().any(|host| nodes.contains(host)) {
+        let mut selected = site.hosts("all")?;
+        selected.retain(|host| nodes.contains(host));
+        if selected.is_empty() {
             return Err(Diagnostic::new("the limit matches no node of the cluster")
                 .hint("give -l hosts that are under [master] or [worker]")
                 .into());
@@ -79,7 +81,17 @@ impl Provision {
             overrides.insert("distgl_force".into(), true.into());
         }
         site.store.add(Level::Extra, overrides);
-        run_built_in(&self.flags, site, playbook, verbosity).await
+
+        let (folder, tags) = (embedded::unpack()?, self.flags.tag_filter(&site));
+        let problems = rules::problems(folder.path(), playbook, &tags, &site, &selected)?;
+        if !problems.is_empty() {
+            problems
+                .into_iter()
+                .for_each(|problem| report::error(&Diagnostic::new(problem).into()));
+            // The same code as when the plan finds the problem on a node.
+            return Ok(Exit::FAILED);
+        }
+        run_built_in(&self.flags, site, folder.path(), playbook, verbosity).await
     }
 
     /// A mistyped `--skip-tags` would run the very steps that were to be left out.
@@ -122,7 +134,8 @@ impl Wheelhouse {
             "ansible_python_interpreter" => "auto",
         });
         site.store.add(Level::Extra, overrides);
-        run_built_in(&PlayOptions::default(), site, "wheelhouse", verbosity).await
+        let playbooks = embedded::unpack()?;
+        run_built_in(&PlayOptions::default(), site, playbooks.path(), "wheelhouse", verbosity).await
     }
 }
 
@@ -138,8 +151,13 @@ impl Eject {
     }
 }
 
-async fn run_built_in(flags: &PlayOptions, site: Site, name: &str, verbosity: u8) -> Result<Exit> {
-    let folder = embedded::unpack()?;
-    let playbook = folder.path().join(name).with_extension("yml");
+async fn run_built_in(
+    flags: &PlayOptions,
+    site: Site,
+    folder: &Path,
+    name: &str,
+    verbosity: u8,
+) -> Result<Exit> {
+    let playbook = folder.join(name).with_extension("yml");
     flags.run(Rc::new(site), &[playbook], verbosity).await
 }

@@ -18,7 +18,7 @@ static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 const DEFAULTS: &str = "roles/cluster/defaults/main.yml";
 
 /// Each file, by its path in a folder that Ansible can run: `templates/` is beside the playbooks.
-fn files() -> Vec<(PathBuf, &'static [u8])> {
+pub(super) fn files() -> Vec<(PathBuf, &'static [u8])> {
     fn collect(dir: &Dir<'static>, base: &Path, found: &mut Vec<(PathBuf, &'static [u8])>) {
         for entry in dir.entries() {
             match entry {

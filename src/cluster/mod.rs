@@ -1,8 +1,10 @@
-//! The built-in playbooks, and the checks before them that a playbook cannot make.
+//! The built-in playbooks, and the checks that come before any login.
 
+mod calls;
 pub mod defaults;
 pub mod embedded;
 pub mod login;
+pub mod rules;
 pub mod settings;
 
 use crate::inventory::Inventory;

@@ -15,6 +15,7 @@ enum Reading {
     AsTyped,
     /// The text `false` is not true.
     Flag,
+    Seconds,
     /// A folder of wheels on the controller.
     Wheelhouse,
     Unchanged,
@@ -38,7 +39,9 @@ const SETTINGS: [(&str, Reading); 13] = [
 ];
 
 /// These may differ between nodes.
-const NODE_SETTINGS: [(&str, Reading); 3] = [
+const NODE_SETTINGS: [(&str, Reading); 5] = [
+    ("apt_lock_timeout", Reading::Seconds),
+    ("reboot_timeout", Reading::Seconds),
     ("apt_upgrade", Reading::Flag),
     ("mount_username", Reading::AsTyped),
     ("mount_password", Reading::AsTyped),
@@ -90,6 +93,10 @@ fn read(name: &str, value: &Value, reading: Reading) -> Result<Value> {
             Diagnostic::about(value, format!("`{name}` is `{value}`, which is not a boolean"))
                 .hint("write true or false")
         }),
+        (Reading::Seconds, _) if value.to_string().trim().parse::<f64>().is_err() => {
+            Err(Diagnostic::about(value, format!("`{name}` is `{value}`, which is not a number"))
+                .hint("write it in seconds, such as 900"))
+        }
         (Reading::Wheelhouse, _) if value.is_truthy() => wheelhouse(value),
         _ => Ok(value.clone()),
     }

@@ -42,10 +42,51 @@ fn bad_arguments_are_refused_with_their_fix() {
         ("-i hosts -e mount_src=<YOUR_MOUNT_SOURCE>", "placeholder", "your own value"),
         ("-i hosts -e wheelhouse=wheels", "not a folder with wheels", "distgl wheelhouse wheels"),
         ("-i hosts -e python=3.9", "`python`", "`python_version`"),
+        ("-i hosts -e reboot_timeout=5m", "not a number", "in seconds"),
         ("-i hosts --skip-tags pyhton", "`pyhton`", "did you mean `python`"),
     ] {
         setup(HOSTS, arguments).failure().says(cause).says(fix);
     }
+}
+
+/// The rules themselves are tested in tests/python. These cases show that each variable reaches them.
+#[test]
+fn settings_that_no_node_could_take_are_refused() {
+    let cifs = "use_cifs=yes mount_username=me mount_password=hunter22";
+    for (variables, cause) in [
+        ("framework=jax", "framework is 'jax'"),
+        ("dgl_version=2.1.0 pytorch_version=1.12.1", "set pytorch_version=2.2.1"),
+        ("python_version=3.12 pytorch_version=1.12.1", "no build for Python 3.12"),
+        ("extra_pip_packages=--user", "holds '--user'"),
+        ("workspace=work", "workspace is 'work'"),
+        ("workspace_path=/{{base}} base=a:b", "workspace is '/a:b'"),
+        ("workspace=/w virtualenv_path=/w/venv", "inside the workspace"),
+        ("use_cifs=yes mount_src=//nas/a mount_username=me", "without mount_password;"),
+        (&format!("{cifs} mount_src=nas"), "//server/share"),
+        (&format!("{cifs} mount_ops=pass=x"), "mount_ops holds a user or password"),
+        (&format!("{cifs} mount_domain=a,b"), "mount_domain holds a comma"),
+    ] {
+        setup(HOSTS, &format!("-i hosts -e '{variables}'"))
+            .exits(2)
+            .says(cause)
+            .never_says("hunter22");
+    }
+}
+
+#[test]
+fn settings_that_the_nodes_may_make_right_are_left_to_them() {
+    for arguments in [
+        "-e dgl_version=2.1.0",
+        "-e python_version=3.10 -e pytorch_version=1.12.1",
+        "-e python_version=3.12 -e pytorch_version=1.12.1 -e python_executable=/opt/python",
+        "-e use_cifs=yes -e shared_workspace={{later}}",
+        "-e 'use_cifs=yes mount_username=me mount_password={{later}}'",
+        "-e workspace={{workspace_path}}/deeper",
+        "-e framework=jax --tags network",
+    ] {
+        setup(HOSTS, &format!("-i hosts {arguments}")).success();
+    }
+    setup(&format!("{HOSTS}odd workspace=work\n"), "-i hosts -l node1,node2").success();
 }
 
 #[test]

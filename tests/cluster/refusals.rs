@@ -1,4 +1,6 @@
 //! Bad input that only the nodes reveal. It is refused before any of them changes.
+//!
+//! Here, each case needs something that the survey saw. The rules are tested in tests/python.
 
 use crate::site::{boot_ids, snapshot};
 use crate::support::{Lab, eventually};
@@ -10,42 +12,18 @@ fn bad_settings_change_nothing() {
     lab.on(2, "mkdir /opt/full /opt/mine; touch /opt/full/thesis.tex /opt/mine/pyvenv.cfg")
         .success();
     lab.on(2, "mkdir /opt/mounted; mount -t tmpfs scratch /opt/mounted").success();
-    lab.write("half.yml", "use_cifs: true\nmount_username: me\nmount_src: //nas/share\n");
+    lab.write("half.yml", "use_cifs: true\nmount_username: me\nmount_password: hunter22\n");
     lab.write("twice", "[master]\nhost1\n[worker]\n10.77.0.1\n");
     let (before, boots) = (snapshot(&lab, 2), boot_ids(&lab, 2));
 
     for (command, cause, fix) in [
-        ("setup -e half.yml", "without mount_password", "-e .secrets.yml"),
-        (
-            "restart -e use_cifs=true",
-            "without mount_username, mount_password, mount_src",
-            "-e .secrets",
-        ),
-        (
-            "setup -e half.yml -e mount_password=hunter22 -e mount_src=nas",
-            "'nas'",
-            "//server/share",
-        ),
         ("setup -e workspace=/opt/full", "(thesis.tex) that the NFS mount would hide", "move them"),
-        (
-            "setup -e workspace_path=/opt/full -e use_cifs=false",
-            "NFS mount would hide",
-            "move them",
-        ),
-        ("setup -e workspace=/opt/mounted", "already a mount of scratch", "shared_workspace=true"),
-        ("setup -e workspace=work", "workspace is 'work'", "starts with / or ~"),
-        ("setup -e workspace=/data/$USER", "workspace is '/data/$USER'", "without $NAME"),
+        ("setup -e workspace_path=/opt/mounted", "already a mount of scratch", "shared_workspace"),
         ("setup -e workspace=/home", "holds the home folder", "a folder of its own"),
         ("setup -u root", "NFS does not let root write", "another user"),
         ("setup -e virtualenv_path=/opt/mine", "not made by distgl", "another virtualenv_path"),
-        (
-            "update -e dgl_version=2.1.0",
-            "does not work with PyTorch 1.12.1",
-            "pytorch_version=2.2.1",
-        ),
-        ("setup -e python_version=3.12", "no build for Python 3.12", "3.7 to 3.10"),
-        ("setup -e dgl_version=latest", "dgl_version is 'latest'", "such as"),
-        ("setup -e framework=jax", "framework is 'jax'", "dgl, pbg, torch"),
+        ("update -e dgl_version=2.1.0", "not work with PyTorch 1.12.1", "pytorch_version=2.2.1"),
+        ("restart -e half.yml", "without mount_src", "-e .secrets.yml"),
         ("setup -e python_executable=/opt/python", "cannot make a venv", "install it there"),
         ("setup -e cluster_address=10.77.0.1", "does not own its cluster_address", "10.77.0.2"),
         ("setup -l 10.77.0.2", "does not share this workspace yet", "without -l"),
@@ -55,12 +33,18 @@ fn bad_settings_change_nothing() {
     }
     lab.distgl("setup -i twice").exits(2).says("both have the address 10.77.0.1");
     assert_eq!((snapshot(&lab, 2), boot_ids(&lab, 2)), (before, boots));
+}
 
-    lab.on(2, "sed -i s/^ubuntu:x:1000/ubuntu:x:1001/ /etc/passwd; chown -R 1001 /home/ubuntu")
-        .success();
-    let before = snapshot(&lab, 2);
-    lab.distgl("setup -i hosts").exits(2).says("uid 1001 on 10.77.0.2").says("usermod -u 1000");
-    assert_eq!(snapshot(&lab, 2), before);
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_damaged_record_is_named_with_its_fix() {
+    let lab = Lab::light(1);
+    lab.on(1, "mkdir /var/lib/distgl; touch /var/lib/distgl/python.json").success();
+    lab.distgl("setup -i hosts --tags network")
+        .exits(2)
+        .says("/var/lib/distgl/python.json is damaged")
+        .says("delete it")
+        .never_says("from_json");
 }
 
 #[test]

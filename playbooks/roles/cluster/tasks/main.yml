@@ -7,7 +7,7 @@
   vars:
     call: survey.recall
   register: recalled_here
-  changed_when: false
+  changed_when: recalled_here.rc == 0 and (recalled_here.stdout | from_json).changed
   check_mode: false
 
 - name: Recall what the master knows
@@ -20,7 +20,7 @@
   run_once: true
   when: master_name not in ansible_play_hosts_all
   register: recalled_on_master
-  changed_when: false
+  changed_when: recalled_on_master.rc == 0 and (recalled_on_master.stdout | from_json).changed
   check_mode: false
 
 # The master's record counts. Where it lacks one, as after it was replaced, a worker's does.
@@ -42,13 +42,14 @@
   vars:
     call: survey.survey
     request:
+      name: "{{ inventory_hostname }}"
       inventory_address: "{{ ansible_host | default(inventory_hostname) | string }}"
       cluster_address: "{{ cluster_address | default('', true) | string }}"
       workspace: "{{ workspace | string }}"
       virtualenv_path: "{{ virtualenv_path | string }}"
       python_executable: "{{ package_settings.python_executable }}"
   register: surveyed
-  changed_when: false
+  changed_when: surveyed.rc == 0 and (surveyed.stdout | from_json).changed
   check_mode: false
 
 # The master's record stands in for the rest, so a node that is down holds nothing up.
@@ -59,6 +60,7 @@
   vars:
     call: survey.survey
     request:
+      name: "{{ item }}"
       inventory_address: "{{ hostvars[item].ansible_host | default(item) | string }}"
       cluster_address: "{{ hostvars[item].cluster_address | default('', true) | string }}"
       workspace: "{{ master_record.settings.workspace | default(workspace) | string }}"
@@ -71,7 +73,7 @@
   run_once: true
   ignore_unreachable: true
   register: surveyed_outside
-  changed_when: false
+  changed_when: surveyed_outside.rc == 0 and (surveyed_outside.stdout | from_json).changed
   check_mode: false
 
 - name: Plan the cluster
@@ -80,24 +82,28 @@
     stdin: "{{ node_program }}"
   vars:
     call: plan.plan
-    outside: "{{ surveyed_outside.results | default([]) | selectattr('stdout', 'defined') | list }}"
     request:
-      command: "{{ distgl_command }}"
-      parts: "{{ selected_parts | reject('in', skipped_parts) | list }}"
-      member_names: "{{ member_names }}"
-      inventory_addresses: "{{ member_names | map('extract', hostvars) | map(attribute='ansible_host', default='') | list }}"
-      cluster_addresses: "{{ member_names | map('extract', hostvars) | map(attribute='cluster_address', default='') | list }}"
-      selected: "{{ ansible_play_hosts_all }}"
-      answers: >-
-        {{ dict(ansible_play_hosts_all | zip(ansible_play_hosts_all | map('extract', hostvars, ['surveyed', 'stdout'])))
-           | combine(outside | items2dict(key_name='item', value_name='stdout')) }}
+      run:
+        command: "{{ distgl_command }}"
+        tags: "{{ ansible_run_tags | list }}"
+        skip_tags: "{{ ansible_skip_tags | list }}"
+        selected: "{{ ansible_play_hosts_all }}"
+        force: "{{ distgl_force | bool or ansible_check_mode }}"
+        has_mount_username: "{{ mount_username is truthy }}"
+        has_mount_password: "{{ mount_password is truthy }}"
+      inventory: >-
+        {{ member_names | zip(member_names | map('extract', hostvars) | map(attribute='ansible_host', default=''),
+                              member_names | map('extract', hostvars) | map(attribute='cluster_address', default=''))
+           | map('list') | list }}
+      surveyed: >-
+        {{ (ansible_play_hosts_all | map('extract', hostvars, 'surveyed') | list + surveyed_outside.results | default([]))
+           | selectattr('stdout', 'defined') | map(attribute='stdout') | map('from_json') | list }}
       recalled: "{{ master_record }}"
-      settings: "{{ package_settings | combine(workspace_settings) }}"
-      missing_secrets: "{{ ([] if mount_username else ['mount_username']) + ([] if mount_password else ['mount_password']) }}"
-      force: "{{ distgl_force | bool or ansible_check_mode }}"
+      package_settings: "{{ package_settings }}"
+      workspace_settings: "{{ workspace_settings }}"
   run_once: true
   register: planned
-  changed_when: false
+  changed_when: planned.rc == 0 and (planned.stdout | from_json).changed
   check_mode: false
 
 - name: Keep the survey and the plan

@@ -28,7 +28,7 @@
       check: "{{ ansible_check_mode }}"
   register: launcher
   when: dgl_launch_script_url | default('', true) != ''
-  changed_when: changed_mark in launcher.stdout
+  changed_when: launcher.rc == 0 and (launcher.stdout | from_json).changed
   check_mode: false
 
 - name: Look for partitions that this DGL cannot load
@@ -42,7 +42,7 @@
       dgl_version: "{{ dgl_version | string }}"
   register: partitions
   when: remembered.dgl_version | default(dgl_version) | string != dgl_version | string
-  changed_when: false
+  changed_when: partitions.rc == 0 and (partitions.stdout | from_json).changed
   check_mode: false
 
 - name: Warn about the workspace

@@ -56,7 +56,7 @@
   delegate_to: "{{ item }}"
   when: (survey if item == inventory_hostname else master_survey).ufw
   register: admitted
-  changed_when: changed_mark in admitted.stdout
+  changed_when: admitted.rc == 0 and (admitted.stdout | from_json).changed
   check_mode: false
 
 # A later run with a limit takes the other nodes from here.

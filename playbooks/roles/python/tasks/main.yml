@@ -39,10 +39,12 @@
         stdin: "{{ node_program }}"
       vars:
         call: environment.inspect
-        request: "{{ venv_request | combine({'check': ansible_check_mode}) }}"
+        request:
+          target: "{{ venv_request }}"
+          check: "{{ ansible_check_mode }}"
       register: inspected
       when: lock | length > 0
-      changed_when: false
+      changed_when: inspected.rc == 0 and (inspected.stdout | from_json).changed
       check_mode: false
 
     - name: Tell that a new environment would be built

@@ -17,7 +17,7 @@
   run_once: true
   register: sent
   when: inboxes | select | list | length > 0
-  changed_when: changed_mark in sent.stdout
+  changed_when: sent.rc == 0 and (sent.stdout | from_json).changed
 
 - name: Install the packages and take a training step
   ansible.builtin.command:
@@ -25,10 +25,12 @@
     stdin: "{{ node_program }}"
   vars:
     call: environment.build
-    request: "{{ venv_request | combine({'sources': package_sources}) }}"
+    request:
+      target: "{{ venv_request }}"
+      sources: "{{ package_sources }}"
   register: built
   when: found.ready == ''
-  changed_when: changed_mark in built.stdout
+  changed_when: built.rc == 0 and (built.stdout | from_json).changed
 
 - name: Switch to the new environment
   ansible.builtin.command:
@@ -41,7 +43,8 @@
       venv: "{{ found.ready or (built.stdout | from_json).ready }}"
   become: "{{ venv.needs_root }}"
   when: not found.current
-  changed_when: true
+  register: venv_switched
+  changed_when: venv_switched.rc == 0 and (venv_switched.stdout | from_json).changed
 
 - name: Remove the old environment
   ansible.builtin.command:
@@ -54,7 +57,8 @@
       store: "{{ venv.store }}"
       lock: "{{ lock }}"
   when: not found.current or found.untidy
-  changed_when: true
+  register: store_tidied
+  changed_when: store_tidied.rc == 0 and (store_tidied.stdout | from_json).changed
 
 - name: Warn about the packages
   ansible.builtin.debug:

@@ -19,7 +19,8 @@
       store: "{{ venv.store }}"
       python: "{{ python }}"
       wanted: "{{ cluster.environment.wanted }}"
-      sources: "{{ package_sources | combine({'wheelhouse': uploaded if wheelhouse else ''}) }}"
+      sources: "{{ package_sources }}"
+      wheelhouse: "{{ uploaded if wheelhouse else '' }}"
   register: resolving
   when: not ansible_check_mode
-  changed_when: true
+  changed_when: resolving.rc == 0 and (resolving.stdout | from_json).changed

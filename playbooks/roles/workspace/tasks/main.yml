@@ -45,7 +45,7 @@
           check: "{{ ansible_check_mode }}"
       register: mounted
       when: mount | length > 0 or survey.workspace.previous != ''
-      changed_when: changed_mark in mounted.stdout
+      changed_when: mounted.rc == 0 and (mounted.stdout | from_json).changed
       failed_when: false
       check_mode: false
       no_log: true
@@ -103,7 +103,8 @@
       token: "{{ cluster.token }}"
   loop: "{{ acts_for }}"
   delegate_to: "{{ item }}"
-  changed_when: false
+  register: note_left
+  changed_when: note_left.rc == 0 and (note_left.stdout | from_json).changed
 
 - name: Read the note of another node
   ansible.builtin.command:
@@ -120,4 +121,5 @@
       token: "{{ cluster.token }}"
   loop: "{{ acts_for }}"
   delegate_to: "{{ item }}"
-  changed_when: false
+  register: note_taken
+  changed_when: note_taken.rc == 0 and (note_taken.stdout | from_json).changed

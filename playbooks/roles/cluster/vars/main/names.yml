@@ -1,13 +1,21 @@
 # Names that all the roles use. The survey adds the facts `remembered`, `survey` and `cluster`.
 
-# A task runs one function from files/ by giving these two to `command`, and setting the variables
-# `call` and `request`. The answer is JSON, and starts with `changed_mark` if the node changed.
+# Every call of a function in files/ is a task of this form. src/cluster/calls.rs tests that it is,
+# and that its request fits the function's signature.
+#
+#   ansible.builtin.command:
+#     argv: "{{ node_python }}"
+#     stdin: "{{ node_program }}"
+#   vars:
+#     call: FILE.FUNCTION
+#     request: { PARAMETER: VALUE }
+#   register: NAME
+#   changed_when: NAME.rc == 0 and (NAME.stdout | from_json).changed
 node_python:
   - "{{ ansible_python_interpreter if ansible_python_interpreter is match('/\\S+$') else '/usr/bin/python3' }}"
   - -I
   - "-"
 node_program: "{{ lookup('template', 'call.py.j2') }}"
-changed_mark: '{"changed": true'
 
 state_folder: /var/lib/distgl
 
@@ -21,13 +29,6 @@ acts_for: >-
      + ([master_name] if inventory_hostname == cluster.selected[0] and master_name not in cluster.selected else []) }}
 master_survey: "{{ cluster.master_survey }}"
 master_key: "{{ master_survey.home }}/.ssh/distgl_ed25519"
-
-# The tags that this run includes. `python` and `dgl` need each other.
-selected_parts: >-
-  {{ ['system', 'network', 'ssh', 'nfs', 'python', 'dgl']
-     if ['all', 'tagged'] | intersect(ansible_run_tags)
-     else ansible_run_tags | list + (['python'] if 'dgl' in ansible_run_tags else []) }}
-skipped_parts: "{{ ansible_skip_tags | list + (['python'] if 'dgl' in ansible_skip_tags else []) }}"
 
 package_settings:
   framework: "{{ framework | string }}"

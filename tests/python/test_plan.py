@@ -1,0 +1,148 @@
+"""What setup, update and restart plan, and refuse, from the nodes' surveys."""
+
+import unittest
+from unittest import mock
+
+from node_scripts import load
+from surveys import survey
+from test_packages import DEFAULTS
+
+planner = load("plan")
+
+RUN = {
+    "command": "setup",
+    "tags": ["all"],
+    "skip_tags": [],
+    "selected": ["a", "b"],
+    "force": False,
+    "has_mount_username": True,
+    "has_mount_password": True,
+}
+WORKSPACE = {"workspace": "~/workspace", "sharing": "nfs", "mount_src": "", "mount_domain": "", "mount_ops": ""}
+CIFS = {"sharing": "cifs", "mount_src": "//nas/share"}
+LOCK = {"wanted": load("packages").wanted(DEFAULTS), "wheels": ["torch-1.12.1-py3-none-any.whl"]}
+
+
+def plan(a=(), b=(), remembered=(), known=(), **changes):
+    """The plan for the master `a` and the worker `b`. Each further argument replaces a setting or a part of the run."""
+    parts = [{key: changes.pop(key, value) for key, value in part.items()} for part in (RUN, DEFAULTS, WORKSPACE)]
+    assert not changes, changes
+    return planner.plan(
+        run=parts[0],
+        inventory=[["a", "10.0.0.1", ""], ["b", "10.0.0.2", ""]],
+        surveyed=[survey("a", "10.0.0.1", **dict(a)), survey("b", "10.0.0.2", **dict(b))],
+        recalled={"settings": dict(remembered), "nodes": dict(known), "warnings": []},
+        package_settings=parts[1],
+        workspace_settings=parts[2],
+    )
+
+
+def problems(**changes):
+    return "\n".join(plan(**changes)["problems"])
+
+
+class WorkspaceTest(unittest.TestCase):
+    def test_workers_mount_the_masters_workspace(self):
+        made = plan()
+        self.assertEqual((made["problems"], made["serves_nfs"], made["mounts"]["a"]), ([], True, {}))
+        self.assertEqual(made["mounts"]["b"]["source"], "10.0.0.1:/home/ubuntu/workspace")
+
+    def test_a_path_is_one_word_in_fstab_and_exports(self):
+        spaced = {"workspace": {"path": "/my work", "real": "/my work"}}
+        made = plan(a=spaced, b=spaced)
+        line = made["mounts"]["b"]["fstab_line"]
+        self.assertEqual(line.split()[:3], ["10.0.0.1:/my\\040work", "/my\\040work", "nfs"])
+        self.assertRegex(line, made["mounts"]["b"]["fstab_pattern"])
+        self.assertEqual(made["export"], "/my\\040work")
+
+    def test_each_node_mounts_a_cifs_share_as_its_own_user(self):
+        made = plan(b={"uid": 1001}, sharing="cifs", mount_src="\\\\nas\\share\\", mount_domain="lab")
+        self.assertEqual(made["problems"], [])
+        self.assertEqual(made["mounts"]["a"]["source"], "//nas/share")
+        self.assertEqual(made["mounts"]["b"]["options"], "uid=1001,gid=1000,domain=lab")
+
+    def test_a_remembered_cifs_share_still_needs_its_password(self):
+        self.assertIn("without mount_password;", problems(has_mount_password=False, **CIFS))
+
+    def test_a_mount_never_hides_files(self):
+        full = {"workspace": {"exists": True, "usable": True, "files": ["thesis.tex"]}}
+        self.assertIn("(thesis.tex) that the NFS mount would hide", problems(b=full))
+        self.assertIn("the CIFS mount would hide", problems(a=full, **CIFS))
+        self.assertEqual(problems(a=full), "")
+        self.assertEqual(problems(b=full, sharing="existing"), "")
+
+    def test_only_distgls_own_mount_is_replaced(self):
+        mounted = {"exists": True, "mount": {"type": "nfs4", "source": "old:/w"}}
+        self.assertIn("already a mount of old:/w", problems(b={"workspace": mounted}))
+        self.assertEqual(problems(b={"workspace": {**mounted, "previous": "/home/ubuntu/workspace"}}), "")
+
+    def test_the_masters_workspace_must_be_writable(self):
+        self.assertIn("not a folder that ubuntu can write to", problems(a={"workspace": {"exists": True}}))
+
+    def test_paths_are_judged_as_each_node_expanded_them(self):
+        self.assertIn("holds the home folder on b", problems(b={"workspace": {"path": "/home"}}))
+        self.assertIn("workspace is '~nobody/w'", problems(b={"workspace": {"path": "~nobody/w"}}))
+
+    def test_nfs_needs_one_uid_that_is_not_roots(self):
+        self.assertIn("`usermod -u 1000 ubuntu` on b", problems(b={"uid": 1001}))
+        self.assertIn("NFS does not let root write", problems(a={"uid": 0}, b={"uid": 0}))
+        self.assertEqual(problems(b={"uid": 1001}, sharing="existing"), "")
+
+
+class EnvironmentTest(unittest.TestCase):
+    def test_apt_gets_only_what_each_node_lacks(self):
+        self.assertEqual(
+            plan(b={"installed": ["libgomp1"]})["missing_packages"],
+            {
+                "a": ["openssh-client", "nfs-kernel-server", "python3.9-venv", "libgomp1"],
+                "b": ["nfs-common", "python3.9-venv"],
+            },
+        )
+        self.assertEqual(plan(tags=["nfs"], **CIFS)["missing_packages"]["b"], ["cifs-utils"])
+
+    def test_the_masters_lock_holds_until_other_packages_are_wanted(self):
+        built = {"virtualenv": {"lock": LOCK}}
+        self.assertEqual(plan(a=built)["environment"]["lock"], LOCK)
+        self.assertEqual(plan(a=built, extra_pip_packages="ogb")["environment"]["lock"], {})
+        self.assertEqual(plan(b=built)["environment"]["lock"], {})
+
+    def test_versions_are_judged_with_the_remembered_ones(self):
+        self.assertIn("does not work with PyTorch 1.12.1", problems(dgl_version="2.1.0"))
+
+    def test_a_venv_is_distgls_own_and_outside_the_workspace(self):
+        self.assertIn("on b was not made by distgl", problems(b={"virtualenv": {"foreign": True}}))
+        self.assertIn("inside the workspace", problems(b={"virtualenv": {"path": "/home/ubuntu/workspace/v"}}))
+
+    def test_the_nodes_have_one_kind_of_processor(self):
+        self.assertIn("mix aarch64 and x86_64", problems(b={"architecture": "aarch64"}))
+
+    def test_python_executable_sets_the_version(self):
+        old, new = ({"python": {"version": version}} for version in ("3.8", "3.10"))
+        made = plan(a=new, b=new, python_executable="/opt/python")
+        self.assertEqual((made["python_version"], made["missing_packages"]["b"]), ("3.10", ["nfs-common", "libgomp1"]))
+        self.assertIn("make the nodes equal", problems(a=old, b=new, python_executable="/opt/python"))
+        self.assertIn("change one", problems(a=new, b=new, python_executable="/opt/python", python_version="3.8"))
+
+
+class RunTest(unittest.TestCase):
+    def test_a_running_job_stops_what_could_disturb_it(self):
+        busy = {"jobs": ["7"]}
+        self.assertIn("job 7 is running on b, and update could", problems(b=busy, command="update"))
+        self.assertEqual(problems(b=busy, tags=["network", "ssh"]), "")
+        self.assertEqual(problems(b=busy, force=True), "")
+
+    def test_restart_restores_only_what_setup_made(self):
+        self.assertEqual(plan(command="restart")["parts"], ["system"])
+        made = plan(command="restart", remembered=WORKSPACE, known={"a": {"address": "10.0.0.1"}})
+        self.assertEqual(made["parts"], ["system", "network", "nfs"])
+
+    def test_a_run_without_the_master_cannot_change_the_cluster(self):
+        joining = {"selected": ["b"], "a": {"virtualenv": {"lock": LOCK}}}
+        self.assertEqual(problems(remembered=WORKSPACE, **joining), "")
+        self.assertIn("does not share this workspace yet", problems(**joining))
+        self.assertIn("all nodes must agree", problems(remembered=WORKSPACE, extra_pip_packages="ogb", **joining))
+
+    def test_new_packages_under_a_limit_get_a_warning(self):
+        with mock.patch.object(planner, "warn") as warn:
+            plan(selected=["a"], remembered=WORKSPACE)
+        self.assertIn("keep their old packages", warn.call_args[0][0])
