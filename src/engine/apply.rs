@@ -4,7 +4,6 @@ use std::io::Write as _;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use serde_json::{Value as Json, json};
 use tokio::io::AsyncReadExt;
 
 use super::background::Detachment;
@@ -14,7 +13,9 @@ use crate::diagnostic::Diagnostic;
 use crate::effects::Effect;
 use crate::modules::registry::{Entry, Planner};
 use crate::modules::{Change, Content, Probe, Write, command_result};
-use crate::remote::{self, CHUNK, Command, Executor, Output, RemoteError, Script, scripts};
+use crate::remote::{
+    self, CHUNK, Command, Executor, Invocation, Output, RemoteError, Request, files,
+};
 use crate::value::Value;
 
 /// How much of the end of a piece of output is searched for a line to show.
@@ -124,7 +125,7 @@ impl Turn {
         detached: Option<&Detachment>,
     ) -> Result<Output> {
         let _effect = Effect::begin();
-        let (function, arguments) = match change {
+        let request = match change {
             Change::Run(command) | Change::Try(command) => {
                 return self.run_command(command, probe, detached).await;
             }
@@ -139,31 +140,21 @@ impl Turn {
             Change::Fetch { source, destination } => {
                 return fetch(&*probe.executor().await?, source, destination).await;
             }
-            Change::Primitive { script, function, arguments, input } => {
-                return call(
-                    &*probe.executor().await?,
-                    script,
-                    function,
-                    arguments.clone(),
-                    input.as_ref(),
-                )
-                .await;
+            Change::Primitive { request, input } => {
+                return call(&*probe.executor().await?, request.clone(), input.as_ref()).await;
             }
             Change::SetAttributes { path, attributes } => {
-                ("set_attributes", json!({"path": path, "attributes": attributes}))
+                files::SetAttributes { path, attributes }.invocation()
             }
             Change::MakeDirectory { path, attributes } => {
-                ("make_directory", json!({"path": path, "attributes": attributes}))
+                files::MakeDirectory { path, attributes }.invocation()
             }
             Change::Link { path, target, hard } => {
-                ("link", json!({"path": path, "target": target, "hard": hard}))
+                files::Link { path, target, hard: *hard }.invocation()
             }
-            Change::Remove { path } => ("remove", json!({"path": path})),
-            Change::SetTimes { path, access, modification } => {
-                ("set_times", json!({"path": path, "access": access, "modification": modification}))
-            }
+            Change::Remove { path } => files::Remove { path }.invocation(),
         };
-        call(&*probe.executor().await?, &scripts::WRITE, function, arguments, None).await
+        call(&*probe.executor().await?, request, None).await
     }
 
     async fn run_command(
@@ -198,29 +189,26 @@ impl Turn {
 
 async fn write_file(write: &Write, probe: &Probe) -> Result<Output> {
     let Write { path, content, attributes, validate, backup, unsafe_writes } = write;
-    let options = json!({
-        "attributes": attributes, "validate": validate, "backup": backup, "unsafe_writes": unsafe_writes,
-        "environment": probe.task.environment,
-    });
+    let options = files::WriteOptions {
+        attributes: attributes.clone(),
+        validate: validate.clone(),
+        environment: probe.task.environment.clone(),
+        backup: backup.clone(),
+        unsafe_writes: *unsafe_writes,
+    };
     let (source, input) = match content {
-        Content::HostFile(source) => (Some(source), None),
+        Content::HostFile(source) => (Some(source.as_str()), None),
         other => (None, Some(other)),
     };
-    let arguments = json!({"path": path, "source": source, "options": options});
-    call(&*probe.executor().await?, &scripts::WRITE, "write", arguments, input).await
+    call(&*probe.executor().await?, files::Write { path, source, options }.invocation(), input)
+        .await
 }
 
-async fn call(
-    executor: &Executor,
-    script: &Script,
-    function: &str,
-    arguments: Json,
-    input: Option<&Content>,
-) -> Result<Output> {
-    let result: Json = match input {
-        None => executor.call(script, function, arguments).await?,
+async fn call(executor: &Executor, request: Invocation, input: Option<&Content>) -> Result<Output> {
+    let result = match input {
+        None => executor.ask(request).await?,
         Some(content) => {
-            let call = executor.start_with_input(script, function, arguments);
+            let call = executor.begin_with_input(request);
             call.finish_feeding(feed(&call, content), |_, _| {}).await?
         }
     };
@@ -266,8 +254,7 @@ async fn fetch(executor: &Executor, source: &str, destination: &Path) -> Result<
             written = file.write_all(data);
         }
     };
-    let exists: bool =
-        executor.start(&scripts::READ, "read", json!({"path": source})).finish(keep).await?;
+    let exists = executor.begin(files::Read { path: source }).finish(keep).await?;
     anyhow::ensure!(exists, "{source} has vanished from the host");
     written.with_context(cannot_write)?;
     file.persist(destination).with_context(cannot_write)?;

@@ -8,7 +8,6 @@ use anyhow::bail;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 use serde::Deserialize;
-use serde_json::json;
 use tokio::sync::Notify;
 
 use super::task::seconds;
@@ -16,11 +15,17 @@ use super::turn::Turn;
 use super::{Outcome, Result, Status};
 use crate::modules::Probe;
 use crate::modules::registry::{Entry, Planner};
-use crate::remote::{Command, Executor, Output, Script, scripts};
+use crate::remote::{Command, Executor, Output, Request, Script, files, scripts};
 use crate::value::{Map, Value, from_value};
-use crate::{map, script};
+use crate::{map, request, script};
 
 static BACKGROUND: Script = script!("distgl_background", &scripts::PROCESSES);
+
+request! {
+    /// Returns the job's state once it has ended. `command` holds the arguments of a `Run`.
+    RunDetached<'a> = BACKGROUND.run(path: &'a str, command: serde_json::Value, limit: f64) -> Value;
+    ReadState<'a> = BACKGROUND.status(path: &'a str) -> Value;
+}
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -68,16 +73,12 @@ impl Background {
 
 impl Detachment {
     pub async fn run(&self, executor: &Executor, command: &Command) -> anyhow::Result<Output> {
-        let Command { argv, directory, environment, stdin } = command;
-        let command = json!({"argv": argv, "directory": directory, "environment": environment});
-        let call = executor.start_with_input(
-            &BACKGROUND,
-            "run",
-            json!({"path": self.path, "command": command, "limit": self.limit}),
-        );
-        call.send(stdin.as_deref().unwrap_or_default()).await;
+        let arguments = command.request().invocation().arguments;
+        let request = RunDetached { path: &self.path, command: arguments, limit: self.limit };
+        let call = executor.begin_with_input(request);
+        call.send(command.stdin.as_deref().unwrap_or_default()).await;
         call.end_input();
-        let state: Value = call.finish(|_, _| self.started.notify_one()).await?;
+        let state = call.finish(|_, _| self.started.notify_one()).await?;
         let Some(code) = state.get("rc").and_then(Value::as_int) else {
             bail!("async task did not complete within the requested time - {}s", self.limit)
         };
@@ -155,22 +156,14 @@ impl Turn {
 
     async fn forget_job(&self, id: &str, path: &str) -> Option<()> {
         self.batch.run.background.jobs.borrow_mut().remove(id);
-        self.probe()
-            .ok()?
-            .executor()
-            .await
-            .ok()?
-            .call(&scripts::WRITE, "remove", json!({"path": path}))
-            .await
-            .ok()
+        self.probe().ok()?.executor().await.ok()?.ask(files::Remove { path }).await.ok()
     }
 
     pub async fn async_status(&self) -> anyhow::Result<Outcome> {
         let AsyncStatus { jid, mode } = from_value(&self.arguments(&[])?, "async_status")?;
         let probe = self.probe()?;
         let path = results_file(self, &probe, &jid).await?;
-        let stored: Value =
-            probe.query_in_turn(&BACKGROUND, "status", json!({"path": path})).await?;
+        let stored = probe.query_in_turn(ReadState { path: &path }).await?;
         let own = self
             .batch
             .run

@@ -8,13 +8,14 @@ mod plan;
 mod probe;
 mod readings;
 pub mod registry;
-mod status;
 pub mod system;
 
-pub use plan::{Attributes, Change, Content, Diff, Plan, Write, command_result};
+pub use plan::{Change, Content, Diff, Plan, Write, command_result};
 pub use probe::{Probe, Surroundings};
 pub use readings::Readings;
-pub use status::{Group, Status, User};
+
+pub use crate::remote::files::Attributes;
+pub use crate::remote::{Group, Status, User};
 
 /// The implementing struct is the module's arguments, read by `value::from_value`. Its doc
 /// comments are the module's reference page.

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 
+use super::Attributes;
 use crate::map;
-use crate::remote::{Command, Output, Script};
+use crate::remote::{Command, Invocation, Output, Request};
 use crate::value::{Map, Value};
 
 /// Gets one `Output` for each change of the round before. Only commands and primitives fill theirs.
@@ -55,12 +56,6 @@ pub enum Change {
     Remove {
         path: String,
     },
-    /// In seconds since the epoch. `None` keeps a time.
-    SetTimes {
-        path: String,
-        access: Option<f64>,
-        modification: Option<f64>,
-    },
     /// Fails the task unless it exits with 0.
     Run(Command),
     /// Leaves the exit code for the next round to judge.
@@ -74,11 +69,15 @@ pub enum Change {
     },
     /// Calls a primitive of the module's own script. Its result is the output's `stdout`, as JSON.
     Primitive {
-        script: &'static Script,
-        function: &'static str,
-        arguments: serde_json::Value,
+        request: Invocation,
         input: Option<Content>,
     },
+}
+
+impl Change {
+    pub fn primitive(request: impl Request, input: Option<Content>) -> Self {
+        Self::Primitive { request: request.invocation(), input }
+    }
 }
 
 /// Replaces a file whole or not at all. A link at `path` is replaced, not followed.
@@ -107,14 +106,6 @@ impl Default for Content {
     fn default() -> Self {
         Self::Bytes(Vec::new())
     }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Attributes {
-    /// A name or a number.
-    pub owner: Option<String>,
-    pub group: Option<String>,
-    pub mode: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -9,14 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value as Json, json};
 
 use super::readings::{Answer, Readings};
 use super::{Group, Status, User};
 use crate::effects::Effect;
 use crate::remote::{
-    Command, Connection, Executor, Output, RemoteError, Reply, Runner, Script, Stream, scripts,
+    Command, Connection, Executor, Invocation, Output, RemoteError, Reply, Request, Runner, Stream,
+    files,
 };
 use crate::template::Templar;
 use crate::yaml::Loader;
@@ -109,12 +108,7 @@ impl Probe {
 
     /// `None` if nothing is there, or if `follow` meets a broken link.
     pub async fn status(&self, path: &str, follow: bool) -> Result<Option<Status>> {
-        self.query(
-            &scripts::READ,
-            "stat",
-            json!({"path": path, "follow": follow, "checksum": null}),
-        )
-        .await
+        self.query(files::Stat { path, follow, checksum: None }).await
     }
 
     /// As `status`, with a file's checksum by one of Python's `hashlib` algorithms.
@@ -124,16 +118,11 @@ impl Probe {
         follow: bool,
         algorithm: &str,
     ) -> Result<Option<Status>> {
-        self.query(
-            &scripts::READ,
-            "stat",
-            json!({"path": path, "follow": follow, "checksum": algorithm}),
-        )
-        .await
+        self.query(files::Stat { path, follow, checksum: Some(algorithm) }).await
     }
 
     pub async fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let answer = self.ask(&scripts::READ, "read", json!({"path": path})).await?;
+        let answer = self.ask(files::Read { path }.invocation()).await?;
         Ok((answer.0 == true).then(|| answer.1.stdout.clone()))
     }
 
@@ -147,27 +136,27 @@ impl Probe {
 
     /// The names in a folder, sorted.
     pub async fn list(&self, path: &str) -> Result<Option<Vec<String>>> {
-        self.query(&scripts::READ, "list_directory", json!({"path": path})).await
+        self.query(files::List { path }).await
     }
 
     pub async fn glob(&self, pattern: &str) -> Result<Vec<String>> {
-        self.query(&scripts::READ, "glob", json!({"pattern": pattern})).await
+        self.query(files::Glob { pattern }).await
     }
 
     /// Looks on the task's `PATH`, then in the `sbin` folders.
     pub async fn which(&self, program: &str) -> Result<Option<String>> {
         let path = self.variable("PATH").await?.unwrap_or_default();
         let folders: Vec<_> = path.split(':').chain(SYSTEM_FOLDERS).collect();
-        self.query(&scripts::READ, "which", json!({"program": program, "folders": folders})).await
+        self.query(files::Which { program, folders: &folders }).await
     }
 
     /// By name or by number.
     pub async fn user(&self, name: &str) -> Result<Option<User>> {
-        self.query(&scripts::READ, "user", json!({"name": name})).await
+        self.query(files::FindUser { name }).await
     }
 
     pub async fn group(&self, name: &str) -> Result<Option<Group>> {
-        self.query(&scripts::READ, "group", json!({"name": name})).await
+        self.query(files::FindGroup { name }).await
     }
 
     /// Runs a quick command that changes nothing, such as `dpkg-query`. It may be run early.
@@ -175,9 +164,7 @@ impl Probe {
         if command.stdin.is_some() {
             return self.inspect_in_turn(command).await;
         }
-        let Command { argv, directory, environment, .. } = self.in_environment(command);
-        let arguments = json!({"argv": argv, "directory": directory, "environment": environment});
-        let answer = self.ask(&scripts::PROCESSES, "run", arguments).await?;
+        let answer = self.ask(self.in_environment(command).request().invocation()).await?;
         Ok(answer.1.clone().finished(i32::deserialize(&answer.0)?))
     }
 
@@ -188,25 +175,15 @@ impl Probe {
     }
 
     /// Calls a quick, read-only primitive. It may be called early.
-    pub async fn query<T: DeserializeOwned>(
-        &self,
-        script: &'static Script,
-        function: &'static str,
-        arguments: Json,
-    ) -> Result<T> {
-        Ok(T::deserialize(&self.ask(script, function, arguments).await?.0)?)
+    pub async fn query<R: Request>(&self, request: R) -> Result<R::Reply> {
+        Ok(R::Reply::deserialize(&self.ask(request.invocation()).await?.0)?)
     }
 
     /// As `query`, for a primitive that is slow, may hang or uses the network.
-    pub async fn query_in_turn<T: DeserializeOwned>(
-        &self,
-        script: &Script,
-        function: &str,
-        arguments: Json,
-    ) -> Result<T> {
+    pub async fn query_in_turn<R: Request>(&self, request: R) -> Result<R::Reply> {
         self.in_turn()?;
         let _may_wait_for_a_change = Effect::begin();
-        Ok(self.executor().await?.call(script, function, arguments).await?)
+        Ok(self.executor().await?.ask(request).await?)
     }
 
     /// Lets time pass, after which every question is asked anew.
@@ -239,19 +216,16 @@ impl Probe {
         command
     }
 
-    async fn ask(
-        &self,
-        script: &'static Script,
-        function: &'static str,
-        arguments: Json,
-    ) -> Result<Answer> {
+    async fn ask(&self, request: Invocation) -> Result<Answer> {
+        let Invocation { script, function, arguments } = &request;
         let executor = self.executor().await?;
         let question =
             format!("{:p} {} {function} {arguments}", Arc::as_ptr(&executor), script.name);
         let asking = async move {
+            let arguments = &request.arguments;
             let subject =
-                arguments.get("path").or(arguments.get("argv")).unwrap_or(&arguments).to_string();
-            let call = executor.start(script, function, arguments);
+                arguments.get("path").or(arguments.get("argv")).unwrap_or(arguments).to_string();
+            let call = executor.begin(request);
             let mut output = Output::default();
             while output.stdout.len() + output.stderr.len() <= LARGEST_READ {
                 let stuck = |_| {

@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use super::{Executor, Result, Stream, scripts};
+use crate::request;
 
 /// How much of the end of each output stream is kept.
 pub const KEPT_OUTPUT: usize = 16 << 20;
+
+request! {
+    /// Sends what the command prints as output, and returns its exit code.
+    pub Run<'a> = scripts::PROCESSES.run(
+        argv: &'a [String],
+        directory: Option<&'a str>,
+        environment: &'a BTreeMap<String, String>,
+    ) -> i32;
+}
 
 /// Runs with no shell, so its words stay text. Its environment and input travel in frames.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +58,12 @@ impl Command {
     pub fn stdin(mut self, data: impl Into<Vec<u8>>) -> Self {
         self.stdin = Some(data.into());
         self
+    }
+
+    /// Leaves out the standard input, which travels as the call's input.
+    pub fn request(&self) -> Run<'_> {
+        let Self { argv, directory, environment, .. } = self;
+        Run { argv, directory: directory.as_deref(), environment }
     }
 }
 
@@ -129,16 +143,15 @@ impl Executor {
         command: &Command,
         mut watch: impl FnMut(Stream, &[u8]),
     ) -> Result<Output> {
-        let arguments = json!({"argv": command.argv, "directory": command.directory, "environment": command.environment});
         let mut output = Output::default();
         let collect = |stream, data: &[u8]| {
             watch(stream, data);
             output.append(stream, data);
         };
         let code = match &command.stdin {
-            None => self.start(&scripts::PROCESSES, "run", arguments).finish(collect).await?,
+            None => self.begin(command.request()).finish(collect).await?,
             Some(input) => {
-                let call = self.start_with_input(&scripts::PROCESSES, "run", arguments);
+                let call = self.begin_with_input(command.request());
                 let feed = async {
                     call.send(input).await;
                     Ok(())

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::channel::Channel;
@@ -15,10 +14,15 @@ use super::{
     Escalation, Executor, Output, RemoteError, Result, Runner, SshTarget, Stream, Target, lock,
     quote, scripts,
 };
+use crate::request;
 
 const THROTTLED_ATTEMPTS: u32 = 12;
 const LOCK_PATIENCE_SECONDS: u32 = 60;
 const EXIT_MARK: &str = "\ndistgl-exit ";
+
+request! {
+    TakeLock<'a> = scripts::LOCK.take(holder: &'a str, patience: u32) -> ();
+}
 
 pub struct Connection {
     target: Target,
@@ -175,11 +179,7 @@ impl Connection {
         let (Some(holder), Target::Ssh(target)) = (&self.shared.lock_holder, &self.target) else {
             return Ok(());
         };
-        let call = executor.start(
-            &scripts::LOCK,
-            "take",
-            json!({"holder": holder, "patience": LOCK_PATIENCE_SECONDS}),
-        );
+        let call = executor.begin(TakeLock { holder, patience: LOCK_PATIENCE_SECONDS });
         call.finish(|_, other| {
             if !other.is_empty() {
                 let other = String::from_utf8_lossy(other);

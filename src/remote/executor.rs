@@ -1,6 +1,7 @@
 //! The controller's end of one executor: pipelined calls over a channel.
 
 use std::collections::{HashMap, HashSet};
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Deserialize;
@@ -12,13 +13,18 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use super::channel::Channel;
 use super::frame::{self, Frame};
 use super::ssh::Master;
-use super::{RemoteError, Result, Script, lock, scripts};
+use super::{Invocation, RemoteError, Request, Result, Script, lock, scripts};
+use crate::request;
 
 /// A good size for a piece of input.
 pub const CHUNK: usize = 128 << 10;
 
 /// How many chunks may wait in each direction, which bounds memory per host.
 const QUEUED_CHUNKS: usize = 4;
+
+request! {
+    Hello = scripts::CORE.hello() -> Identity;
+}
 
 /// The process on the node.
 #[derive(Debug, Default, Deserialize)]
@@ -64,6 +70,12 @@ pub struct Call<'a> {
     replies: tokio::sync::Mutex<mpsc::Receiver<Frame>>,
 }
 
+/// A call whose result has a known type.
+pub struct Pending<'a, T> {
+    call: Call<'a>,
+    reply: PhantomData<fn() -> T>,
+}
+
 impl Executor {
     /// Takes over a channel on which the executor's main loop runs.
     pub(super) fn attach(channel: Channel, master: Option<Arc<Master>>) -> Self {
@@ -101,7 +113,7 @@ impl Executor {
     }
 
     pub(super) async fn introduce(&self) -> Result<()> {
-        let identity = self.call(&scripts::CORE, "hello", json!({})).await?;
+        let identity = self.ask(Hello {}).await?;
         self.identity.get_or_init(|| identity);
         Ok(())
     }
@@ -120,6 +132,23 @@ impl Executor {
     }
 
     /// Calls a primitive that takes no input, and ignores its output.
+    pub async fn ask<R: Request>(&self, request: R) -> Result<R::Reply> {
+        self.begin(request).finish(|_, _| {}).await
+    }
+
+    /// Sends the request at once, so that calls begun together share a round trip.
+    pub fn begin<R: Request>(&self, request: R) -> Pending<'_, R::Reply> {
+        let Invocation { script, function, arguments } = request.invocation();
+        Pending { call: self.open(script, function, arguments, false), reply: PhantomData }
+    }
+
+    /// As `begin`, for a primitive that reads `call.chunks()`.
+    pub fn begin_with_input<R: Request>(&self, request: R) -> Pending<'_, R::Reply> {
+        let Invocation { script, function, arguments } = request.invocation();
+        Pending { call: self.open(script, function, arguments, true), reply: PhantomData }
+    }
+
+    /// As `ask`, by name.
     pub async fn call<T: DeserializeOwned>(
         &self,
         script: &Script,
@@ -129,17 +158,17 @@ impl Executor {
         self.start(script, function, arguments).finish(|_, _| {}).await
     }
 
-    /// Sends the request at once, so that calls started together share a round trip.
+    /// As `begin`, by name.
     pub fn start(&self, script: &Script, function: &str, arguments: Json) -> Call<'_> {
-        self.begin(script, function, arguments, false)
+        self.open(script, function, arguments, false)
     }
 
-    /// As `start`, for a primitive that reads `call.chunks()`.
+    /// As `begin_with_input`, by name.
     pub fn start_with_input(&self, script: &Script, function: &str, arguments: Json) -> Call<'_> {
-        self.begin(script, function, arguments, true)
+        self.open(script, function, arguments, true)
     }
 
-    fn begin(&self, script: &Script, function: &str, arguments: Json, input: bool) -> Call<'_> {
+    fn open(&self, script: &Script, function: &str, arguments: Json, input: bool) -> Call<'_> {
         let (sender, replies) = mpsc::channel(QUEUED_CHUNKS);
         let mut state = lock(&self.state);
         self.load(script, &mut state);
@@ -249,6 +278,30 @@ impl Call<'_> {
         }
         self.end_input();
         finishing.await
+    }
+}
+
+impl<T: DeserializeOwned> Pending<'_, T> {
+    /// Waits for the result, and hands output to `on_output` as it comes.
+    pub async fn finish(&self, on_output: impl FnMut(Stream, &[u8])) -> Result<T> {
+        self.call.finish(on_output).await
+    }
+
+    /// As `finish`, while `feed` sends the input. A result that comes early stops the feeding.
+    pub async fn finish_feeding(
+        &self,
+        feed: impl Future<Output = Result<()>>,
+        on_output: impl FnMut(Stream, &[u8]),
+    ) -> Result<T> {
+        self.call.finish_feeding(feed, on_output).await
+    }
+}
+
+impl<'a, T> std::ops::Deref for Pending<'a, T> {
+    type Target = Call<'a>;
+
+    fn deref(&self) -> &Call<'a> {
+        &self.call
     }
 }
 

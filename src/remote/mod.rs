@@ -5,20 +5,27 @@ mod channel;
 mod command;
 mod connection;
 mod executor;
+pub mod files;
 pub mod frame;
 mod pool;
+mod request;
 pub mod scripts;
 mod ssh;
 mod startup;
+mod status;
 mod target;
 
 use crate::sync::lock;
 pub use askpass::{Prompter, run_as_askpass_helper};
-pub use command::{Command, KEPT_OUTPUT, Output, quote};
+pub use command::{Command, KEPT_OUTPUT, Output, Run, quote};
 pub use connection::Connection;
-pub use executor::{CHUNK, Call, Executor, Identity, Reply, Stream};
+pub use executor::{CHUNK, Call, Executor, Identity, Pending, Reply, Stream};
 pub use pool::{Pool, PoolOptions};
+#[cfg(test)]
+pub use request::Declaration;
+pub use request::{Invocation, Request};
 pub use scripts::Script;
+pub use status::{Group, Status, User};
 pub use target::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
 
 #[derive(Clone, Debug)]

@@ -4,13 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::reconnecting::{self, Patience};
 use crate::effects::Effect;
 use crate::map;
 use crate::modules::{Module, Plan, Probe};
-use crate::remote::{Command, RemoteError, Target, quote, scripts};
+use crate::remote::{Command, RemoteError, Target, files, quote};
 
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 const USUAL_FOLDERS: [&str; 5] = ["/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin"];
@@ -118,8 +117,8 @@ impl Reboot {
             return Ok(line.to_owned());
         }
         let folders = self.search_paths.clone().unwrap_or(USUAL_FOLDERS.map(String::from).into());
-        let question = json!({"program": program, "folders": folders});
-        match host.query::<Option<String>>(&scripts::READ, "which", question).await? {
+        let folders: Vec<_> = folders.iter().map(String::as_str).collect();
+        match host.query(files::Which { program, folders: &folders }).await? {
             Some(path) => Ok(format!("{} {arguments}", quote(&path))),
             None => bail!("Unable to find command \"{program}\" in {}", folders.join(", ")),
         }

@@ -5,16 +5,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::modules::files::path_result;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Script;
 use crate::template::pattern::{self, Flags, Regex};
 use crate::value::{Map, Value};
-use crate::{map, script};
+use crate::{map, request, script};
 
 static NETWORK: Script = script!("distgl_network");
+
+request! {
+    /// Returns what the server sent within `listen` seconds. `None` if it takes no connection.
+    Connect<'a> = NETWORK.connect(host: &'a str, port: u16, timeout: u64, listen: f64) -> Option<String>;
+    Resolve = NETWORK.addresses(hosts: Vec<String>) -> Vec<IpAddr>;
+}
 
 /// Waits on the host for a port, a file or some text. With none of them, it waits for `timeout`.
 ///
@@ -144,9 +149,8 @@ impl WaitFor {
                 // A slow greeting gets more time with each attempt.
                 let listen = regex.map_or(0.0, |_| waited.as_secs_f64().clamp(0.2, 30.0));
                 let timeout = self.connect_timeout.unwrap_or(5).max(1);
-                let question = json!({"host": self.address(), "port": port, "timeout": timeout, "listen": listen});
-                let greeting: Option<String> =
-                    host.query_in_turn(&NETWORK, "connect", question).await?;
+                let connect = Connect { host: self.address(), port, timeout, listen };
+                let greeting = host.query_in_turn(connect).await?;
                 let Some(greeting) = greeting else { return Ok(None) };
                 (greeting, Map::new())
             }
@@ -171,9 +175,7 @@ impl WaitFor {
     }
 
     async fn has_connections(&self, host: &Probe, port: u16) -> Result<bool> {
-        let resolve = async |hosts| {
-            host.query_in_turn::<Vec<IpAddr>>(&NETWORK, "addresses", json!({"hosts": hosts})).await
-        };
+        let resolve = async |hosts| host.query_in_turn(Resolve { hosts }).await;
         let (own, excluded, four, six) = tokio::try_join!(
             resolve(vec![self.address().to_owned()]),
             resolve(self.exclude_hosts.clone()),

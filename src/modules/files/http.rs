@@ -6,14 +6,20 @@ use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{FileAttributes, Unsupported};
 use crate::modules::{Change, Content, Probe, Status};
+use crate::remote::files::WriteOptions;
 use crate::remote::{Output, Script, scripts};
-use crate::{script, secrets};
+use crate::{request, script, secrets};
 
 pub static HTTP: Script = script!("distgl_http", &scripts::READ, &scripts::WRITE);
+
+request! {
+    Ask<'a> = HTTP.ask(request: &'a Request, wants_body: bool) -> Response;
+    Save<'a> =
+        HTTP.download(request: &'a Request, target: &'a Download, options: WriteOptions) -> Response;
+}
 
 /// The arguments that `get_url` and `uri` share.
 #[derive(Default, Deserialize)]
@@ -176,13 +182,12 @@ impl Request {
 
     /// For a request that changes nothing.
     pub async fn ask(&self, host: &Probe, wants_body: bool) -> Result<Response> {
-        host.query_in_turn(&HTTP, "ask", json!({"request": self, "wants_body": wants_body})).await
+        host.query_in_turn(Ask { request: self, wants_body }).await
     }
 
     /// The change that sends this. `Response::of` reads its output.
     pub fn send(&self, body: Option<Content>, wants_body: bool) -> Change {
-        let arguments = json!({"request": self, "wants_body": wants_body});
-        Change::Primitive { script: &HTTP, function: "ask", arguments, input: body }
+        Change::primitive(Ask { request: self, wants_body }, body)
     }
 
     /// As `send`, saving the response unless the file has that content already.
@@ -194,9 +199,9 @@ impl Request {
         (wanted, old): (&FileAttributes, Option<&Status>),
     ) -> Result<Change> {
         let attributes = wanted.for_file(host, old).await?;
-        let options = json!({"attributes": attributes, "unsafe_writes": wanted.unsafe_writes});
-        let arguments = json!({"request": self, "target": target, "options": options});
-        Ok(Change::Primitive { script: &HTTP, function: "download", arguments, input: body })
+        let unsafe_writes = wanted.unsafe_writes;
+        let options = WriteOptions { attributes, unsafe_writes, ..WriteOptions::default() };
+        Ok(Change::primitive(Save { request: self, target, options }, body))
     }
 }
 

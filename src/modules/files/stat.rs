@@ -2,12 +2,16 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{FILES, Retired, Unsupported};
-use crate::map;
 use crate::modules::{Module, Plan, Probe, Status};
 use crate::value::{Map, Value};
+use crate::{map, request};
+
+request! {
+    /// What a program prints about a path. `None` if it fails.
+    AskTool<'a> = FILES.ask_tool(path: &'a str, argv: &'a [&'a str]) -> Option<String>;
+}
 
 /// Describes a path. Returns `stat`, with `exists` and, if so, the fields that Ansible gives.
 #[derive(Deserialize)]
@@ -82,8 +86,8 @@ impl Module for Stat {
     async fn plan<'a>(&'a self, host: &'a Probe) -> Result<Plan<'a>> {
         let path = host.path(&self.path).await?;
         let ask = async |wanted: bool, argv: &[&str]| match wanted {
-            true => host.query(&FILES, "ask_tool", json!({"path": path, "argv": argv})).await,
-            false => Ok(None::<String>),
+            true => host.query(AskTool { path: &path, argv }).await,
+            false => Ok(None),
         };
         let look = async {
             match self.get_checksum.then_some(self.checksum_algorithm.name()) {

@@ -2,11 +2,19 @@
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{FILES, with_path_result};
-use crate::map;
 use crate::modules::{Change, Module, Plan, Probe};
+use crate::{map, request};
+
+request! {
+    MakeTemporary<'a> = FILES.make_temporary(
+        folder: Option<&'a String>,
+        prefix: &'a str,
+        suffix: &'a str,
+        directory: bool,
+    ) -> String;
+}
 
 /// Makes a private file or folder with a new name. Returns `path` and its attributes. Check mode
 /// skips it.
@@ -35,18 +43,13 @@ impl Module for TempFile {
 
     async fn plan<'a>(&'a self, host: &'a Probe) -> Result<Plan<'a>> {
         let folder = host.optional_path(&self.path).await?;
-        let arguments = json!({
-            "folder": folder.as_ref().or(host.task.environment.get("TMPDIR")),
-            "prefix": self.prefix.as_deref().unwrap_or("ansible."),
-            "suffix": self.suffix,
-            "directory": self.state == Some(State::Directory),
-        });
-        let make = Change::Primitive {
-            script: &FILES,
-            function: "make_temporary",
-            arguments,
-            input: None,
+        let request = MakeTemporary {
+            folder: folder.as_ref().or(host.task.environment.get("TMPDIR")),
+            prefix: self.prefix.as_deref().unwrap_or("ansible."),
+            suffix: &self.suffix,
+            directory: self.state == Some(State::Directory),
         };
+        let make = Change::primitive(request, None);
         Ok(Plan::of([make]).unpredictable().then(async move |outputs| {
             let path: String =
                 serde_json::from_slice(&outputs.first().context("no answer")?.stdout)?;

@@ -1,16 +1,20 @@
 //! A host's file as text, for the modules that edit one. Bytes that are not UTF-8 survive.
 
 use anyhow::{Context, Result};
-use serde_json::json;
 
 use super::{FILES, HostFile, Saving};
-use crate::map;
 use crate::modules::{Change, Plan, Probe};
+use crate::{map, request};
 
 /// A byte that is not text is held as this code point plus its value: the end of Unicode's last
 /// private plane. A real character from there is held as its bytes, so nothing is ambiguous.
 const RAW_BYTES: u32 = 0x10_FF00;
 const UTF_8: &str = "utf-8";
+
+request! {
+    /// The text comes and goes in hexadecimal.
+    Recode<'a> = FILES.recode(data: String, source: &'a str, target: &'a str) -> String;
+}
 
 pub struct TextFile<'e> {
     pub file: HostFile,
@@ -93,8 +97,7 @@ async fn recode(host: &Probe, bytes: &[u8], source: &str, target: &str) -> Resul
     if is_utf_8(source) && is_utf_8(target) {
         return Ok(None);
     }
-    let question = json!({"data": hex::encode(bytes), "source": source, "target": target});
-    Ok(Some(hex::decode(host.query::<String>(&FILES, "recode", question).await?)?))
+    Ok(Some(hex::decode(host.query(Recode { data: hex::encode(bytes), source, target }).await?)?))
 }
 
 /// With their endings.

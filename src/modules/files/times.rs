@@ -2,10 +2,16 @@
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::{FILES, FileAttributes};
 use crate::modules::{Change, Probe, Status};
+use crate::request;
+
+request! {
+    ParseTime<'a> = FILES.parse_time(time_text: &'a str, time_format: &'a str) -> f64;
+    Touch<'a> = FILES.touch(path: &'a str, access: &'a Json, modification: &'a Json) -> ();
+}
 
 #[derive(Deserialize)]
 pub struct Stamping {
@@ -37,9 +43,9 @@ impl Stamping {
                 "preserve" => Ok(Json::Null),
                 "now" => Ok("now".into()),
                 text => {
-                    let question = json!({"time_text": text, "time_format": format});
-                    let seconds = host.query(&FILES, "parse_time", question).await;
-                    seconds.with_context(|| format!("cannot read the time {text}"))
+                    let seconds =
+                        host.query(ParseTime { time_text: text, time_format: format }).await;
+                    seconds.map(Json::from).with_context(|| format!("cannot read the time {text}"))
                 }
             }
         };
@@ -75,11 +81,7 @@ impl Stamp<'_> {
 
     fn set_times(&self, path: &str) -> Option<Change> {
         let Self { access, modification, .. } = self;
-        (!access.is_null() || !modification.is_null()).then(|| Change::Primitive {
-            script: &FILES,
-            function: "touch",
-            arguments: json!({"path": path, "access": access, "modification": modification}),
-            input: None,
-        })
+        (!access.is_null() || !modification.is_null())
+            .then(|| Change::primitive(Touch { path, access, modification }, None))
     }
 }

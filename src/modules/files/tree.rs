@@ -4,10 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::FILES;
 use crate::modules::{Probe, Status};
+use crate::request;
+
+request! {
+    Walk<'a> = FILES.walk(path: &'a str, depth: Option<u32>, follow: bool) -> Tree;
+    StatAll<'a> =
+        FILES.stat_all(paths: &'a [String], checksum: Option<&'a str>) -> Vec<Option<Status>>;
+}
 
 #[derive(Deserialize)]
 pub struct Tree {
@@ -23,7 +29,7 @@ impl Tree {
         if depth != Some(1) {
             host.in_turn()?;
         }
-        host.query(&FILES, "walk", json!({"path": path, "depth": depth, "follow": follow})).await
+        host.query(Walk { path, depth, follow }).await
     }
 
     /// The entries, for a caller that must not miss any.
@@ -41,5 +47,5 @@ pub async fn statuses(
     paths: &[String],
     checksum: Option<&str>,
 ) -> Result<Vec<Option<Status>>> {
-    host.query(&FILES, "stat_all", json!({"paths": paths, "checksum": checksum})).await
+    host.query(StatAll { paths, checksum }).await
 }

@@ -3,14 +3,19 @@
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use serde::Deserialize;
-use serde_json::json;
 
-use super::http::{Client, without_login};
+use super::http::{Client, Request, without_login};
 use super::source::content_on_controller;
 use super::unpacking::{ARCHIVE, Survey, Unpacking};
 use super::{paths, tree, with_path_result};
-use crate::map;
 use crate::modules::{Change, Module, Plan, Probe};
+use crate::{map, request};
+
+request! {
+    /// Keeps a download, or the call's input, in a file with no name. Returns a path to it.
+    Hold = ARCHIVE.hold(request: Option<Request>) -> String;
+    Release = ARCHIVE.release(path: String) -> ();
+}
 
 /// Unpacks a tar or zip file, unless the folder has all of it already.
 ///
@@ -73,8 +78,7 @@ impl Module for Unarchive {
             let archive = archive.with_context(|| format!("Source '{src}' does not exist"))?;
             return Ok(self.unpack(host, archive.real_path, folder.real_path).await?.with(known));
         };
-        let arguments = json!({"request": request});
-        let hold = Change::Primitive { script: &ARCHIVE, function: "hold", arguments, input };
+        let hold = Change::primitive(Hold { request }, input);
         Ok(Plan::of([hold]).changed(false).unpredictable().with(known).then(async move |outputs| {
             let archive = serde_json::from_slice(&outputs.first().context("no answer")?.stdout)?;
             self.unpack(host, archive, folder.real_path).await
@@ -103,13 +107,7 @@ impl Unarchive {
             );
         }
         plan.changes.extend(unpack.map(Change::Run));
-        let arguments = json!({"path": archive});
-        plan.push(Change::Primitive {
-            script: &ARCHIVE,
-            function: "release",
-            arguments,
-            input: None,
-        });
+        plan.push(Change::primitive(Release { path: archive }, None));
         Ok(plan.changed(unpacks).then(async move |_| {
             let changes = self.settle(host, &folder, &names).await?;
             let changed = unpacks || !changes.is_empty();

@@ -2,15 +2,19 @@
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::http::HTTP;
 use super::{FileAttributes, paths, tree};
 use crate::modules::Probe;
 use crate::remote::{Command, Script};
-use crate::script;
+use crate::{request, script};
 
 pub static ARCHIVE: Script = script!("distgl_archive", &HTTP);
+
+request! {
+    /// `None` for another kind of file.
+    ZipMembers<'a> = ARCHIVE.zip_members(path: &'a str, folder: &'a str) -> Option<Vec<Member>>;
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -50,8 +54,7 @@ impl Unpacking {
             self.include.is_empty() || self.exclude.is_empty(),
             "give include or exclude, not both"
         );
-        let question = json!({"path": archive, "folder": folder});
-        match host.query_in_turn(&ARCHIVE, "zip_members", question).await? {
+        match host.query_in_turn(ZipMembers { path: archive, folder }).await? {
             Some(members) => self.survey_zip(host, archive, folder, members).await,
             None => self.survey_tar(host, archive, folder).await,
         }

@@ -4,13 +4,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::modules::Probe;
 use crate::remote::Script;
-use crate::script;
+use crate::{request, script};
 
 static DPKG: Script = script!("distgl_dpkg");
+
+request! {
+    Query<'a> = DPKG.state(names: Option<Vec<&'a str>>) -> Database;
+}
 
 pub const LOCK_POLL: Duration = Duration::from_secs(1);
 
@@ -83,7 +86,7 @@ impl Database {
     pub async fn read(host: &Probe, names: Option<&[&str]>) -> Result<Self> {
         let bare: Option<Vec<_>> =
             names.map(|names| names.iter().filter_map(|name| name.split(':').next()).collect());
-        let database: Self = host.query(&DPKG, "state", json!({"names": bare})).await?;
+        let database = host.query(Query { names: bare }).await?;
         ensure!(database.native.is_some(), "this host has no dpkg; only Debian and Ubuntu work");
         Ok(database)
     }

@@ -3,17 +3,26 @@
 //! apt's own `DPkg::Lock::Timeout` is not enough: it covers neither the lock on the lists, nor
 //! the one on the archives, nor a dpkg or debconf that apt starts.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde_json::json;
 
 use super::dpkg::LOCK_POLL;
 use crate::modules::{Change, Plan, Probe};
 use crate::remote::{Command, Output, Script};
-use crate::script;
+use crate::{request, script};
 
 static POLICY: Script = script!("distgl_policy");
+
+request! {
+    /// Returns the exit code and both outputs.
+    RunWithPolicy = POLICY.run_with_policy(
+        argv: Vec<String>,
+        environment: BTreeMap<String, String>,
+        code: i32,
+    ) -> (i32, String, String);
+}
 
 pub const USUAL_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -83,8 +92,7 @@ impl<'a> Patient<'a> {
     fn change(&self) -> Change {
         let Some(code) = self.policy else { return Change::Try(self.command.clone()) };
         let Command { argv, environment, .. } = self.host.in_environment(self.command.clone());
-        let arguments = json!({"argv": argv, "environment": environment, "code": code});
-        Change::Primitive { script: &POLICY, function: "run_with_policy", arguments, input: None }
+        Change::primitive(RunWithPolicy { argv, environment, code }, None)
     }
 
     fn decoded(&self, output: Output) -> Result<Output> {

@@ -232,11 +232,3 @@ def remove(_: Call, path: str) -> None:
     except FileNotFoundError:
         if os.path.lexists(name):
             raise
-
-
-def set_times(_: Call, path: str, access: "Optional[float]", modification: "Optional[float]") -> None:
-    """Set a file's times, in seconds since the epoch. None leaves one as it is."""
-    old = os.stat(raw(path))
-    accessed = old.st_atime_ns if access is None else int(access * 1e9)
-    modified = old.st_mtime_ns if modification is None else int(modification * 1e9)
-    os.utime(raw(path), ns=(accessed, modified))

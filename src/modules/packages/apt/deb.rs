@@ -1,18 +1,24 @@
 //! Installs a package file.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 
 use super::transaction::outcome;
 use super::version::compare;
 use super::{Apt, State};
-use crate::modules::files::http::{Client, HTTP};
+use crate::modules::files::http::{Client, HTTP, Request};
 use crate::modules::packages::dpkg::Database;
 use crate::modules::{Change, Plan, Probe};
 use crate::remote::{Command, Script};
-use crate::script;
+use crate::{request, script};
 
 static DEB: Script = script!("distgl_deb", &HTTP);
+
+request! {
+    /// Fetches only the start of a package, and returns its control file.
+    Control<'a> = DEB.control(request: &'a Request) -> String;
+    /// Returns the path of a temporary file.
+    Download<'a> = DEB.download(request: &'a Request) -> String;
+}
 
 impl Apt {
     pub(super) async fn install_file<'a>(
@@ -21,9 +27,9 @@ impl Apt {
         source: &str,
     ) -> Result<Plan<'a>> {
         ensure!(self.state == State::Present, "deb only supports state=present");
-        let download = download_of(host, source).await?;
+        let download = Client::default().request(host, source, 60).await?;
         let (path, control) = if source.contains("://") {
-            (None, host.query_in_turn(&DEB, "control", download.clone()).await?)
+            (None, host.query_in_turn(Control { request: &download }).await?)
         } else {
             let path = host.path(source).await?;
             let Some(file) = host.status(&path, true).await? else {
@@ -64,7 +70,7 @@ impl Apt {
             }
             // apt-get takes a file only by that ending.
             Some(path) => {
-                let url = download_of(host, &format!("file://{path}")).await?;
+                let url = Client::default().request(host, &format!("file://{path}"), 60).await?;
                 self.install_download(host, url)
             }
             None => self.install_download(host, download),
@@ -72,9 +78,8 @@ impl Apt {
         Ok(plan.with_diff("packages", before, format!("{package}={version}\n")))
     }
 
-    fn install_download<'a>(&'a self, host: &'a Probe, arguments: serde_json::Value) -> Plan<'a> {
-        let download =
-            Change::Primitive { script: &DEB, function: "download", arguments, input: None };
+    fn install_download<'a>(&'a self, host: &'a Probe, request: Request) -> Plan<'a> {
+        let download = Change::primitive(Download { request: &request }, None);
         Plan::of([download]).then(async move |outputs| {
             let saved = outputs.first().context("the download gave no path")?;
             let path: String = serde_json::from_slice(&saved.stdout)?;
@@ -86,8 +91,4 @@ impl Apt {
             }))
         })
     }
-}
-
-async fn download_of(host: &Probe, url: &str) -> Result<serde_json::Value> {
-    Ok(json!({"request": Client::default().request(host, url, 60).await?}))
 }

@@ -13,16 +13,24 @@ mod virtualization;
 
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::diagnostic::Diagnostic;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Script;
 use crate::value::{Map, Value};
-use crate::{map, script};
+use crate::{map, request, script};
 use survey::Survey;
 
 static FACTS: Script = script!("distgl_facts");
+
+request! {
+    Gather<'a> = FACTS.gather(
+        files: Vec<&'a str>,
+        links: Vec<&'a str>,
+        parts: &'a [&'a str],
+        patience: u32,
+    ) -> Survey;
+}
 
 /// Seconds to wait for a name server or a mount, unless the task says otherwise.
 const PATIENCE: u32 = 3;
@@ -51,12 +59,12 @@ impl Module for Setup {
         let asked = self.gather_subset.clone().unwrap_or_else(|| vec!["all".to_owned()]);
         let subsets = subsets::select(&asked)?;
         let parts: Vec<_> = subsets.iter().map(|subset| subset.name).collect();
-        let arguments = json!({
-            "files": subsets.iter().flat_map(|subset| subset.files).collect::<Vec<_>>(),
-            "links": subsets.iter().flat_map(|subset| subset.links).collect::<Vec<_>>(),
-            "parts": parts,
-            "patience": self.gather_timeout.unwrap_or(PATIENCE),
-        });
+        let gather = Gather {
+            files: subsets.iter().flat_map(|subset| subset.files).copied().collect(),
+            links: subsets.iter().flat_map(|subset| subset.links).copied().collect(),
+            parts: &parts,
+            patience: self.gather_timeout.unwrap_or(PATIENCE),
+        };
         let fact_path = self.fact_path.as_deref().unwrap_or("/etc/ansible/facts.d");
         let local = async {
             if !parts.contains(&"local") {
@@ -64,8 +72,7 @@ impl Module for Setup {
             }
             local::facts(host, fact_path).await.map(Some)
         };
-        let (survey, local) =
-            tokio::try_join!(host.query::<Survey>(&FACTS, "gather", arguments), local)?;
+        let (survey, local) = tokio::try_join!(host.query(gather), local)?;
         if survey.names.is_none() {
             host.in_turn()?;
             let name = &host.task.host_name;

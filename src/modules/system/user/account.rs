@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
-use serde_json::json;
 
 use super::User;
 use super::password::Shadow;
@@ -11,9 +10,13 @@ use crate::modules::system::options::{Options, system_tool};
 use crate::modules::{self, Attributes, Change, Group, Plan, Probe};
 use crate::remote::{Command, Script};
 use crate::value::Map;
-use crate::{map, script};
+use crate::{map, request, script};
 
 static ACCOUNTS: Script = script!("distgl_accounts");
+
+request! {
+    Memberships<'a> = ACCOUNTS.memberships(name: &'a str) -> Vec<Group>;
+}
 
 pub struct Account {
     pub entry: modules::User,
@@ -30,7 +33,7 @@ impl Account {
     pub async fn read(host: &Probe, user: &User) -> Result<Option<Self>> {
         let (entry, memberships, shadow) = tokio::try_join!(
             host.user(&user.name),
-            host.query(&ACCOUNTS, "memberships", json!({"name": user.name})),
+            host.query(Memberships { name: &user.name }),
             user.shadow(host),
         )?;
         let entry = entry.filter(|entry| entry.name == user.name);

@@ -1,4 +1,4 @@
-//! What a probe learns about a path, a user or a group.
+//! What a host tells about a path, a user or a group.
 
 use serde::Deserialize;
 
