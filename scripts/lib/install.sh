@@ -11,7 +11,7 @@ as_root() {
     else
         local name kept=()
         for name in $(compgen -e); do
-            if [[ $name =~ ^(DISTGL_|PIP_|RUST_)|_(proxy|PROXY)$ ]]; then kept+=("$name=${!name}"); fi
+            if [[ $name =~ ^(DISTGL_|INSTA_|PIP_|RUST_)|^CI$|_(proxy|PROXY)$ ]]; then kept+=("$name=${!name}"); fi
         done
         sudo env "${kept[@]}" "$@"
     fi
@@ -70,16 +70,40 @@ install_rust() {
     export RUSTUP_TOOLCHAIN=$RUST_VERSION
 }
 
+install_uv() {
+    [[ -x $TOOLS/uv/bin/uv ]] && return
+    install_packages python3-venv
+    /usr/bin/python3 -m venv "$TOOLS/uv" && "$TOOLS/uv/bin/pip" install -q uv >&2
+}
+
+# portable_python VERSION: prints the folder of a Python that also runs in the lab's hosts, at any path.
+# One that was built on this machine, as pyenv's are, may need a newer glibc than they have.
+portable_python() (
+    folder=$TOOLS/python$1
+    mkdir -p "$TOOLS"
+    exec 9>"$folder.lock"
+    flock 9
+    if [[ ! -d $folder ]]; then
+        rm -rf "$folder.part"
+        if command -v micromamba >/dev/null; then
+            micromamba create -qy --always-copy -p "$folder.part/cpython-$1" -c conda-forge "python=$1" >&2 || exit
+        else
+            install_uv || exit
+            UV_SYSTEM_CERTS=true "$TOOLS/uv/bin/uv" python install -q --no-bin --install-dir "$folder.part" "$1" >&2 || exit
+        fi
+        mv "$(find "$folder.part" -maxdepth 1 -type d -name 'cpython-*')" "$folder" || exit
+        rm -rf "$folder.part"
+    fi
+    echo "$folder"
+)
+
 # python_tools NAME PYTHON REQUIREMENT...: prints the bin folder of a venv that has them.
 # PYTHON is a version range; uv finds such a Python, or downloads one.
 python_tools() {
     local venv=$TOOLS/$1 uv=$TOOLS/uv/bin/uv
     local -x UV_SYSTEM_CERTS=true # as apt and cargo do, for a site with its own mirror
     if [[ $(cat "$venv/requirements" 2>/dev/null) != "${*:2}" ]]; then
-        if [[ ! -x $uv ]]; then
-            install_packages python3-venv
-            /usr/bin/python3 -m venv "$TOOLS/uv" && "$TOOLS/uv/bin/pip" install -q uv >&2 || return
-        fi
+        install_uv || return
         rm -rf "$venv"
         # uv sees only the active one of pyenv's Pythons.
         PATH=$PATH$(printf ':%s' "${PYENV_ROOT:-$HOME/.pyenv}"/versions/*/bin) \
