@@ -1,0 +1,9 @@
+workspace: ~/graphs
+shared_workspace: true
+virtualenv_path: ~/venvs/research
+dgl_version: 1.1.3
+pytorch_version: 2.1.1
+extra_pip_packages: [networkx]
+pytorch_index_url: ''
+dgl_find_links_url: ''
+dgl_launch_script_url: http://10.77.0.254/files/{version}/launch.py

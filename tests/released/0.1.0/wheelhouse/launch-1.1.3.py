@@ -1,0 +1,1 @@
+# launcher of 1.1.3
