@@ -25,6 +25,8 @@ pub mod report;
 pub mod secrets;
 pub mod sync;
 pub mod template;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod transfer;
 pub mod value;

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
 use crate::diagnostic::Diagnostic;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -40,35 +42,33 @@ pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String> {
         let limit = SIZE_LIMIT >> 20;
         return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
     }
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => from_utf16(&bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => from_utf16(&bytes, u16::from_be_bytes),
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            format!("line {} is not UTF-8", valid.split(|byte| *byte == b'\n').count())
-        }),
+    // A BOM overrides this. Without one, UTF-16 shows as a zero beside the first ASCII letter.
+    let assumed = match bytes[..] {
+        [1..=0x7f, 0, ..] => UTF_16LE,
+        [0, 1..=0x7f, ..] => UTF_16BE,
+        _ => UTF_8,
     };
+    let (text, encoding, is_damaged) = assumed.decode(&bytes);
     let refuse = |cause: &str| {
         Diagnostic::new(format!("cannot read {name} as text: {cause}")).hint("save it as UTF-8")
     };
-    let mut text = text.map_err(|cause| refuse(&cause))?;
+    if is_damaged && encoding == UTF_8 {
+        let line = bytes[..Encoding::utf8_valid_up_to(&bytes)].split(|byte| *byte == b'\n').count();
+        return Err(refuse(&format!("line {line} is not UTF-8")));
+    }
+    if is_damaged {
+        return Err(refuse("it starts as UTF-16, but is cut short or damaged"));
+    }
     if text.contains('\0') {
         return Err(refuse("it holds NUL bytes"));
     }
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n");
-    }
-    Ok(text)
-}
-
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> std::result::Result<String, String> {
-    let (pairs, odd) = bytes.as_chunks();
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<std::result::Result<String, _>>()
-        .ok()
-        .filter(|_| odd.is_empty())
-        .ok_or_else(|| "it starts as UTF-16, but is cut short or damaged".to_owned())
+    // An editor that does not know BOMs keeps the old one as text, and the next editor adds its own.
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into()
+    })
 }
 
 /// The error for a file that could not be opened or read.
@@ -110,4 +110,45 @@ pub fn absolute(path: &Path) -> PathBuf {
         }
     }
     absolute
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_refused;
+
+    fn decoded(bytes: impl Into<Vec<u8>>) -> Result<String> {
+        decode(Path::new("hosts"), bytes.into())
+    }
+
+    #[test]
+    fn utf16_is_read_in_both_byte_orders_with_or_without_a_bom() {
+        for text in ["a é😀\r\n", "\u{feff}a é😀\r\n"] {
+            for order in [u16::to_le_bytes, u16::to_be_bytes] {
+                let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+                assert_eq!(decoded(bytes).unwrap(), "a é😀\n");
+            }
+        }
+    }
+
+    #[test]
+    fn boms_go_and_every_line_ending_becomes_a_newline() {
+        assert_eq!(decoded("\u{feff}\u{feff}a\r\nb\rc\n").unwrap(), "a\nb\nc\n");
+        assert_eq!(decoded("").unwrap(), "");
+    }
+
+    #[test]
+    fn damage_is_refused_and_never_replaced() {
+        assert_refused(decoded(*b"a\nb user=Ren\xe9"), "line 2 is not UTF-8");
+        assert_refused(decoded(*b"\xef\xbb\xbf\n\n\xff"), "line 3 is not UTF-8");
+        assert_refused(decoded(*b"\xff\xfea\0b"), "UTF-16");
+        assert_refused(decoded(*b"a\0\x00\xd8b\0"), "UTF-16");
+        assert_refused(decoded(*b"PK\x03\x04\0\0"), "NUL bytes");
+        assert_refused(decoded(*b"\xff\xfe\0\0a\0\0\0"), "NUL bytes");
+    }
+
+    #[test]
+    fn an_absolute_path_has_no_dots() {
+        assert_eq!(absolute(Path::new("/a/./b/../../../c/")), Path::new("/c"));
+    }
 }

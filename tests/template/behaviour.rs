@@ -335,3 +335,9 @@ fn variables_that_start_with_underscores_are_the_users() {
     let template = Value::authored("{{ [__load, __open, __emit, __close] | sum }}");
     assert_eq!(templar_in(scope, &fixture("playbook")).render(&template).unwrap(), 10.into());
 }
+
+#[test]
+fn half_a_utf16_character_is_not_dropped() {
+    assert_eq!(render("{{ 'YQA=' | b64decode('utf-16-le') }}").unwrap(), "a".into());
+    assert!(render("{{ 'YQBi' | b64decode('utf-16-le') }}").is_err());
+}

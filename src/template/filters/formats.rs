@@ -160,8 +160,11 @@ fn from_base64(input: &Val, given: &mut Arguments) -> Result<Val> {
     if !is_utf16 {
         return Ok(python::utf8(bytes)?.into());
     }
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
-    Ok(String::from_utf16(&units).map_err(TemplateError::new)?.into())
+    let text = encoding_rs::UTF_16LE.decode_without_bom_handling_and_without_replacement(&bytes);
+    Ok(text
+        .ok_or_else(|| TemplateError::new("the decoded bytes are not UTF-16"))?
+        .into_owned()
+        .into())
 }
 
 fn strftime(format: &Val, given: &mut Arguments) -> Result<Val> {
