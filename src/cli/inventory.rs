@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::exit::Exit;
 use crate::inventory::is_localhost;
 use crate::value::{Kind, Map, Value};
-use crate::{extra_vars, map, report, secrets, vars};
+use crate::{extra_vars, map, report, secrets, vars, yaml};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("action").required(true))]
@@ -23,6 +23,9 @@ pub struct Inventory {
     /// Print one host's variables as JSON
     #[arg(long, group = "action")]
     host: Option<String>,
+    /// With --list or --host: print YAML instead of JSON
+    #[arg(short, long, conflicts_with = "graph")]
+    yaml: bool,
     /// With --graph: the group to start from [default: all]
     #[arg(conflicts_with_all = ["list", "host"])]
     group: Option<String>,
@@ -57,12 +60,13 @@ impl Inventory {
         let shown = inventory.select(self.options.sources.limit.as_deref().unwrap_or("all"))?;
         let text = match &self.host {
             Some(host) if inventory.contains(host) || is_localhost(host) => {
-                json(&variables(host).into())?
+                self.document(&variables(host).into())?
             }
             Some(host) => {
                 let error = Diagnostic::new(format!("the inventory has no host `{host}`"));
                 return Err(error.suggest(host, inventory.hosts().iter().map(|h| &**h)).into());
             }
+            None if self.yaml => self.document(&inventory.tree(&shown, variables))?,
             None if self.list => json(&inventory.listing(&shown, variables))?,
             None => {
                 let variables = |host: &str| if self.vars { variables(host) } else { Map::new() };
@@ -71,6 +75,10 @@ impl Inventory {
         };
         report::write_exactly(text.as_bytes())?;
         Ok(Exit::SUCCESS)
+    }
+
+    fn document(&self, value: &Value) -> Result<String> {
+        if self.yaml { Ok(yaml::to_text(value)?) } else { json(value) }
     }
 
     /// Masks value by value: masking the finished text could break the JSON.
@@ -88,7 +96,7 @@ impl Inventory {
             Kind::Text(text) => {
                 let text =
                     if self.options.show_secrets { (**text).into() } else { secrets::mask(text) };
-                match value.is_templatable() || !self.list {
+                match value.is_templatable() || !self.list || self.yaml {
                     true => Value::from(&*text),
                     false => map! { "__ansible_unsafe" => &*text }.into(),
                 }

@@ -33,6 +33,19 @@ impl Inventory {
         listing.into()
     }
 
+    /// `--list --yaml`: the groups inside each other, as in a YAML inventory. A group's content
+    /// and a host's `variables` stand only where that group or host first appears.
+    pub fn tree(&self, shown: &[Arc<str>], variables: impl Fn(&str) -> Map) -> Value {
+        let mut tree = Tree {
+            inventory: self,
+            is_shown: shown.iter().collect(),
+            variables: &variables,
+            seen_groups: HashSet::new(),
+            seen_hosts: HashSet::new(),
+        };
+        Map::from_iter(tree.entry(ALL)).into()
+    }
+
     /// `--graph`: the tree below `group`, with each host's `variables` under it.
     pub fn graph(
         &self,
@@ -85,5 +98,35 @@ impl Inventory {
     ) -> impl DoubleEndedIterator<Item = &'a Arc<str>> {
         let names = self.direct_hosts(group).map(|host| self.host_name(host));
         names.filter(move |name| group != ALL && is_shown.contains(name))
+    }
+}
+
+struct Tree<'a> {
+    inventory: &'a Inventory,
+    is_shown: HashSet<&'a Arc<str>>,
+    variables: &'a dyn Fn(&str) -> Map,
+    seen_groups: HashSet<usize>,
+    seen_hosts: HashSet<Arc<str>>,
+}
+
+impl Tree<'_> {
+    /// A group's name and content, or `None` if it first appears here and holds nothing.
+    fn entry(&mut self, group: usize) -> Option<(Value, Value)> {
+        let inventory = self.inventory;
+        let name = Arc::clone(inventory.group_name(group)).into();
+        if !self.seen_groups.insert(group) {
+            return Some((name, Map::new().into()));
+        }
+        let children = inventory.groups[group].children.iter();
+        let children: Map = children.filter_map(|child| self.entry(*child)).collect();
+        let mut hosts = Map::new();
+        for host in inventory.own_hosts(group, &self.is_shown) {
+            let is_first = self.seen_hosts.insert(Arc::clone(host));
+            let variables = if is_first { (self.variables)(host) } else { Map::new() };
+            hosts.insert(Arc::clone(host).into(), variables.into());
+        }
+        let mut content = map! { "children" => children, "hosts" => hosts };
+        content.retain(|_, part| part.is_truthy());
+        (!content.is_empty()).then(|| (name, content.into()))
     }
 }

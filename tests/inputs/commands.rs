@@ -64,6 +64,22 @@ fn inventory_prints_what_ansible_prints() {
 }
 
 #[test]
+fn inventory_prints_the_yaml_that_ansible_prints() {
+    for name in ["ini", "layers", "scripts", "yaml"] {
+        let folder = fixture("inventories").join(name);
+        let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+        let sources: String = read("sources").lines().map(|it| format!(" -i {it}")).collect();
+        let flags = "--playbook-dir play --show-secrets --list --yaml";
+        let ours = distgl_in(&folder, &format!("inventory {sources} {flags}")).success().stdout;
+        let expected: Json = serde_json::from_str(&read("expected.json")).unwrap();
+        let lines = expected["yaml"].as_array().unwrap().iter();
+        let theirs: String = lines.map(|line| format!("{}\n", line.as_str().unwrap())).collect();
+        assert_eq!(ours, theirs, "{name}");
+    }
+    Folder::new().distgl("inventory -i a, --graph --yaml").exits(2);
+}
+
+#[test]
 fn inventory_masks_secrets_unless_asked() {
     let folder = Folder::new();
     folder.write("hosts", "node ansible_password=ssh-marker db=\"{'password': 'abc'}\"");
@@ -71,7 +87,7 @@ fn inventory_masks_secrets_unless_asked() {
     folder.write("host_vars/node", std::fs::read(fixture("vaults/format-1.1.yml")).unwrap());
     folder.write("password", "correct horse\n");
     let run = |flags| folder.distgl(&format!("inventory -i hosts --vault-id password {flags}"));
-    for action in ["--list", "--host node", "--graph --vars"] {
+    for action in ["--list", "--host node", "--graph --vars", "--list -y", "--host node --yaml"] {
         run(action).success().never_says("marker").never_says("abc").never_says("97531");
     }
     let shown = json(run("--host node --show-secrets"));

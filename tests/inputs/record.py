@@ -48,8 +48,8 @@ def record_inventory(folder: Path) -> None:
     command = [str(Path(sys.executable).with_name("ansible-inventory")), "--playbook-dir=play"]
     command += [f"--inventory={source}" for source in sources]
 
-    def run(flag: str) -> str:
-        return subprocess.check_output([*command, flag], cwd=folder, text=True)
+    def run(*flags: str) -> str:
+        return subprocess.check_output([*command, *flags], cwd=folder, text=True)
 
     paths = [source if "," in source else str(folder / source) for source in sources]
     inventory = InventoryManager(DataLoader(), paths)
@@ -57,6 +57,7 @@ def record_inventory(folder: Path) -> None:
     expected = {
         "list": json.loads(run("--list")),
         "graph": run("--graph").splitlines(),
+        "yaml": run("--list", "--yaml").splitlines(),
         "groups": repr(inventory.get_groups_dict()),
         "patterns": {
             pattern: answer(inventory.get_hosts, pattern)

@@ -1,22 +1,13 @@
 //! `to_yaml` and `to_nice_yaml`. PyYAML writes through libyaml, so a port of it gives equal bytes.
 
-use std::sync::LazyLock;
-
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
-use regex::Regex;
 
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::python::{self, Python};
 use crate::template::{Val, limits};
 use crate::value::{Kind, Value};
-
-/// Words that YAML 1.1 reads as dates, merge keys or large numbers. Our reader keeps them as text.
-static NOT_TEXT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let time = r"([Tt]|[ \t]+)\d\d?:\d\d:\d\d(\.\d*)?([ \t]*(Z|[-+]\d\d?(:\d\d)?))?";
-    Regex::new(&format!(r"^(=|<<|[-+]?[1-9][0-9_]*|\d{{4}}-\d\d-\d\d|\d{{4}}-\d\d?-\d\d?{time})$"))
-        .ok()
-});
+use crate::yaml;
 
 struct Layout {
     /// `None` puts a container on one line if it holds only scalars.
@@ -110,23 +101,15 @@ impl Layout {
             Kind::Null | Kind::Omit => ("null", "null".to_owned()),
             Kind::Bool(flag) => ("bool", flag.to_string()),
             Kind::Int(number) => ("int", number.to_string()),
-            Kind::Float(number) if !number.is_finite() => {
-                ("float", value.to_string().replace("inf", ".inf").replace("nan", ".nan"))
-            }
-            Kind::Float(_) if value.to_string().contains('.') => ("float", value.to_string()),
-            Kind::Float(_) => ("float", value.to_string().replace('e', ".0e")),
+            Kind::Float(number) => ("float", yaml::spell_float(*number)),
         };
         let is_text = tag == "str";
-        let reads_as_other = || {
-            crate::yaml::resolve(&text).is_some()
-                || NOT_TEXT.as_ref().is_some_and(|words| words.is_match(&text))
-        };
         let tag = format!("tag:yaml.org,2002:{tag}");
         self.events.push(Event::scalar(
             None,
             Some(&tag),
             &text,
-            !is_text || !reads_as_other(),
+            !is_text || !yaml::reads_as_other_than_text(&text),
             is_text,
             self.style,
         ));
