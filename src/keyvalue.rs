@@ -152,3 +152,40 @@ pub fn escape(text: &str) -> Option<(char, usize)> {
     };
     Some((letter, 1))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_refused;
+
+    fn parsed(text: &str) -> (String, Option<String>) {
+        let (pairs, rest) = parse(&text.into(), |key| ["a", "b"].contains(&key)).unwrap();
+        (Value::from(pairs).to_string(), rest.map(|rest| rest.to_string()))
+    }
+
+    #[test]
+    fn quotes_and_jinja_blocks_hold_a_value_together() {
+        assert_eq!(
+            parsed("a='x  y' b={{ p | f(q=1) }}"),
+            ("{'a': 'x  y', 'b': '{{ p | f(q=1) }}'}".into(), None)
+        );
+    }
+
+    #[test]
+    fn a_command_keeps_its_spacing_quotes_and_own_assignments() {
+        let (pairs, rest) = parsed("CC=gcc make  'a=1 2' a=/src\n  install");
+        assert_eq!(pairs, "{'a': '/src'}");
+        assert!(rest.as_ref().unwrap().starts_with("CC=gcc make  'a=1 2' "), "{rest:?}");
+    }
+
+    #[test]
+    fn known_escapes_are_decoded_and_others_stay() {
+        assert_eq!(unescape(r"\x41\u00e9\t\d\x4\"), "Aé\t\\d\\x4\\");
+    }
+
+    #[test]
+    fn what_is_never_closed_is_refused() {
+        assert_refused(parse(&"echo it's".into(), |_| true), "' quote is never closed");
+        assert_refused(parse(&"a={{ x".into(), |_| true), "Jinja block");
+    }
+}

@@ -144,3 +144,47 @@ fn matcher(term: &str) -> Result<Option<Matcher>> {
         glob::Pattern::new(&String::from_iter(letters)).map_err(|error| invalid(&error.msg))?;
     Ok(Some(Box::new(move |name| glob.matches(name))))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{Folder, assert_refused, inventory};
+
+    fn select(pattern: &str) -> String {
+        let hosts = inventory("[web]\nw[1:4]\n[gpu]\nw[3:4]\ng1\n[v6]\nfe80::1").unwrap();
+        hosts.select(pattern).unwrap().join(" ")
+    }
+
+    #[test]
+    fn filters_apply_after_unions_wherever_they_stand() {
+        assert_eq!(select("!w3:&gpu:web"), "w4");
+        assert_eq!(select("!web"), "g1 fe80::1");
+        assert_eq!(select("gpu, web"), "w3 w4 g1 w1 w2");
+    }
+
+    #[test]
+    fn a_subscript_includes_both_ends() {
+        assert_eq!(
+            [select("web[1:2]"), select("web[2:]"), select("web[-1]")],
+            ["w2 w3", "w3 w4", "w4"]
+        );
+        assert_refused(inventory("[web]\nw1").unwrap().select("web[1]"), "out of range");
+    }
+
+    #[test]
+    fn a_regular_expression_matches_from_the_start() {
+        assert_eq!(select(r"~w[12]"), "w1 w2");
+        assert_eq!(select("~1"), "");
+    }
+
+    #[test]
+    fn an_ipv6_address_is_one_term() {
+        assert_eq!(select("fe80::1"), "fe80::1");
+    }
+
+    #[test]
+    fn a_limit_can_come_from_a_file() {
+        let folder = Folder::new();
+        let limit = format!("@{}", folder.write("again.retry", "n3\r\n\r\nn1\r\n").display());
+        assert_eq!(inventory("n[1:4]").unwrap().select(&limit).unwrap().join(" "), "n3 n1");
+    }
+}

@@ -45,3 +45,30 @@ impl Context {
         Ok(tags)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of four tasks run: one untagged, and one each tagged `web`, `always`, and `never` with `wipe`.
+    fn running(only: &str, skip: &str) -> [bool; 4] {
+        let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
+        let filter = TagFilter { only: words(only), skip: words(skip) };
+        ["", "web", "always", "never wipe"]
+            .map(|tags| filter.admits(&words(tags).into_iter().collect()))
+    }
+
+    #[test]
+    fn never_runs_only_when_one_of_its_tags_is_named() {
+        assert_eq!(running("", ""), [true, true, true, false]);
+        assert_eq!(running("tagged", ""), [false, true, true, false]);
+        assert_eq!(running("wipe", ""), [false, false, true, true]);
+    }
+
+    #[test]
+    fn always_runs_unless_it_is_itself_skipped() {
+        assert_eq!(running("untagged", ""), [true, false, true, false]);
+        assert_eq!(running("", "all"), [false, false, true, false]);
+        assert_eq!(running("web", "always web"), [false; 4]);
+    }
+}

@@ -323,3 +323,75 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
             .map_err(|error| self.placed(error))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+
+    use super::*;
+    use crate::testing::{assert_refused, yaml};
+
+    #[derive(Debug, Default, Deserialize, PartialEq)]
+    #[serde(default)]
+    struct Arguments {
+        #[serde(alias = "dest")]
+        path: String,
+        force: bool,
+        count: u16,
+        names: Vec<String>,
+        update: Option<Update>,
+        #[serde(rename = "..")]
+        shared: Shared,
+    }
+
+    #[derive(Debug, Default, Deserialize, PartialEq)]
+    struct Shared {
+        mode: Option<Value>,
+    }
+
+    #[derive(Debug, Deserialize, PartialEq)]
+    #[serde(rename_all = "lowercase")]
+    enum Update {
+        Yes,
+        Safe,
+    }
+
+    fn arguments(text: &str) -> Result<Arguments> {
+        from_value(&yaml(text).unwrap(), "copy")
+    }
+
+    #[test]
+    fn values_are_coerced_as_ansible_does() {
+        let given =
+            arguments("{dest: 7, force: 'on', count: '3', names: 'a,b', update: yes}").unwrap();
+        assert_eq!((&*given.path, given.force, given.count), ("7", true, 3));
+        assert_eq!((given.names.join(" "), given.update), ("a b".into(), Some(Update::Yes)));
+    }
+
+    #[test]
+    fn a_null_argument_counts_as_not_given() {
+        assert_eq!(arguments("{path: ~, force: ~, mode: ~}").unwrap(), Arguments::default());
+    }
+
+    #[test]
+    fn a_mistake_names_its_argument_and_place() {
+        assert_refused(
+            arguments("path: a\ncount: 1.5"),
+            "`count`: expected a whole number, found 1.5 (at vars.yml:2:8)",
+        );
+        assert_refused(arguments("count: 70000"), "`count`");
+        assert_refused(arguments("update: save"), "did you mean `safe`");
+        assert_refused(arguments("{path: a, dest: b}"), "given twice");
+    }
+
+    #[test]
+    fn a_shared_group_takes_the_rest_and_keeps_its_origin() {
+        let mode = arguments("mode: 0644").unwrap().shared.mode.unwrap();
+        assert_eq!((mode.as_int(), mode.as_typed()), (Some(420), "0644".into()));
+        assert_refused(arguments("forse: yes"), "copy has no argument `forse`");
+        assert_refused(arguments("forse: yes"), "did you mean `force`");
+        let mut names = field_names::<Arguments>();
+        names.sort();
+        assert_eq!(names, ["count", "dest", "force", "mode", "names", "path", "update"]);
+    }
+}

@@ -241,3 +241,30 @@ macro_rules! map {
         ])
     };
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_mappings_are_one_key_in_whatever_order() {
+        let keyed = map! { map! { "a" => 1, "b" => 2 } => "found" };
+        assert!(keyed.contains_key(&Value::from(map! { "b" => 2, "a" => 1 })));
+    }
+
+    #[test]
+    fn a_flag_is_not_the_same_as_truth() {
+        let no = Value::from(" No ");
+        assert_eq!((no.to_flag(), no.is_truthy()), (Some(false), true));
+        assert_eq!(
+            [Value::from(1), 2.into(), "maybe".into()].map(|it| it.to_flag()),
+            [Some(true), None, None]
+        );
+    }
+
+    #[test]
+    fn converted_text_is_never_a_template() {
+        assert!(Value::from(vec![Value::authored("{# x #}")]).has_template());
+        assert!(!Value::from(serde_json::json!({"a": ["{{ x }}"]})).has_template());
+    }
+}

@@ -68,3 +68,35 @@ pub fn quote_as_python(text: &str) -> String {
     quoted.push(quote);
     quoted
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::map;
+
+    #[test]
+    fn floats_print_as_in_python() {
+        let printed = [1.0, 0.0001, 0.00001, 1e15, 1e16, 1.5e300, f64::NAN].map(float_as_python);
+        assert_eq!(
+            printed,
+            ["1.0", "0.0001", "1e-05", "1000000000000000.0", "1e+16", "1.5e+300", "nan"]
+        );
+    }
+
+    #[test]
+    fn text_gets_the_quotes_that_python_chooses() {
+        assert_eq!(quote_as_python("it's"), r#""it's""#);
+        assert_eq!(quote_as_python("'\"\\\n\x1bé"), r#"'\'"\\\n\x1bé'"#);
+    }
+
+    #[test]
+    fn only_text_inside_a_container_is_quoted() {
+        assert_eq!(Value::from("a").to_string(), "a");
+        let inner =
+            vec![Value::from("a"), true.into(), Value::default(), Kind::Sealed("x".into()).into()];
+        assert_eq!(
+            Value::from(map! { 1 => inner }).to_string(),
+            "{1: ['a', True, None, <encrypted>]}"
+        );
+    }
+}

@@ -82,3 +82,25 @@ pub fn check_name(name: &Value) -> Result<(), Diagnostic> {
     Err(Diagnostic::about(name, format!("`{name}` is not a valid variable name"))
         .hint("use letters, digits and underscores, and no digit first"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::yaml;
+
+    #[test]
+    fn mappings_merge_at_every_depth_and_lists_are_replaced() {
+        let [weak, strong, merged] =
+            ["{a: {b: 1, c: [1]}, d: {e: 1}}", "{a: {c: [2]}, d: 2}", "{a: {b: 1, c: [2]}, d: 2}"]
+                .map(|text| yaml(text).unwrap());
+        assert_eq!(merge(&weak, &strong), merged);
+    }
+
+    #[test]
+    fn a_name_must_be_one_that_a_template_can_write() {
+        assert!(check_name(&"_gpu0".into()).is_ok());
+        for name in [Value::from("0gpu"), "a-b".into(), "".into(), "true".into(), 7.into()] {
+            assert!(check_name(&name).is_err(), "{name}");
+        }
+    }
+}

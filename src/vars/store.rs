@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::{HostScope, Layer, Level};
-use crate::inventory::Inventory;
+use crate::inventory::{Inventory, is_localhost};
 use crate::map;
 use crate::sync::lock;
 use crate::value::{Map, Value};
@@ -67,7 +67,7 @@ impl Store {
 
     /// Whether `host` means the controller without being in the inventory.
     pub fn is_implicit_localhost(&self, host: &str) -> bool {
-        ["localhost", "127.0.0.1", "::1"].contains(&host) && !self.inventory().contains(host)
+        is_localhost(host) && !self.inventory().contains(host)
     }
 
     /// `local` holds the layers of the play, the role and the task.
@@ -146,4 +146,81 @@ fn steers_connection(name: &str) -> bool {
         || ["become", "sudo"].iter().any(|start| name.starts_with(start))
         || (name.starts_with("ssh_") && !name.starts_with("ssh_host_key_"))
         || name.ends_with("_interpreter")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::template::Scope;
+    use crate::testing::inventory;
+
+    fn store(merges_mappings: bool) -> Arc<Store> {
+        Store::new(
+            inventory("a.lan x=inventory t=\"{'p': 1}\"\n10.0.0.2").unwrap(),
+            merges_mappings,
+            true,
+        )
+    }
+
+    fn get(store: &Arc<Store>, host: &str, name: &str) -> Option<String> {
+        store.scope(Some(&host.into()), &[]).get(name).map(|value| value.to_string())
+    }
+
+    #[test]
+    fn the_level_decides_and_not_the_order_of_arrival() {
+        let (store, host) = (store(false), "a.lan".into());
+        store.add(Level::Extra, map! { "x" => "extra" });
+        for level in [Level::SetFact, Level::IncludeVars, Level::Facts] {
+            store.remember(&host, level, &map! { "x" => 1 });
+        }
+        let scope = store.scope(Some(&host), &[(Level::RoleDefaults, map! { "x" => 2 }.into())]);
+        let levels: Vec<_> = scope.definitions("x").map(|(level, _)| level).collect();
+        use Level::*;
+        assert_eq!(levels, [Extra, SetFact, IncludeVars, Facts, Inventory, RoleDefaults]);
+        assert_eq!(scope.get("x"), Some("extra".into()));
+    }
+
+    #[test]
+    fn mappings_merge_across_levels_only_when_asked() {
+        for (merges, expected) in [(false, "{'q': 2}"), (true, "{'p': 1, 'q': 2}")] {
+            let store = store(merges);
+            store.remember(&"a.lan".into(), Level::SetFact, &map! { "t" => map! { "q" => 2 } });
+            assert_eq!(get(&store, "a.lan", "t").unwrap(), expected);
+            assert_eq!(get(&store, "10.0.0.2", "t"), None);
+        }
+    }
+
+    #[test]
+    fn facts_cannot_steer_the_login() {
+        let store = store(false);
+        let steering = [
+            "ansible_host",
+            "ansible_become_user",
+            "ansible_ssh_args",
+            "ansible_python_interpreter",
+        ];
+        let names = steering.into_iter().chain(["ansible_ssh_host_key_rsa_public"]);
+        store.remember(
+            &"a.lan".into(),
+            Level::Facts,
+            &names.map(|name| (name.into(), 1.into())).collect(),
+        );
+        assert_eq!(steering.map(|name| get(&store, "a.lan", name)), [None, None, None, None]);
+        assert_eq!(get(&store, "a.lan", "ansible_ssh_host_key_rsa_public").unwrap(), "1");
+        store.forget_facts("a.lan");
+        assert_eq!(get(&store, "a.lan", "ansible_facts").unwrap(), "{}");
+    }
+
+    #[test]
+    fn an_address_has_no_shorter_name() {
+        let short = |host| get(&store(false), host, "inventory_hostname_short").unwrap();
+        assert_eq!([short("a.lan"), short("10.0.0.2")], ["a", "10.0.0.2"]);
+    }
+
+    #[test]
+    fn localhost_is_the_controller_unless_the_inventory_lists_it() {
+        assert_eq!(get(&store(false), "localhost", "ansible_connection").unwrap(), "local");
+        let listed = Store::new(inventory("localhost").unwrap(), false, true);
+        assert_eq!(get(&listed, "localhost", "ansible_connection"), None);
+    }
 }

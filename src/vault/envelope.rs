@@ -88,3 +88,35 @@ fn derive(password: &[u8], salt: &[u8]) -> (ctr::Ctr128BE<aes::Aes256>, Hmac<Sha
     let mac = KeyInit::new_from_slice(&keys[32..64]);
     (cipher.expect("key and counter have fixed sizes"), mac.expect("HMAC takes any key"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::assert_refused;
+
+    #[test]
+    fn padding_comes_off_at_every_length() {
+        for length in [0, BLOCK - 1, BLOCK] {
+            let plaintext = vec![BLOCK as u8; length];
+            let text = Envelope::seal(&plaintext, b"key", Some("prod")).unwrap().to_text();
+            let envelope = Envelope::parse(&text).unwrap();
+            assert_eq!(envelope.label.as_deref(), Some("prod"));
+            assert_eq!(envelope.open(b"key"), Some(plaintext));
+        }
+    }
+
+    #[test]
+    fn a_wrong_password_or_one_changed_bit_opens_nothing() {
+        let mut envelope = Envelope::seal(b"pin: 1", b"key", None).unwrap();
+        assert_eq!(envelope.open(b"other"), None);
+        envelope.body[0] ^= 1;
+        assert_eq!(envelope.open(b"key"), None);
+    }
+
+    #[test]
+    fn other_formats_are_refused() {
+        assert_refused(Envelope::parse("$ANSIBLE_VAULT;1.0;AES\n3030"), "format 1.1 or 1.2");
+        assert_refused(Envelope::parse("$ANSIBLE_VAULT;1.1;AES256\n3030"), "cut short");
+        assert_refused(Envelope::parse("pin: 1"), "must start with");
+    }
+}

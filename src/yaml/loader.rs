@@ -90,3 +90,21 @@ pub fn into_variables(value: &Value) -> Result<Map> {
     let message = format!("expected a mapping of variables, found {}", value.describe_type());
     Err(Diagnostic::about(value, message).hint(hint))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Folder, assert_refused};
+
+    #[test]
+    fn a_rewritten_file_is_read_again() {
+        let (folder, loader) = (Folder::new(), Loader::default());
+        assert!(loader.load_vars(&folder.write("v.yml", "# nothing")).unwrap().is_empty());
+        assert_eq!(loader.load_vars(&folder.write("v.yml", "a: 1")).unwrap().len(), 1);
+    }
+
+    #[test]
+    fn an_endless_file_is_refused() {
+        assert_refused(Loader::default().load(Path::new("/dev/zero")), "limit of 16 MiB");
+    }
+}

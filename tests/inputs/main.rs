@@ -1,11 +1,8 @@
 //! Tests of everything that reads the user's files. `record.py` records Ansible's answers.
 
 mod commands;
-mod config;
 mod excess;
 mod fuzz;
-mod inventory;
-mod limits;
 mod recorded;
 mod saved;
 #[path = "../support/mod.rs"]

@@ -67,11 +67,3 @@ fn slips_are_named() {
     assert_refused(inventory("all:\n  vars:\n    a:\u{a0}1\n"), "no-break space");
     assert_warns(|| inventory("n1 ANSIBLE_USER=ubuntu"), "write `ansible_user`");
 }
-
-#[test]
-fn other_encodings_are_refused_by_name() {
-    let folder = Folder::new();
-    assert_refused(folder.inventory(b"a\nb user=Ren\xe9"), "line 2 is not UTF-8");
-    assert_refused(folder.inventory(b"\xff\xfea\0b"), "UTF-16");
-    assert_refused(folder.inventory(b"PK\x03\x04\0\0"), "NUL bytes");
-}

@@ -62,3 +62,21 @@ fn escape(text: &str) -> Option<(Option<char>, usize)> {
 pub fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_are_pythons() {
+        assert_eq!(unescape("\\101\\n\\d\\\nx\\8"), "A\n\\dx\\8");
+    }
+
+    #[test]
+    fn hidden_backslashes_come_back_as_typed() {
+        let source = "'\\d \\' \\\\' \u{fdd0}";
+        let backslashes = Backslashes::for_source(source).unwrap();
+        assert_eq!(backslashes.hide(source).matches('\\').count(), 1);
+        assert_eq!(backslashes.restore(&backslashes.hide(source)), source);
+    }
+}

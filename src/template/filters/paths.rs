@@ -154,3 +154,14 @@ pub fn matching_files(pattern: &str) -> Result<Vec<String>> {
     let paths = paths.map(|path| path.to_string_lossy().into_owned());
     Ok(paths.filter(|path| wants_hidden || !split(path, &['/']).1.starts_with('.')).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_normalised_as_python_does() {
+        let paths = ["", "a/./b/../", "../a/../..", "/../a", "//a", "///a//b"];
+        assert_eq!(paths.map(normalize), [".", "a", "../..", "/a", "//a", "/a/b"]);
+    }
+}

@@ -127,3 +127,35 @@ fn pep440(version: &str) -> Result<Key> {
         parts(&found[6], Part::Earliest),
     ])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn assert_ascending(scheme: fn(&str) -> Result<Key>, versions: &str) {
+        let keys: Vec<_> = versions.split(' ').map(|version| scheme(version).unwrap()).collect();
+        assert!(keys.is_sorted_by(|a, b| a < b), "{versions}");
+    }
+
+    #[test]
+    fn pep_440_orders_stages_and_local_versions() {
+        assert_ascending(
+            pep440,
+            "1.0.dev1 1.0a1.dev1 1.0a1 1.0b2 1.0rc1 1.0 1.0+cu118 1.0.post1 1.9 1.10 1!0.1",
+        );
+        assert!(pep440("v1.0.0-alpha1").unwrap() == pep440("1a1").unwrap());
+    }
+
+    #[test]
+    fn a_semantic_prerelease_comes_before_its_release() {
+        assert_ascending(semantic, "1.0.0-2 1.0.0-11 1.0.0-alpha 1.0.0-alpha.1 1.0.0 1.10.0");
+        assert!(semantic("1.0").is_err());
+    }
+
+    #[test]
+    fn a_strict_version_has_two_or_three_numbers() {
+        assert_ascending(strict, "1.2a1 1.2b1 1.2 1.2.1 1.10");
+        assert!(strict("1.2.3.4").is_err());
+    }
+}
