@@ -8,8 +8,10 @@ use crate::origin::Origin;
 use crate::secrets;
 use crate::value::Value;
 
-/// In bytes. Drawing a line costs many times its length, and a generated file may be all one line.
-const LONGEST_QUOTED_LINE: usize = 4096;
+tokio::task_local! {
+    /// What is shown in place of a `no_log` task's warnings, which may repeat its arguments.
+    static STAND_IN: Option<Diagnostic>;
+}
 
 /// `Display` gives one line, for task results. `render` also quotes the source.
 #[derive(Clone, Debug)]
@@ -50,6 +52,12 @@ impl Diagnostic {
 
     /// Shows this as a warning. The reporter prints equal warnings once.
     pub fn warn(&self) {
+        let stand_in = STAND_IN.try_with(Clone::clone).ok().flatten();
+        stand_in.as_ref().unwrap_or(self).warn_despite_no_log();
+    }
+
+    /// For a warning that holds nothing from a task.
+    pub fn warn_despite_no_log(&self) {
         tracing::warn!("{}", self.render_as(Level::WARNING));
     }
 
@@ -57,12 +65,22 @@ impl Diagnostic {
         self.render_as(Level::ERROR)
     }
 
+    /// The message and the hint, without what they quote from a secret at `origin`.
+    pub fn wording(&self) -> (String, Option<String>) {
+        let safe = |text: &String| match &self.origin {
+            Some(origin) => secrets::without_quoted_secrets(text, origin),
+            None => text.clone(),
+        };
+        (safe(&self.message), self.hint.as_ref().map(safe))
+    }
+
     fn render_as(&self, level: Level<'_>) -> String {
-        let mut group = Group::with_title(level.primary_title(self.message.as_str()));
-        let mut hint = self.hint.as_deref();
+        let (message, hint) = self.wording();
+        let mut group = Group::with_title(level.primary_title(message.as_str()));
+        let mut hint = hint.as_deref();
         if let Some(origin) = &self.origin {
             let path = origin.path().to_string_lossy();
-            group = match quotable_line(origin) {
+            group = match secrets::quotable_line(origin) {
                 Some(line) => {
                     let word = AnnotationKind::Primary.span(word_at(line, origin.column));
                     let snippet = Snippet::source(line).line_start(origin.line as usize).path(path);
@@ -82,16 +100,12 @@ impl Diagnostic {
     }
 }
 
-/// The line at `origin`, unless it may hold a secret that is not registered yet.
-fn quotable_line(origin: &Origin) -> Option<&str> {
-    let line =
-        origin.file.line(origin.line as usize).filter(|line| line.len() <= LONGEST_QUOTED_LINE)?;
-    let file_name = origin.path().file_name().unwrap_or_default().to_string_lossy();
-    let risky = origin.file.confidential
-        || line.split([' ', ':', '=']).any(secrets::is_suggested_by)
-        || secrets::is_suggested_by(&file_name)
-        || secrets::mask(line) != line;
-    (!risky && !line.is_empty()).then_some(line)
+/// Runs `work`, with `stand_in` shown in place of any warning that it gives.
+pub fn replacing_warnings<F: Future>(
+    stand_in: Option<Diagnostic>,
+    work: F,
+) -> impl Future<Output = F::Output> {
+    STAND_IN.scope(stand_in, work)
 }
 
 fn word_at(line: &str, column: u32) -> std::ops::Range<usize> {
@@ -116,11 +130,12 @@ pub fn near_miss<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> O
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)?;
+        let (message, hint) = self.wording();
+        f.write_str(&message)?;
         if let Some(origin) = &self.origin {
             write!(f, " (at {origin})")?;
         }
-        match &self.hint {
+        match hint {
             Some(hint) => write!(f, "; {hint}"),
             None => Ok(()),
         }

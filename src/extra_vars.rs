@@ -83,7 +83,7 @@ fn from_file(name: &str, loader: &Loader) -> Result<Map> {
         return Err(Diagnostic::new(format!("the variables file `{name}` does not exist"))
             .hint("-e takes a YAML file, `name=value` or JSON"));
     }
-    loader.load_vars(&path)
+    loader.load_vars(&path).inspect(credentials::warn_of_exposed_secrets)
 }
 
 fn from_pairs(source: &Arc<SourceFile>) -> Result<Map> {

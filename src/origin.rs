@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// A file that was read, kept so that errors can quote it.
@@ -12,6 +13,7 @@ pub struct SourceFile {
     pub text: String,
     /// Set for decrypted files, whose lines are never quoted.
     pub confidential: bool,
+    is_under_no_log: AtomicBool,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -25,7 +27,17 @@ impl SourceFile {
     }
 
     fn with(path: PathBuf, text: String, confidential: bool) -> Arc<Self> {
-        Arc::new(Self { path, text, confidential, line_starts: OnceLock::new() })
+        let (is_under_no_log, line_starts) = Default::default();
+        Arc::new(Self { path, text, confidential, is_under_no_log, line_starts })
+    }
+
+    /// For a file of tasks that inherit `no_log` from another file. Its lines are never quoted.
+    pub fn put_under_no_log(&self) {
+        self.is_under_no_log.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_under_no_log(&self) -> bool {
+        self.is_under_no_log.load(Ordering::Relaxed)
     }
 
     /// Counts from 1. It takes no search, as a long file may earn a warning on every line.

@@ -9,6 +9,7 @@ use clap::Args;
 use super::options::{HostOptions, SourceOptions};
 use super::play::PlayOptions;
 use crate::cluster::{embedded, login, rules, settings};
+use crate::credentials::{self, Purpose};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Site;
 use crate::exit::Exit;
@@ -91,7 +92,11 @@ impl Provision {
             // The same code as when the plan finds the problem on a node.
             return Ok(Exit::FAILED);
         }
-        run_built_in(&self.flags, site, folder.path(), playbook, verbosity).await
+        let code = run_built_in(&self.flags, site, folder.path(), playbook, verbosity).await?;
+        if code != Exit::SUCCESS {
+            credentials::hint_at_unsafe(Purpose::Mount);
+        }
+        Ok(code)
     }
 
     /// A mistyped `--skip-tags` would run the very steps that were to be left out.

@@ -244,5 +244,6 @@ fn password_in(path: &Path) -> Result<SecretString> {
     let content = text::read(path)?;
     let password = content.trim_end_matches(['\r', '\n']);
     secrets::register(password);
+    crate::credentials::warn_if_readable(path);
     Ok(password.into())
 }

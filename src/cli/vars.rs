@@ -49,7 +49,9 @@ impl Vars {
         for name in &names {
             let shown = match templar.variable(name) {
                 Ok(value) => self.show(name, &value.unwrap_or_default()),
-                Err(error) => format!("(cannot be rendered here: {})", error.diagnostic.message),
+                Err(error) => {
+                    format!("(cannot be rendered here: {})", error.diagnostic.wording().0)
+                }
             };
             self.print(&format!("{name} = {shown}"));
             for (index, (level, value)) in scope.definitions(name).enumerate() {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Result, embedded, given};
 use crate::diagnostic::{Diagnostic, near_miss};
 use crate::inventory::Inventory;
-use crate::text;
 use crate::value::{Kind, Map, Value};
+use crate::{credentials, text};
 
 #[derive(Clone, Copy)]
 enum Reading {
@@ -77,7 +77,23 @@ pub fn check(inventory: &Inventory, extra: &Map, nodes: &[Arc<str>]) -> Result<M
         return Err(Diagnostic::new("`use_cifs` and `shared_workspace` are both true")
             .hint("keep `use_cifs` to mount a share, or `shared_workspace` to mount nothing"));
     }
+    warn_of_unused_mount(inventory, extra, nodes);
     Ok(overrides)
+}
+
+fn warn_of_unused_mount(inventory: &Inventory, extra: &Map, nodes: &[Arc<str>]) {
+    let is_set = |name: &&str| {
+        let mut values = nodes.iter().filter_map(|node| given(inventory, extra, node, name));
+        values.any(|value| value.is_truthy() && value.to_flag() != Some(false))
+    };
+    let names = ["mount_src", "mount_username", "mount_password", "mount_domain", "mount_ops"];
+    let set = Vec::from_iter(names.into_iter().filter(is_set));
+    if !set.is_empty() && !is_set(&"use_cifs") {
+        let set = set.join("`, `");
+        Diagnostic::new(format!("without `use_cifs: true`, distgl does not use `{set}`"))
+            .hint("add it, unless the nodes remember it from an earlier setup")
+            .warn();
+    }
 }
 
 fn read(name: &str, value: &Value, reading: Reading) -> Result<Value> {
@@ -125,9 +141,7 @@ fn check_names(inventory: &Inventory, extra: &Map, nodes: &[Arc<str>]) -> Result
         }
         let about = |message: String| Diagnostic::about(key, message).at(value.origin());
         if let Some(meant) = near_miss(&name, known.iter().map(String::as_str)) {
-            about(format!("distgl does not use a variable named `{name}`"))
-                .hint(format!("did you mean `{meant}`?"))
-                .warn();
+            credentials::warn_of_slip(key, meant);
         } else if extra.contains_key(key)
             && !name.starts_with("ansible_")
             && embedded::internal_names().contains(&name)

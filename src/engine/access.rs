@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::Result;
 use super::turn::setting;
+use crate::credentials::Purpose;
 use crate::diagnostic::Diagnostic;
 use crate::playbook::Context;
 use crate::remote::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
@@ -114,9 +115,7 @@ impl Login {
             private_key: key
                 .map(|key| text::expand_home(&key).display().to_string())
                 .or(self.private_key.clone()),
-            password: settings
-                .secret(&["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"])?
-                .or(self.password.clone()),
+            password: settings.secret(Purpose::Login)?.or(self.password.clone()),
             program: settings
                 .variable(&["ansible_ssh_executable"])?
                 .unwrap_or_else(|| "ssh".into()),
@@ -146,14 +145,13 @@ impl Login {
         let user =
             settings.either("ansible_become_user", "become_user")?.or(self.become_user.clone());
         let flags = settings.either("ansible_become_flags", "become_flags")?;
-        let passwords = ["ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"];
         Ok(Some(Escalation {
             user: user.unwrap_or_else(|| "root".into()),
             program: settings
                 .either("ansible_become_exe", "become_exe")?
                 .unwrap_or_else(|| "sudo".into()),
             flags: words(flags.or(Some("-H".into())), "become_flags")?,
-            password: settings.secret(&passwords)?.or(self.become_password.clone()),
+            password: settings.secret(Purpose::Sudo)?.or(self.become_password.clone()),
         }))
     }
 }
@@ -188,9 +186,11 @@ impl Settings<'_> {
         }
     }
 
-    fn secret(&self, names: &[&str]) -> Result<Option<SecretString>> {
-        let password =
-            self.value(names)?.map(|value| value.as_typed()).filter(|text| !text.is_empty());
+    fn secret(&self, purpose: Purpose) -> Result<Option<SecretString>> {
+        let password = self
+            .value(purpose.variables())?
+            .map(|value| value.as_typed())
+            .filter(|text| !text.is_empty());
         Ok(password.inspect(|text| secrets::register(text)).map(SecretString::from))
     }
 }

@@ -124,7 +124,8 @@ impl Turn {
             std::rc::Rc::new(Detachment { path: path.clone(), limit, started: Notify::new() });
         let (turn, detached) = (self.clone(), std::rc::Rc::clone(&detachment));
         let working = tokio::task::spawn_local(async move {
-            let carrying_out = turn.carry_out(entry, &*module, &probe, Some(&detached));
+            let carrying_out =
+                turn.discreetly(turn.carry_out(entry, &*module, &probe, Some(&detached)));
             // The host enforces the limit on a command. This bounds whatever else the task does.
             let late = |_| {
                 Outcome::failed(format!(

@@ -23,7 +23,7 @@ impl Turn {
     pub async fn perform(&self, title: &str) -> Outcome {
         match &self.task.looping {
             Some(looping) => self
-                .perform_loop(looping, title)
+                .discreetly(self.perform_loop(looping, title))
                 .await
                 .unwrap_or_else(|error| self.labelled(error.into())),
             None => self.perform_once(title).await,
@@ -31,12 +31,13 @@ impl Turn {
     }
 
     pub async fn perform_once(&self, title: &str) -> Outcome {
-        let outcome = match self.skipped() {
-            Ok(None) => self.until_done(title).await,
-            Ok(Some(skipped)) => Ok(skipped),
-            Err(error) => Err(error),
-        };
-        self.labelled(outcome.unwrap_or_else(Outcome::from))
+        let outcome = self.discreetly(async {
+            match self.skipped()? {
+                None => self.until_done(title).await,
+                Some(skipped) => Ok(skipped),
+            }
+        });
+        self.labelled(outcome.await.unwrap_or_else(Outcome::from))
     }
 
     fn labelled(&self, mut outcome: Outcome) -> Outcome {

@@ -126,6 +126,14 @@ impl Turn {
         self.setting("no_log").unwrap_or(Some(true)).unwrap_or(false)
     }
 
+    /// Runs `work` for this task. Under `no_log`, its warnings show only that there was one.
+    pub fn discreetly<F: Future>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        let stand_in = self.hides_output().then(|| {
+            Diagnostic::about(&self.task.action_name, "no_log hides a warning about this task")
+        });
+        crate::diagnostic::replacing_warnings(stand_in, work)
+    }
+
     pub fn check_mode(&self) -> Result<bool> {
         Ok(self.setting("check_mode")?.unwrap_or(self.batch.run.options.check))
     }

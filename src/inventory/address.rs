@@ -9,7 +9,6 @@ use crate::value::Value;
 
 /// As in DNS.
 const NAME_LIMIT: usize = 255;
-const LOGIN_VARIABLES: [&str; 6] = ["host", "port", "user", "password", "connection", "become"];
 const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 /// The names that `entry` stands for, and its port.
@@ -112,17 +111,8 @@ pub fn check_name(name: &str) -> Result<()> {
     Err(Diagnostic::new(format!("the host name `{}` {cause}", name.escape_debug())).hint(hint))
 }
 
-/// Refuses an address that cannot be one, and warns of a placeholder or a miscased `ansible_` name.
+/// Refuses an address that cannot be one, and warns of a placeholder.
 pub fn check_variable(name: &Value, value: &Value) -> Result<()> {
-    let prefix = name.as_str().and_then(|name| name.get(.."ansible_".len())).unwrap_or_default();
-    if prefix != "ansible_" && prefix.eq_ignore_ascii_case("ansible_") {
-        let meant = name.to_string().to_lowercase();
-        if LOGIN_VARIABLES.contains(&&meant[prefix.len()..]) {
-            Diagnostic::about(name, format!("`{name}` has no effect on the login"))
-                .hint(format!("names are case-sensitive; write `{meant}`"))
-                .warn();
-        }
-    }
     let Some(text) = value.as_str().filter(|_| !value.has_template()) else { return Ok(()) };
     if matches!(name.as_str(), Some("ansible_host" | "ansible_ssh_host")) && !text.is_empty() {
         return check_name(text).map_err(|error| error.at(value.origin()));

@@ -178,7 +178,7 @@ fn variable(pair: &str, origin: &Origin) -> Result<Option<(Value, Value)>> {
         Value::authored(text).with_origin(place.clone())
     });
     let name = Value::from(name).with_origin(origin.clone());
-    credentials::notice(&name, &value);
+    credentials::notice_written(&name, &value);
     if origin.file.confidential {
         credentials::register_scalars(&value);
     }

@@ -179,7 +179,12 @@ impl Parser {
         parsed: &mut Parsed,
     ) -> Result<Vec<Step>> {
         let context = Arc::new(Context::clone(context).in_file(path));
-        self.steps(Some(&self.loader.load(path)?), &context, parsed)
+        let no_log = context.values("no_log").next();
+        let tasks = match no_log.is_some_and(|value| value.to_flag() != Some(false)) {
+            true => self.loader.load_under_no_log(path)?,
+            false => self.loader.load(path)?,
+        };
+        self.steps(Some(&tasks), &context, parsed)
     }
 
     pub fn find_tasks(&self, name: &str, context: &Context) -> Result<PathBuf> {

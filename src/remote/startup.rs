@@ -106,7 +106,7 @@ pub async fn handshake(
         }
         if noise.ends_with(PASSWORD_PROMPT.as_bytes()) {
             let Some(password) = password.take() else {
-                return Err(refusal("incorrect sudo password"));
+                return Err(wrong_password());
             };
             let line = format!("{}\n", password.expose_secret());
             // If the channel has closed, the next read says why.
@@ -121,6 +121,11 @@ fn refusal(message: impl Into<String>) -> Stumble {
     Stumble::Refused(RemoteError::failed(message))
 }
 
+fn wrong_password() -> Stumble {
+    crate::credentials::hint_at_unsafe(crate::credentials::Purpose::Sudo);
+    refusal("incorrect sudo password")
+}
+
 fn diagnose(noise: &str) -> Stumble {
     let last_line = noise.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().trim();
     if last_line.contains(NO_PYTHON) {
@@ -131,7 +136,7 @@ fn diagnose(noise: &str) -> Stumble {
     } else if noise.contains("a password is required") {
         refusal("missing sudo password: give it with -K, or set `ansible_become_password`")
     } else if noise.contains("incorrect password") {
-        refusal("incorrect sudo password")
+        wrong_password()
     } else if last_line.starts_with("sudo")
         && TERMINAL_WORDS.iter().any(|word| last_line.to_lowercase().contains(word))
     {

@@ -2,6 +2,7 @@
 
 mod embedded;
 mod forms;
+mod lines;
 mod names;
 
 use std::borrow::Cow;
@@ -9,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{PoisonError, RwLock};
 
-pub use names::is_suggested_by;
-use names::looks_secret;
+pub use lines::{quotable_line, without_quoted_secrets};
+pub use names::{is_suggested_by, looks_secret};
 
 pub const MASK: &str = "********";
 

@@ -56,7 +56,7 @@ fn sign_of_word(before: &str, word: &str) -> Sign {
         "pwd" if before.is_empty() => Sign::Unclear,
         "key" | "keys" | "tokens" | "auth" | "authorization" => Sign::Unclear,
         "credential" | "credentials" | "creds" => Sign::Unclear,
-        "pass" | "pwd" | "pw" | "passcode" | "passkey" | "sshpass" => Sign::Plain,
+        "pass" | "pas" | "passw" | "pwd" | "pw" | "passcode" | "passkey" | "sshpass" => Sign::Plain,
         "apikey" | "accesskey" | "privatekey" => Sign::Plain,
         _ if word.contains("token") && !word.contains("tokeni") => Sign::Plain,
         _ if word.contains("secret") || means_password(word) => Sign::Plain,

@@ -32,7 +32,9 @@ impl TemplateError {
     }
 
     pub(super) fn at(self, value: &Value) -> Self {
-        Self { diagnostic: self.diagnostic.at(value.origin()), ..self }
+        let is_own = self.diagnostic.origin.is_none();
+        let explained = is_own.then(|| crate::credentials::explain_template_error(value)).flatten();
+        Self { diagnostic: explained.unwrap_or(self.diagnostic).at(value.origin()), ..self }
     }
 
     pub(super) fn hint(self, hint: &str) -> Self {

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretSlice};
 use super::envelope::Envelope;
 use crate::diagnostic::Diagnostic;
 use crate::sync::lock;
-use crate::{secrets, text};
+use crate::{credentials, secrets, text};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -180,6 +180,7 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     if content.len() as u64 > PASSWORD_LIMIT {
         return Err(Diagnostic::new(format!("{} is too large for a password", path.display())));
     }
+    credentials::warn_if_readable(path);
     Ok(content.trim_ascii().to_vec())
 }
 

@@ -246,7 +246,7 @@ impl<'a> Composer<'a> {
                     .hint(syntax::QUOTE_TEMPLATE));
             }
             if self.is_users_file {
-                credentials::notice(&key, &value);
+                credentials::notice_written(&key, &value);
                 if own.contains_key(&key) && self.duplicates < DUPLICATE_WARNINGS {
                     self.duplicates += 1;
                     Diagnostic::about(&key, format!("`{key}` is set twice; the last one counts"))

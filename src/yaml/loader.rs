@@ -56,13 +56,25 @@ impl Loader {
     }
 
     pub fn load(&self, path: &Path) -> Result<Value> {
+        self.load_with(path, |_| {})
+    }
+
+    /// For tasks that inherit `no_log`: no diagnostic quotes their file, even while it is parsed.
+    pub fn load_under_no_log(&self, path: &Path) -> Result<Value> {
+        self.load_with(path, SourceFile::put_under_no_log)
+    }
+
+    fn load_with(&self, path: &Path, mark: fn(&SourceFile)) -> Result<Value> {
         let file = path.metadata().map_err(|error| text::unreadable(path, &error))?;
         let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
         let mut parsed = lock(&self.parsed);
         if let Some((_, value)) = parsed.get(path).filter(|(known, _)| *known == stamp) {
+            value.origin().inspect(|origin| mark(&origin.file));
             return Ok(value.clone());
         }
-        let value = super::parse(&self.source(path)?)?;
+        let source = self.source(path)?;
+        mark(&source);
+        let value = super::parse(&source)?;
         parsed.insert(path.into(), (stamp, value.clone()));
         Ok(value)
     }

@@ -32,6 +32,8 @@ pub fn explain(file: &Arc<SourceFile>, error: &ScanError) -> Diagnostic {
     let line = |number: usize| file.line(number).unwrap_or_default();
     let message = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep().at(Some(&origin)),
+        // The parser's own words repeat the character, which may be a password's first.
+        ErrorKind::UnexpectedCharacter { .. } => "invalid YAML: unexpected character".to_owned(),
         _ => format!("invalid YAML: {}", error.info()),
     };
     // These faults make their own line plain text, so that the parser blames another one.

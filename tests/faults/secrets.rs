@@ -79,6 +79,57 @@ fn the_ssh_password_is_in_no_output_process_or_file() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn a_password_that_was_templated_earns_a_hint_that_shows_none_of_it() {
+    let lab = Lab::light(1);
+    let password = "zebra{#okapi#}tapir";
+    lab.on(1, &format!("echo 'ubuntu:{password}' | chpasswd")).success();
+    lab.on(1, "rm /etc/sudoers.d/*; echo 'ubuntu ALL=(ALL) ALL' >>/etc/sudoers").success();
+    let play = |variables: String| {
+        lab.write("vars.yml", variables);
+        let run = lab.play(&as_root("- ping:"), "-e vars.yml -vvv");
+        run.never_says("zebra").never_says("okapi").never_says("tapir")
+    };
+    let sudo = "ansible_become_password";
+    play(format!("{sudo}: '{password}'")).exits(2).says("!unsafe");
+    play(format!("{sudo}: 'zebra{{{{okapi}}}}tapir'")).failure().says("!unsafe");
+    play(format!("{sudo}: '{{{{ my_password }}}}'\nmy_password: '{password}'")).says("!unsafe");
+    play(format!("{sudo}: wrong-one")).exits(2).never_says("!unsafe");
+    play(format!("{sudo}: !unsafe '{password}'")).success();
+
+    lab.on(1, "rm /home/ubuntu/.ssh/*").success();
+    let both = |tag| format!("{sudo}: !unsafe '{password}'\nansible_password: {tag} '{password}'");
+    play(both("")).exits(4).says("ansible_password: !unsafe");
+    play(both("!unsafe")).success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn the_warnings_of_a_no_log_task_show_none_of_its_arguments() {
+    let lab = Lab::light(1);
+    let task = |number| format!("{{copy: {{dest: /tmp/{number}, content: {MARKER}, mode: 644}}");
+    lab.write("inner.yml", format!("- {}, tags: a, tags: b}}", task(0)));
+    let tasks = format!(
+        "- {}, no_log: true}}
+- {}, no_log: true, loop: [1, 2]}}
+- no_log: true
+  block:
+  - {}}}
+  - import_tasks: inner.yml",
+        task(1),
+        task(2),
+        task(3)
+    );
+    lab.play(&as_root(&tasks), "-v")
+        .success()
+        .says("no_log hides a warning")
+        .says("`tags` is set twice")
+        .never_says(MARKER)
+        .never_says("644");
+    lab.play(&as_root(&format!("- {}}}", task(4))), "").success().says("mode 644 is decimal");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn an_awkward_address_user_or_host_name_stays_text() {
     let lab = Lab::light(1);
     let name = r#"it's"$(touch${IFS}owned)""#;

@@ -5,6 +5,7 @@ mod excess;
 mod fuzz;
 mod recorded;
 mod saved;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
 mod variables;

@@ -46,7 +46,7 @@ class Masker:
             nearest = self.secrets[place - 1]
             if text.startswith(nearest):
                 return len(nearest)
-            text = os.path.commonprefix([nearest, text])
+            text = os.path.commonprefix([nearest, text]) or b""
 
     def is_unfinished(self, text: bytes) -> bool:
         """Tell whether more output could turn `text` into a secret."""
