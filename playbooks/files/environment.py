@@ -1,4 +1,4 @@
-"""Builds venvs beside the one in use, proves them, and switches by replacing one link.
+"""Keeps a store of venvs, proves them, and switches between them by replacing one link.
 
 `virtualenv_path` is that link. It points into the store, `.NAME.distgl` beside it, and nothing
 outside the store is ever deleted. A venv is complete once it holds `distgl.json`.
@@ -10,27 +10,12 @@ import fcntl
 import hashlib
 import os
 import shutil
-import tempfile
-import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, TypedDict
 
-import installer
-import wheels
-from node import (
-    VENV_RECORD,
-    Failure,
-    Json,
-    progress,
-    read_text,
-    run,
-    venv_record,
-    warn,
-    write_atomically,
-    write_record,
-)
+import packages
+from node import VENV_RECORD, Failure, Json, progress, read_text, run, venv_record, warn, write_atomically
 
 PROVED = "distgl.proved"
 
@@ -51,8 +36,8 @@ def inspect(target: Target, check: bool) -> Json:
     store, inbox = target["store"], target["inbox"]
     if not os.path.isdir(store):
         return {"ready": "", "current": False}
-    current = _in_use(target["path"])
-    ready = _find_ready(target, current, check)
+    current = in_use(target["path"])
+    ready = find_ready(target, current, check)
     if not ready and not check:
         shutil.rmtree(Path(store, inbox), ignore_errors=True)
         Path(store, inbox).mkdir()
@@ -62,37 +47,6 @@ def inspect(target: Target, check: bool) -> Json:
         "current": bool(ready) and ready == current,
         "untidy": bool(_leftovers(store, current)),
     }
-
-
-def build(target: Target, sources: wheels.Sources) -> Json:
-    path, store, inbox = target["path"], target["store"], target["inbox"]
-    python, lock = target["python"], target["lock"]
-    with _exclusive(store):
-        current = _in_use(path)
-        # Where home folders are shared, another node may just have built it.
-        ready = _find_ready(target, current, check=False)
-        if ready:
-            return {"ready": ready}
-        for old in Path(store).glob("env-*"):
-            if str(old) != current:
-                _remove(old)
-        venv = Path(tempfile.mkdtemp(prefix="env-", dir=store))
-        try:
-            venv.chmod(0o755)
-            files = _gather(Path(store), Path(store, inbox), python, lock, sources)
-            uv = wheels.uv_wheels(Path(store, inbox)) + wheels.uv_wheels(Path(store, "scratch/uv"))
-            installer.install(venv, python, os.path.basename(path), files, uv, Path(store, inbox, "scratch"))
-            shutil.rmtree(Path(store, inbox), ignore_errors=True)  # Before the sync, which would write it out.
-            with ThreadPoolExecutor(1) as beside:
-                beside.submit(os.sync)
-                _prove(venv, lock, target["proof"], check=False)
-            os.sync()
-            write_record(venv / VENV_RECORD, {"python": python, "lock": lock})
-        except (Failure, OSError) as error:
-            _remove(venv)
-            kept = "; the old one stays in use on every node" if current else ""
-            raise Failure(f"the new environment failed{kept}\n{error}") from None
-    return {"changed": True, "ready": str(venv)}
 
 
 def switch(path: str, venv: str) -> Json:
@@ -106,17 +60,17 @@ def switch(path: str, venv: str) -> Json:
 
 def tidy(path: str, store: str, lock: Json) -> Json:
     """Remove all but the venv in use, and the wheels that the master keeps for new workers."""
-    with _exclusive(store):
+    with exclusive(store):
         for wheel in Path(store).glob("wheels/*"):
             if wheel.name not in lock["wheels"]:
                 wheel.unlink()
         # Last, since it is these that tell the next run to finish a killed one's tidying.
         for leftover in _leftovers(store, os.readlink(path)):
-            _remove(leftover)
+            remove(leftover)
     return {"changed": True}
 
 
-def _in_use(path: str) -> str:
+def in_use(path: str) -> str:
     return os.readlink(path) if os.path.islink(path) else ""
 
 
@@ -125,7 +79,7 @@ def _leftovers(store: str, current: str) -> list[Path]:
     return [entry for entry in Path(store).iterdir() if entry.name not in kept]
 
 
-def _remove(entry: Path) -> None:
+def remove(entry: Path) -> None:
     if entry.is_symlink() or not entry.is_dir():
         entry.unlink()
     else:
@@ -134,25 +88,25 @@ def _remove(entry: Path) -> None:
 
 
 @contextmanager
-def _exclusive(store: str) -> Iterator[None]:
+def exclusive(store: str) -> Iterator[None]:
     with Path(store, "lock").open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
-def _find_ready(target: Target, current: str, check: bool) -> str:
+def find_ready(target: Target, current: str, check: bool) -> str:
     python, lock = target["python"], target["lock"]
     for venv in sorted(Path(target["store"]).glob("env-*"), key=lambda venv: str(venv) != current):
         record = venv_record(venv)
         if (record.get("python"), record.get("lock")) != (python, lock):
             continue
         try:
-            installed = {wheels.release(info.stem) for info in venv.glob("lib/*/site-packages/*.dist-info")}
-            altered = {wheels.release(name) for name in lock["wheels"]} - installed
+            installed = {packages.release(info.stem) for info in venv.glob("lib/*/site-packages/*.dist-info")}
+            altered = {packages.release(name) for name in lock["wheels"]} - installed
             altered = {(name, version) for name, version in altered if name != "pip"}
             if altered:
                 raise Failure(f"it lost {', '.join('=='.join(r) for r in sorted(altered))}")
-            _prove(venv, lock, target["proof"], check)
+            prove(venv, lock, target["proof"], check)
         except (Failure, OSError) as error:
             warn(f"the environment needs rebuilding: {str(error).splitlines()[-1]}")
             continue
@@ -160,7 +114,7 @@ def _find_ready(target: Target, current: str, check: bool) -> str:
     return ""
 
 
-def _prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
+def prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
     """Take a training step, unless one was taken with these very files since the node booted."""
     fingerprint = _fingerprint(venv)
     if read_text(venv / PROVED) == fingerprint:
@@ -182,22 +136,3 @@ def _fingerprint(venv: Path) -> str:
         status = os.stat(file)
         digest.update(os.fsencode(f"{file} {status.st_size} {status.st_ctime_ns}"))
     return digest.hexdigest()
-
-
-def _gather(store: Path, inbox: Path, python: str, lock: Json, sources: wheels.Sources) -> list[Path]:
-    """The lock's wheels. Those that the master did not send are downloaded, at its versions."""
-
-    def find(name: str) -> Path | None:
-        places = (inbox / name, store / "wheels" / name)
-        return next((place for place in places if zipfile.is_zipfile(place)), None)
-
-    found = {name: find(name) for name in lock["wheels"]}
-    missing = ["==".join(name.split("-")[:2]) for name, place in found.items() if not place]
-    files = [place for place in found.values() if place]
-    if missing:
-        scratch, fetched = inbox / "scratch", inbox / "fetched"
-        options = wheels.source_options(sources, lock["wanted"]["framework"])
-        tool = wheels.make_tool(python, scratch, options)
-        wheels.pip(tool, "wheel", "--no-deps", "-w", fetched, *options, *missing, scratch=scratch)
-        files += fetched.iterdir()
-    return files

@@ -7,13 +7,14 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import packages
 import wheels
 from node import Failure, progress, run, warn
 
 
 def install(venv: Path, python: str, prompt: str, files: list[Path], uv: list[Path], scratch: Path) -> None:
     """`uv` holds the wheel of uv, if the sources had one."""
-    by_project = {wheels.release(file.name)[0]: file for file in files}
+    by_project = {packages.release(file.name)[0]: file for file in files}
     needs_no_seed = {"pip", "setuptools"} <= by_project.keys()
     options = ["--clear", f"--prompt={prompt}", *["--without-pip"] * needs_no_seed]
     wheels.make_venv(python, *options, venv, scratch=scratch)

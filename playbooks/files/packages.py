@@ -19,6 +19,12 @@ class PackageSettings(TypedDict):
     extra_pip_packages: list[str] | str
 
 
+class Sources(TypedDict):
+    pip_index_url: str
+    pytorch_index_url: str
+    dgl_find_links_url: str
+
+
 FRAMEWORKS = ("dgl", "pbg", "torch")
 
 # PyTorch release: the oldest and newest Python 3 that it has wheels for.
@@ -36,6 +42,12 @@ NEWEST_PYTHON = 14
 def parse(version: str) -> Version:
     numbers = [int(part) for part in re.findall(r"\d+", version.partition("+")[0])[:3]]
     return (*numbers, *[0] * (3 - len(numbers)))
+
+
+def release(file_name: str) -> tuple[str, str]:
+    """The project and public version in the name of a wheel or a dist-info folder."""
+    name, _, rest = file_name.partition("-")
+    return re.sub(r"[_.]+", "-", name).lower(), re.split("[-+]", rest)[0]
 
 
 def _extras(settings: Mapping[str, Any]) -> list[str]:
@@ -110,10 +122,10 @@ def _malformed(settings: Mapping[str, Any]) -> list[str]:
     found = []
     if settings.get("framework", "dgl") not in FRAMEWORKS:
         found.append(f"framework is {settings['framework']!r}; use one of {', '.join(FRAMEWORKS)}")
-    release = r"\d+(\.\d+)+(\.?[a-z]+\d*)*(\+[\w.]+)?"
+    version = r"\d+(\.\d+)+(\.?[a-z]+\d*)*(\+[\w.]+)?"
     for name, pattern, example in (
-        ("dgl_version", release, "0.9.0"),
-        ("pytorch_version", release, "1.12.1"),
+        ("dgl_version", version, "0.9.0"),
+        ("pytorch_version", version, "1.12.1"),
         ("python_version", r"3\.\d+", "3.9"),
     ):
         if name in settings and not re.fullmatch(pattern, str(settings[name])):

@@ -10,25 +10,12 @@ import socket
 from pathlib import Path
 
 import distgl_addresses
+import memory
 from distgl_mounts import mounts_at
-from node import STATE, Failure, Json, has_systemd, read_record, read_text, run, venv_record
+from node import Failure, Json, has_systemd, read_text, run, venv_record
 
 # Files that distgl writes again by itself, so that a mount may hide them.
 OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
-
-
-def recall() -> Json:
-    """What earlier runs chose, and the nodes that they saw."""
-    settings: Json = {}
-    for name in ("workspace.json", "python.json"):
-        settings.update(_state(name).get("settings", {}))
-    nodes = read_record(STATE / "nodes.json", "nodes", recovery="delete it and run setup again, without -l")
-    return {"settings": settings, "nodes": nodes.get("nodes", {})}
-
-
-def _state(name: str) -> Json:
-    recovery = "delete it and run setup again; if no other node has the file, repeat the -e settings that you chose"
-    return read_record(STATE / name, "settings", recovery=recovery)
 
 
 def survey(
@@ -130,7 +117,7 @@ def _workspace(setting: str) -> Json:
         "usable": bool(mounts) or (is_folder and os.access(real, os.W_OK)),
         "needs_root": _needs_root(real),
         "files": sorted(name for name in names if not OWN_FILES.fullmatch(name))[:3],
-        "previous": _state("workspace.json").get("mounted", ""),
+        "previous": memory.state("workspace.json").get("mounted", ""),
         "was_exported": os.path.exists("/etc/exports.d/distgl.exports"),
     }
 

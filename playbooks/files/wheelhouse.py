@@ -28,7 +28,7 @@ runpy.run_module("pip", run_name="__main__")
 
 
 def fill(
-    folder: str, architecture: str, settings: packages.PackageSettings, sources: wheels.Sources, launcher_url: str
+    folder: str, architecture: str, settings: packages.PackageSettings, sources: packages.Sources, launcher_url: str
 ) -> Json:
     problems = packages.problems(settings)
     if problems:

@@ -11,25 +11,14 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Sequence, TypedDict
+from typing import Sequence
 
 import web
 from node import Failure, Json, last_lines, progress, run, warn
+from packages import Sources, release
 
 # ssh's usual first choice takes several times the processor time of the first of these.
 CIPHERS = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,aes256-ctr"
-
-
-class Sources(TypedDict):
-    pip_index_url: str
-    pytorch_index_url: str
-    dgl_find_links_url: str
-
-
-def release(file_name: str) -> tuple[str, str]:
-    """The project and public version in the name of a wheel or a dist-info folder."""
-    name, _, rest = file_name.partition("-")
-    return re.sub(r"[_.]+", "-", name).lower(), re.split("[-+]", rest)[0]
 
 
 def pip(launcher: Sequence[str | Path], *arguments: str | Path, scratch: Path) -> list[str]:

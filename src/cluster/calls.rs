@@ -32,7 +32,7 @@ pub fn program(folder: &Path, call: &str, request: Map) -> Result<String> {
 /// Runs `program`, and reads the JSON that it prints.
 pub fn answer<T: DeserializeOwned>(python: &str, program: &str) -> Result<T> {
     let mut child = Command::new(python)
-        .args(["-I", "-"])
+        .args(["-IS", "-"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

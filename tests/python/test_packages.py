@@ -5,7 +5,6 @@ import unittest
 from node_scripts import load
 
 packages = load("packages")
-wheels = load("wheels")
 
 DEFAULTS = {
     "framework": "dgl",
@@ -103,5 +102,5 @@ class VersionsTest(unittest.TestCase):
             self.assertIn(words, said)
 
     def test_a_wheel_and_its_installed_folder_name_one_release(self):
-        self.assertEqual(wheels.release("Typing_Extensions-4.1+cpu-py3-none-any.whl"), ("typing-extensions", "4.1"))
-        self.assertEqual(wheels.release("typing.extensions-4.1"), ("typing-extensions", "4.1"))
+        self.assertEqual(packages.release("Typing_Extensions-4.1+cpu-py3-none-any.whl"), ("typing-extensions", "4.1"))
+        self.assertEqual(packages.release("typing.extensions-4.1"), ("typing-extensions", "4.1"))

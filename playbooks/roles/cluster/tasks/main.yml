@@ -5,7 +5,7 @@
     argv: "{{ node_python }}"
     stdin: "{{ node_program }}"
   vars:
-    call: survey.recall
+    call: memory.recall
   register: recalled_here
   changed_when: recalled_here.rc == 0 and (recalled_here.stdout | from_json).changed
   check_mode: false
@@ -15,7 +15,7 @@
     argv: "{{ node_python }}"
     stdin: "{{ node_program }}"
   vars:
-    call: survey.recall
+    call: memory.recall
   delegate_to: "{{ master_name }}"
   run_once: true
   when: master_name not in ansible_play_hosts_all

@@ -24,7 +24,7 @@
     argv: "{{ node_python }}"
     stdin: "{{ node_program }}"
   vars:
-    call: environment.build
+    call: builder.build
     request:
       target: "{{ venv_request }}"
       sources: "{{ package_sources }}"

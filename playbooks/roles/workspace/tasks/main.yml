@@ -96,7 +96,7 @@
     argv: "{{ node_python }}"
     stdin: "{{ node_program }}"
   vars:
-    call: workspace.leave_note
+    call: notes.leave
     request:
       workspace: "{{ (survey if item == inventory_hostname else master_survey).workspace.path }}"
       writer: "{{ cluster.order.index(item) }}"
@@ -113,7 +113,7 @@
   vars:
     ring: "{{ ([master_name] + cluster.selected) | unique | list }}"
     neighbour: "{{ ring[ring.index(item) - 1] }}"
-    call: workspace.take_note
+    call: notes.take
     request:
       workspace: "{{ (survey if item == inventory_hostname else master_survey).workspace.path }}"
       writer: "{{ cluster.order.index(neighbour) }}"

@@ -13,7 +13,7 @@
 #   changed_when: NAME.rc == 0 and (NAME.stdout | from_json).changed
 node_python:
   - "{{ ansible_python_interpreter if ansible_python_interpreter is match('/\\S+$') else '/usr/bin/python3' }}"
-  - -I
+  - -IS
   - "-"
 node_program: "{{ lookup('template', 'call.py.j2') }}"
 
