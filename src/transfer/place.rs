@@ -12,6 +12,12 @@ use crate::diagnostic::Diagnostic;
 use crate::jobs::members::{Contact, Member};
 use crate::jobs::{Refusal, Result, scripts};
 use crate::remote::{Pool, RemoteError, quote};
+use crate::request;
+
+request! {
+    /// `delete` asks whether the path holds a home folder.
+    Inspect<'a> = PLACE.inspect(path: &'a Path, delete: bool) -> Inspection;
+}
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +60,8 @@ enum Declared {
     Setup(String),
     File(String),
     Automount,
+    /// `setup` found the workspace shared, and now it is an empty folder on the system's disk.
+    Shared(String),
 }
 
 /// Finds `typed` on each node that takes part; one node serves for the shared workspace. A mount
@@ -86,8 +94,8 @@ impl Place {
             Err(_) => normalize(&Path::new(base).join(typed)),
         };
         let look = async |path: &Path| {
-            let arguments = json!({"path": path, "delete": settings.delete});
-            contact.ask::<Inspection>(&PLACE, "inspect", arguments).await
+            let request = Inspect { path, delete: settings.delete };
+            contact.patiently(contact.executor.ask(request)).await
         };
         if settings.every_node {
             let (path, base) = (resolve(home), Base::Home(home.into()));
@@ -142,6 +150,12 @@ impl AbsentMount {
             Declared::File(file) => (
                 format!("{file} names it as a mount point"),
                 format!("mount it on {node} (`sudo mount {point}`), or remove it from {file}"),
+            ),
+            Declared::Shared(record) => (
+                format!("{record} records shared storage there"),
+                format!(
+                    "mount it on {node}; if it does belong on {node}'s own disk, put a file in it"
+                ),
             ),
             Declared::Automount => (
                 "it is an automount".to_owned(),

@@ -3,7 +3,7 @@
 import os
 
 from distgl_core import Call, RefusedError, raw, text
-from distgl_folders import read_record, record_path
+from distgl_folders import absolute, read_record, record_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -81,7 +81,22 @@ def absent_mount(path: bytes, real: bytes, record: "Dict[str, Any]") -> "Optiona
         is_near = point.startswith(b"/") and os.path.basename(point.rstrip(b"/")) in names
         if is_near and os.path.realpath(point) in unmounted:
             return {"point": text(point), "declared": {"file": text(file)}}
-    return {"point": text(holder), "declared": "automount"} if holder in unmounted else None
+    if holder in unmounted:
+        return {"point": text(holder), "declared": "automount"}
+    bare = bare_shared_workspace(path, record) if holder == b"/" else b""
+    return {"point": text(bare), "declared": {"shared": record_path("workspace")}} if bare else None
+
+
+def bare_shared_workspace(path: bytes, record: "Dict[str, Any]") -> bytes:
+    """Return the workspace if it is on storage that distgl did not mount, and is empty. `setup` leaves files there."""
+    settings = record.get("settings", {})
+    if settings.get("sharing") != "existing" or not settings.get("workspace"):
+        return b""
+    folder = raw(absolute(settings["workspace"]))
+    # Only a workspace on the way is looked at, since it may be on a dead server.
+    if folder not in ancestors(path) or not os.path.isdir(folder) or not os.access(folder, os.R_OK):
+        return b""
+    return b"" if os.listdir(folder) else folder
 
 
 def holds_home(path: bytes) -> bool:
