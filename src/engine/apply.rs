@@ -4,7 +4,6 @@ use std::io::Write as _;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use tokio::io::AsyncReadExt;
 
 use super::background::Detachment;
 use super::turn::Turn;
@@ -13,9 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::effects::Effect;
 use crate::modules::registry::{Entry, Planner};
 use crate::modules::{Change, Content, Probe, Write, command_result};
-use crate::remote::{
-    self, CHUNK, Command, Executor, Invocation, Output, RemoteError, Request, files,
-};
+use crate::remote::{self, Command, Executor, Invocation, Output, RemoteError, Request, files};
 use crate::value::Value;
 
 /// How much of the end of a piece of output is searched for a line to show.
@@ -218,12 +215,7 @@ async fn call(executor: &Executor, request: Invocation, input: Option<&Content>)
 async fn feed(call: &remote::Call<'_>, content: &Content) -> remote::Result<()> {
     match content {
         Content::Bytes(bytes) => call.send(bytes).await,
-        Content::ControllerFile(path) => {
-            let (mut file, mut buffer) = (tokio::fs::File::open(path).await?, vec![0; CHUNK]);
-            while let length @ 1.. = file.read(&mut buffer).await? {
-                call.send(&buffer[..length]).await;
-            }
-        }
+        Content::ControllerFile(path) => call.send_file(path).await?,
         Content::HostFile(path) => {
             return Err(RemoteError::failed(format!(
                 "{path} is on the host, and cannot be sent there"

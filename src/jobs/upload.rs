@@ -4,14 +4,13 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use tokio::io::AsyncReadExt;
 
 use super::Result;
 use super::model::Upload;
 use super::site::Node;
 use crate::diagnostic::Diagnostic;
 use crate::modules::files::checksum;
-use crate::remote::{self, CHUNK, Executor, RemoteError, scripts};
+use crate::remote::{self, Executor, RemoteError, scripts};
 use crate::report;
 
 #[derive(Deserialize)]
@@ -54,18 +53,5 @@ async fn send(executor: &Executor, from: &Path, to: &str) -> remote::Result<()> 
     let options = json!({"attributes": attributes, "unsafe_writes": false});
     let arguments = json!({"path": to, "source": null, "options": options});
     let call = executor.start_with_input(&scripts::WRITE, "write", arguments);
-    let unreadable = |error: std::io::Error| {
-        RemoteError::failed(format!("on the controller, {}: {error}", from.display()))
-    };
-    let feed = async {
-        let mut file = tokio::fs::File::open(from).await.map_err(unreadable)?;
-        let mut buffer = vec![0; CHUNK];
-        loop {
-            match file.read(&mut buffer).await.map_err(unreadable)? {
-                0 => return Ok(()),
-                length => call.send(&buffer[..length]).await,
-            }
-        }
-    };
-    call.finish_feeding::<Json>(feed, |_, _| {}).await.map(drop)
+    call.finish_feeding::<Json>(call.send_file(from), |_, _| {}).await.map(drop)
 }

@@ -10,6 +10,7 @@ pub mod frame;
 mod pool;
 mod request;
 pub mod scripts;
+mod sender;
 mod ssh;
 mod startup;
 mod status;
@@ -25,6 +26,7 @@ pub use pool::{Pool, PoolOptions};
 pub use request::Declaration;
 pub use request::{Invocation, Request};
 pub use scripts::Script;
+pub use sender::{OpenFile, Sender};
 pub use status::{Group, Status, User};
 pub use target::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
 
@@ -41,6 +43,11 @@ pub type Result<T> = std::result::Result<T, RemoteError>;
 impl RemoteError {
     pub fn failed(message: impl Into<String>) -> Self {
         Self::Failed { message: message.into(), errno: None }
+    }
+
+    /// Names the controller's file in an error.
+    pub fn about_local(path: &std::path::Path) -> impl Fn(std::io::Error) -> Self {
+        move |error| Self::failed(format!("on the controller, {}: {error}", path.display()))
     }
 
     /// Whether this is `ENOENT`, such as for a program that is not installed.

@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
 use super::guards::Findings;
 use super::manifest::{Entry, Kind, SECOND, time_of};
-use super::{PARTIAL, RECORDS, SECRETS, Settings, about};
+use super::{PARTIAL, RECORDS, SECRETS, Settings};
 use crate::remote::{RemoteError, Result};
 
 const OWNER: u32 = 0o700;
@@ -64,7 +64,9 @@ impl<'a> Changes<'a> {
         if settings.delete && root.is_dir() {
             let listed = entries.iter().map(|entry| entry.path.as_path());
             let listed = listed.filter(|path| !changes.obstacles.contains(path)).collect();
-            changes.find_extras(Path::new(""), &listed, settings).map_err(about(root))?;
+            changes
+                .find_extras(Path::new(""), &listed, settings)
+                .map_err(RemoteError::about_local(root))?;
         }
         let goes = |path: &Path| changes.extras.iter().any(|extra| extra == path);
         if let Some(path) = changes.obstacles.iter().find(|path| !goes(path)) {
@@ -89,7 +91,7 @@ impl<'a> Changes<'a> {
                 self.closed.insert(folder);
                 None
             }
-            other => other.map_err(about(&place))?,
+            other => other.map_err(RemoteError::about_local(&place))?,
         };
         if self.closed.contains(folder) {
             match entry.kind {
@@ -157,7 +159,7 @@ impl<'a> Changes<'a> {
 
     /// Clears the way for the files, and makes their folders writable.
     pub fn prepare(&self) -> Result<()> {
-        fs::create_dir_all(self.root).map_err(about(self.root))?;
+        fs::create_dir_all(self.root).map_err(RemoteError::about_local(self.root))?;
         let is_new = |entry: &Entry| self.new_folders.contains(entry.path.as_path());
         let writable = |entry: &Entry| permissions(entry).mode() | OWNER;
         let is_locked = |entry: &Entry| entry.mode & OWNER != OWNER && !entry.is_incomplete();
@@ -219,7 +221,7 @@ impl<'a> Changes<'a> {
 
     fn change(&self, path: &Path, work: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
         let place = self.root.join(path);
-        work(&place).map_err(about(&place))
+        work(&place).map_err(RemoteError::about_local(&place))
     }
 }
 

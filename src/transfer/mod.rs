@@ -12,8 +12,6 @@ mod pull;
 mod push;
 mod scan;
 
-use std::path::Path;
-
 pub use excludes::Excludes;
 pub use in_use::FileSet;
 pub use progress::Summary;
@@ -22,7 +20,7 @@ pub use push::push;
 
 use crate::exit::Exit;
 use crate::jobs::{self, Refusal, scripts};
-use crate::remote::{RemoteError, Script};
+use crate::remote::Script;
 use crate::script;
 
 static PLACE: Script = script!("distgl_place", &scripts::FOLDERS);
@@ -72,9 +70,4 @@ impl Failures {
     fn after(self, outcomes: Vec<jobs::Result<Summary>>) -> Vec<jobs::Result<Summary>> {
         outcomes.into_iter().chain(self.0.into_iter().map(Err)).collect()
     }
-}
-
-/// Names the controller's file in an error.
-fn about(path: &Path) -> impl Fn(std::io::Error) -> RemoteError {
-    move |error| RemoteError::failed(format!("on the controller, {}: {error}", path.display()))
 }

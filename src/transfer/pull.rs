@@ -6,20 +6,26 @@ use std::path::{Path, PathBuf};
 use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::changes::{Changes, permissions, timestamps};
 use super::guards;
 use super::manifest::{self, Entry, Kind};
 use super::place::{self, Found, Place};
-use super::{Failures, PARTIAL, SEND, Settings, Summary, about, progress};
+use super::{Excludes, Failures, PARTIAL, SEND, Settings, Summary, progress};
 use crate::diagnostic::Diagnostic;
 use crate::jobs::Result;
 use crate::jobs::members::Member;
-use crate::remote::{self, Call, Pool, RemoteError, Reply};
+use crate::remote::{self, Call, Pending, Pool, RemoteError, Reply};
+use crate::request;
 
 /// Enough for about five million files.
 const LONGEST_MANIFEST: u64 = 512 << 20;
+
+request! {
+    /// Gives a manifest as output, takes the wanted files' indices as input, and gives those files.
+    Offer<'a> =
+        SEND.send(folder: &'a Path, only: Option<&'a Path>, excludes: &'a Excludes) -> Remarks;
+}
 
 #[derive(Deserialize)]
 struct Remarks {
@@ -99,19 +105,18 @@ fn local_folder(
 struct Listing<'a> {
     place: &'a Place,
     root: PathBuf,
-    call: Call<'a>,
+    call: Pending<'a, Remarks>,
     entries: Vec<Entry>,
 }
 
 impl<'a> Listing<'a> {
     async fn ask(place: &'a Place, root: PathBuf, settings: &Settings) -> remote::Result<Self> {
         let only = place.path.file_name().filter(|_| place.found == Found::File);
-        let arguments = json!({
-            "folder": only.and(place.path.parent()).unwrap_or(&place.path),
-            "only": only.map(Path::new),
-            "excludes": settings.excludes,
+        let call = place.contact.executor.begin_with_input(Offer {
+            folder: only.and(place.path.parent()).unwrap_or(&place.path),
+            only: only.map(Path::new),
+            excludes: &settings.excludes,
         });
-        let call = place.contact.executor.start_with_input(&SEND, "send", arguments);
         let entries = Incoming::new(&call).manifest().await?;
         let is_asked_for = |entry: &Entry| match only {
             Some(name) => entry.kind == Kind::File && entry.path == name,
@@ -217,19 +222,25 @@ impl<'a> Incoming<'a> {
         let size = u64::from_be_bytes(self.array().await?);
         let time = i64::from_be_bytes(self.array().await?);
         let folder = path.parent().unwrap_or(path);
-        let partial =
-            tempfile::Builder::new().prefix(PARTIAL).tempfile_in(folder).map_err(about(path))?;
+        let partial = tempfile::Builder::new()
+            .prefix(PARTIAL)
+            .tempfile_in(folder)
+            .map_err(RemoteError::about_local(path))?;
         let mut file = partial.as_file();
         self.read(size, |piece| {
             bar.inc(piece.len() as u64);
-            file.write_all(piece).map_err(about(path))
+            file.write_all(piece).map_err(RemoteError::about_local(path))
         })
         .await?;
         if self.array().await? != [1] {
             return Ok(());
         }
-        file.set_permissions(permissions(entry)).map_err(about(path))?;
-        rustix::fs::futimens(file, &timestamps(time)).map_err(|error| about(path)(error.into()))?;
-        partial.persist(path).map(drop).map_err(|failure| about(path)(failure.error))
+        file.set_permissions(permissions(entry)).map_err(RemoteError::about_local(path))?;
+        rustix::fs::futimens(file, &timestamps(time))
+            .map_err(|error| RemoteError::about_local(path)(error.into()))?;
+        partial
+            .persist(path)
+            .map(drop)
+            .map_err(|failure| RemoteError::about_local(path)(failure.error))
     }
 }

@@ -1,25 +1,40 @@
 //! The controller's half of `push`: offers a manifest, then streams the files that a node wants.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use futures_util::future::join_all;
 use indicatif::ProgressBar;
-use serde_json::json;
+use serde::Serialize;
 
 use super::guards::{self, Findings};
 use super::manifest::{self, Entry, Kind, time_of};
 use super::place::{self, Found, Place};
 use super::scan::Scan;
-use super::{Failures, RECEIVE, RECORDS, Settings, Summary, progress};
+use super::{Excludes, Failures, RECEIVE, RECORDS, Settings, Summary, progress};
 use crate::diagnostic::Diagnostic;
 use crate::jobs::Result;
 use crate::jobs::members::Member;
-use crate::remote::{self, CHUNK, Call, Pool, RemoteError, Reply};
+use crate::remote::{self, Call, OpenFile, Pending, Pool, RemoteError, Reply, Sender};
+use crate::request;
 
 const GO_AHEAD: &[u8] = &[1];
+
+request! {
+    /// Takes a manifest and then the wanted files as input. Deletes only with `delete_except`.
+    Receive<'a> =
+        RECEIVE.receive(folder: &'a Path, delete_except: Option<Kept<'a>>, dry_run: bool) -> ();
+}
+
+/// What `--delete` spares.
+#[derive(Serialize)]
+struct Kept<'a> {
+    excludes: &'a Excludes,
+    /// In hexadecimal, as a name may be any bytes.
+    left_out: Vec<String>,
+    in_use: Vec<(u64, i64)>,
+}
 
 /// Copies a folder's contents, or one file, into the folder `destination`. Gives each node's outcome.
 pub async fn push(
@@ -117,7 +132,7 @@ struct Offer<'a> {
 /// What a node makes of the manifest. With `--delete`, it changes nothing until it is told to.
 struct Answer<'a> {
     place: &'a Place,
-    call: Call<'a>,
+    call: Pending<'a, ()>,
     wanted: Vec<&'a Entry>,
     findings: Findings,
 }
@@ -126,11 +141,10 @@ impl Offer<'_> {
     async fn make<'a>(&'a self, place: &'a Place) -> Result<Answer<'a>> {
         let Settings { delete, dry_run, excludes, in_use, .. } = self.settings;
         let left_out = self.left_out.iter().map(|path| hex::encode(path.as_os_str().as_bytes()));
-        let kept = delete.then(|| {
-            json!({"excludes": excludes, "left_out": Vec::from_iter(left_out), "in_use": in_use.marks()})
-        });
-        let arguments = json!({"folder": place.path, "delete_except": kept, "dry_run": dry_run});
-        let call = place.contact.executor.start_with_input(&RECEIVE, "receive", arguments);
+        let delete_except =
+            delete.then(|| Kept { excludes, left_out: left_out.collect(), in_use: in_use.marks() });
+        let request = Receive { folder: &place.path, delete_except, dry_run: *dry_run };
+        let call = place.contact.executor.begin_with_input(request);
         call.send(&self.manifest).await;
         let (wanted, findings) = self.hear(&call).await.map_err(|error| place.blame(&error))?;
         Ok(Answer { place, call, wanted, findings })
@@ -159,57 +173,32 @@ impl Offer<'_> {
             if delete && !dry_run {
                 call.send(GO_AHEAD).await;
             }
-            let mut stream = Outgoing { call: &call, bar: &self.bar, buffer: Vec::new() };
+            let mut sender = Sender::new(&call);
             for entry in wanted.iter().filter(|entry| !dry_run && entry.kind == Kind::File) {
-                let sent = stream.send_file(&self.root.join(&entry.path)).await;
-                stream.buffer.push(sent.is_ok().into());
+                let sent = send_content(&mut sender, &self.root.join(&entry.path), &self.bar).await;
+                sender.add(&[sent.is_ok().into()]).await;
                 if let Err(error) = sent {
                     summary.missed.push(format!("{}: {error}", entry.path.display()));
                 }
             }
-            call.send(&stream.buffer).await;
+            sender.flush().await;
             Ok(())
         };
-        call.finish_feeding::<()>(feed, |_, _| {}).await.map_err(|error| place.blame(&error))?;
+        call.finish_feeding(feed, |_, _| {}).await.map_err(|error| place.blame(&error))?;
         Ok(summary)
     }
 }
 
-/// Packs files into full chunks.
-struct Outgoing<'a> {
-    call: &'a Call<'a>,
-    bar: &'a ProgressBar,
-    buffer: Vec<u8>,
-}
-
-impl Outgoing<'_> {
-    /// Sends as many bytes as it announces, even on an error, so that the stream stays in step.
-    async fn send_file(&mut self, path: &Path) -> io::Result<()> {
-        let stamp = |file: &File| file.metadata().map(|status| (status.len(), time_of(&status)));
-        let opened = File::open(path).and_then(|file| Ok((stamp(&file)?, file)));
-        let (size, time) = opened.as_ref().map_or((0, 0), |(stamp, _)| *stamp);
-        self.buffer.extend(size.to_be_bytes());
-        self.buffer.extend(time.to_be_bytes());
-        let (_, mut file) = opened?;
-        let (mut left, mut outcome) = (size, Ok(()));
-        loop {
-            if self.buffer.len() >= CHUNK {
-                self.call.send(&self.buffer).await;
-                self.buffer.clear();
-            }
-            if left == 0 {
-                break;
-            }
-            let start = self.buffer.len();
-            let length = left.min((CHUNK - start) as u64);
-            self.buffer.resize(start + length as usize, 0);
-            outcome = outcome.and_then(|()| file.read_exact(&mut self.buffer[start..]));
-            left -= length;
-            self.bar.inc(length);
-        }
-        if stamp(&file)? != (size, time) {
-            return Err(io::Error::other("it changed while it was read"));
-        }
-        outcome
-    }
+/// Sends as many bytes as it announces, even on an error, so that the stream stays in step.
+async fn send_content(sender: &mut Sender<'_>, path: &Path, bar: &ProgressBar) -> io::Result<()> {
+    let opened = OpenFile::new(path);
+    let (size, time) = opened.as_ref().map_or((0, 0), |it| (it.status.len(), time_of(&it.status)));
+    sender.add([size.to_be_bytes(), time.to_be_bytes()].as_flattened()).await;
+    let source = opened?;
+    let mut content = (&source.file).take(size);
+    let outcome = sender.stream(&mut content, |length| bar.inc(length)).await;
+    let missing = content.limit();
+    sender.stream(io::repeat(0).take(missing), |length| bar.inc(length)).await?;
+    source.check_unchanged()?;
+    outcome.and(if missing == 0 { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) })
 }

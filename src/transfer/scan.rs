@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::manifest::{Entry, Kind, time_of, warn_of_special};
-use super::{Excludes, FileSet, PARTIAL, RECORDS, SECRETS, about};
-use crate::remote::Result;
+use super::{Excludes, FileSet, PARTIAL, RECORDS, SECRETS};
+use crate::remote::{RemoteError, Result};
 
 pub struct Scan {
     root: PathBuf,
@@ -36,7 +36,9 @@ impl Scan {
             Self { root, excludes, secrets, is_outdated: only.is_none(), entries, left_out };
         if let Some(name) = only.filter(|name| !scan.excludes.matches(Path::new(name), false)) {
             let file = scan.root.join(name);
-            fs::metadata(&file).and_then(|it| scan.add(name.into(), &it)).map_err(about(&file))?;
+            fs::metadata(&file)
+                .and_then(|it| scan.add(name.into(), &it))
+                .map_err(RemoteError::about_local(&file))?;
         }
         while std::mem::take(&mut scan.is_outdated) {
             scan.walk()?;
@@ -46,7 +48,7 @@ impl Scan {
 
     fn walk(&mut self) -> Result<()> {
         (self.entries, self.left_out) = Default::default();
-        self.list(Path::new("")).map_err(about(&self.root))?;
+        self.list(Path::new("")).map_err(RemoteError::about_local(&self.root))?;
         let mut index = 0;
         while let Some(entry) = self.entries.get(index) {
             if entry.kind == Kind::Folder

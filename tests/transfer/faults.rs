@@ -58,6 +58,33 @@ fn an_unreadable_file_is_reported_and_the_rest_arrives() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn a_file_that_shrinks_while_it_is_sent_replaces_nothing() {
+    let lab = shared_lab(1);
+    let copy = format!("- {{hosts: all, tasks: [copy: {{src: p/big, dest: {WORKSPACE}/big}}]}}");
+    lab.write("play.yml", copy);
+    lab.write("p/small", "whole");
+    let is_writing = || {
+        fs::read_dir(lab.path("share")).unwrap().flatten().any(|item| {
+            item.file_name().to_string_lossy().starts_with(".distgl-")
+                && item.metadata().is_ok_and(|status| status.len() > 100)
+        })
+    };
+    lab.write_shared("big", "old");
+    // A slow link holds the transfer up until the file has shrunk.
+    lab.control("delay 200");
+    for command in ["push p", "play play.yml"] {
+        lab.in_hub("truncate -s 40M p/big").success();
+        let running = lab.spawn(&format!("{command} -i hosts"));
+        eventually("the transfer is under way", is_writing);
+        fs::write(lab.work("p/big"), "").unwrap();
+        running.wait().failure().says("it changed while it was read");
+        assert_eq!(fs::read(lab.path("share/big")).unwrap(), b"old");
+    }
+    assert_eq!(fs::read(lab.path("share/small")).unwrap(), b"whole");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn an_unreadable_folder_is_reported_and_its_earlier_copy_stays() {
     let lab = shared_lab(1);
     for name in ["a/closed/x", "a/listed-only/y", "z"] {
@@ -103,6 +130,11 @@ fn nothing_is_copied_to_or_from_a_mount_that_is_absent() {
     }
     assert_eq!(lab.on(1, &format!("ls -A {WORKSPACE}")).stdout, "stray\n");
     assert_eq!(lab.in_hub("ls -A project").stdout, "new\n");
+
+    let record = r#"{"settings": {"sharing": "existing", "workspace": "~/workspace"}}"#;
+    lab.on(1, &format!("echo '{record}' >/var/lib/distgl/workspace.json; rm {WORKSPACE}/stray"))
+        .success();
+    lab.distgl("push -i hosts project").exits(1).says("records shared storage there");
 
     let mount = format!("echo 'tmpfs {WORKSPACE} tmpfs uid=1000' >/etc/fstab; mount {WORKSPACE}");
     lab.on(1, &mount).success();
