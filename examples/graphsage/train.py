@@ -6,6 +6,7 @@ Exits non-zero unless the loss falls and all ranks end with the same weights.
 
 import argparse
 import os
+from pathlib import Path
 
 import dgl
 import torch
@@ -35,6 +36,7 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--classes", type=int, default=4)
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--batch_size", type=int, default=128)
+    parser.add_argument("--save", type=Path, help="write the trained weights to this file")
     parser.add_argument("--fail_rank", type=int, help="crash this rank after epoch 0")
     return parser.parse_args()
 
@@ -82,6 +84,9 @@ def main() -> None:
         raise RuntimeError("ranks ended with different weights")
     if len(epoch_losses) > 1 and epoch_losses[-1] >= epoch_losses[0]:
         raise RuntimeError(f"loss did not fall: {epoch_losses}")
+    if args.save and distributed.get_rank() == 0:
+        args.save.parent.mkdir(parents=True, exist_ok=True)
+        torch.save(model.module.state_dict(), args.save)
     print(f"trained on partition {book.partid}; all ranks hold the same weights")
 
 
