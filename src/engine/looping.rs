@@ -121,7 +121,8 @@ impl Turn {
                 self.read_items_ahead(&items, index);
             }
             let variables = items.variables(index);
-            let turn = self.with(previous.drain(..).chain(variables.clone()).collect())?;
+            let turn =
+                self.for_item(index, previous.drain(..).chain(variables.clone()).collect())?;
             let mut outcome = turn.perform_once(title).await;
             let label = turn.label(&items, &variables, outcome.no_log);
             for mut inclusion in outcome.inclusions.drain(..) {

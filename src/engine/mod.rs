@@ -6,6 +6,8 @@ mod access;
 mod apply;
 mod background;
 mod batch;
+mod changes;
+mod conflicts;
 mod controls;
 mod diff;
 mod event;

@@ -18,6 +18,8 @@ use crate::effects;
 use crate::playbook::{Action, Step, Task, tasks_in};
 
 const MOST_TASKS: usize = 48;
+/// Where fresh readings keep dropping the early answers, planning further would be wasted.
+const MOST_TASKS_ONCE_OVERTAKEN: usize = 8;
 const MOST_ITEMS: usize = 32;
 /// Over all hosts, which bounds the memory that early plans take.
 const MOST_PLANS: usize = 640;
@@ -64,6 +66,14 @@ fn only_reads(task: &Task) -> bool {
     matches!(task.action, Action::Module(entry) if !entry.acts)
 }
 
+fn is_guarded(task: &Task) -> bool {
+    ["creates", "removes"].iter().any(|guard| task.arguments.written.contains_key(*guard))
+}
+
+fn is_guarded_command(task: &Task) -> bool {
+    matches!(task.action.name(), "command" | "shell") && is_guarded(task)
+}
+
 impl Batch {
     pub fn read_ahead(
         self: &Rc<Self>,
@@ -74,6 +84,11 @@ impl Batch {
         let (pace, period) = (&self.pace, effects::quiet_period());
         if pace.period.replace(period) != period {
             pace.planned.borrow_mut().clear();
+        }
+        let is_planned = pace.planned.borrow().contains(&Arc::as_ptr(current));
+        if is_planned && self.run.was_overtaken(current) {
+            pace.planned.borrow_mut().clear();
+            pace.reach.update(|reach| reach.min(Some(MOST_TASKS_ONCE_OVERTAKEN)));
         }
         if period.is_none()
             || !self.in_lockstep
@@ -87,11 +102,16 @@ impl Batch {
         let tasks: Vec<_> = (upcoming.tasks().take(reach))
             .filter(|task| self.has_wanted_tags(task).unwrap_or(false))
             .take_while(|task| !self.will_surely_act(task, &hosts[0]))
-            .filter(|task| only_reads(task) && pace.planned.borrow_mut().insert(Arc::as_ptr(task)))
+            .filter(|task| only_reads(task) || is_guarded_command(task))
+            .filter(|task| pace.planned.borrow_mut().insert(Arc::as_ptr(task)))
             .collect();
         // Host by host, so that each one's questions leave together.
-        let turns =
-            hosts.iter().flat_map(|host| tasks.iter().map(|task| Turn::new(self, task, host)));
+        let at_once = self.run.forks.available_permits();
+        let turns = hosts.iter().enumerate().flat_map(|(index, host)| {
+            // A host that waits for a fork would read later than this, and so drop these answers.
+            let waiting = (index >= at_once && !tasks.is_empty()).then_some(current);
+            waiting.into_iter().chain(tasks.iter().copied()).map(|task| Turn::new(self, task, host))
+        });
         for turn in turns.flatten().map(Turn::early) {
             match turn.task.looping.as_ref().map(|looping| turn.items(looping)) {
                 Some(Ok(items)) => turn.plan_items(&items, 0..self.items_ahead()),
@@ -103,12 +123,10 @@ impl Batch {
 
     /// Whether the task would outdate every answer about the tasks after it.
     fn will_surely_act(self: &Rc<Self>, task: &Arc<Task>, host: &Host) -> bool {
-        let is_guarded =
-            ["creates", "removes"].iter().any(|guard| task.arguments.written.contains_key(*guard));
         let is_due = || {
             Turn::new(self, task, host).is_ok_and(|turn| matches!(turn.early().skipped(), Ok(None)))
         };
-        matches!(task.action, Action::Module(entry) if entry.acts) && !is_guarded && is_due()
+        matches!(task.action, Action::Module(entry) if entry.acts) && !is_guarded(task) && is_due()
     }
 
     fn items_ahead(&self) -> usize {
@@ -133,7 +151,7 @@ impl Turn {
     fn plan_items(&self, items: &Items, range: Range<usize>) {
         let turns = range
             .take_while(|index| *index < items.len())
-            .filter_map(|index| self.with(items.variables(index)).ok());
+            .filter_map(|index| self.for_item(index, items.variables(index)).ok());
         turns.for_each(Turn::plan_early);
     }
 

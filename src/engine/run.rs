@@ -9,13 +9,14 @@ use tokio::sync::Semaphore;
 
 use super::background::Background;
 use super::batch::Batch;
+use super::conflicts::Queues;
 use super::turn::setting;
 use super::{Counts, Event, Host, Observer, Recap, Result, Site};
 use crate::diagnostic::Diagnostic;
 use crate::exit::Exit;
 use crate::map;
 use crate::modules::Readings;
-use crate::playbook::{Parser, Play, TagFilter};
+use crate::playbook::{Parser, Play, TagFilter, Task};
 use crate::remote::{Connection, Pool};
 use crate::template::Templar;
 use crate::value::{Value, from_value};
@@ -42,6 +43,7 @@ pub struct Run {
     pub(super) observer: Rc<dyn Observer>,
     pub(super) pool: Pool,
     pub(super) forks: Semaphore,
+    pub(super) queues: Queues,
     pub(super) background: Background,
     /// Until this task is reached, all others are passed over.
     pub(super) start_at: RefCell<Option<String>>,
@@ -74,6 +76,7 @@ impl Run {
         let (failed, unreachable, gathered, readings, recap, matched_a_host) = Default::default();
         Rc::new(Self {
             parser: site.parser(),
+            queues: Queues::default(),
             forks: Semaphore::new(
                 options.forks.unwrap_or(usize::MAX).clamp(1, Semaphore::MAX_PERMITS),
             ),
@@ -167,6 +170,11 @@ impl Run {
 
     pub(super) fn has_dropped(&self, host: &str) -> bool {
         self.failed.borrow().contains(host) || self.unreachable.borrow().contains(host)
+    }
+
+    /// Whether a fresh reading on any host has dropped what was read ahead for `task`.
+    pub(super) fn was_overtaken(&self, task: &Arc<Task>) -> bool {
+        self.readings.borrow().values().any(|it| it.was_overtaken(Arc::as_ptr(task).addr()))
     }
 
     pub(super) fn readings(&self, connection: &Arc<Connection>) -> Rc<Readings> {

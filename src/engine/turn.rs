@@ -11,7 +11,7 @@ use super::batch::Batch;
 use super::{Access, Host, Outcome, Result};
 use crate::diagnostic::Diagnostic;
 use crate::map;
-use crate::modules::{Probe, Surroundings};
+use crate::modules::{Occasion, Probe, Surroundings};
 use crate::playbook::{Action, Arguments, Context, Task};
 use crate::template::Templar;
 use crate::value::{Map, Value, from_value};
@@ -27,6 +27,8 @@ pub struct Turn {
     pub shares_result: bool,
     /// The topics of a `notify` that names the loop's item.
     pub notified_by_items: Rc<RefCell<Vec<Value>>>,
+    /// The place in the task's loop.
+    pub item: usize,
     reading_ahead: bool,
     /// Above all other variables.
     own_variables: Arc<Map>,
@@ -88,6 +90,7 @@ impl Turn {
             host: Arc::clone(host),
             shares_result: false,
             notified_by_items: Rc::default(),
+            item: 0,
             reading_ahead: false,
             own_variables: Arc::default(),
         })
@@ -109,6 +112,13 @@ impl Turn {
             &turn.own_variables,
             self.reading_ahead,
         )?;
+        Ok(turn)
+    }
+
+    /// The turn of one item of the loop.
+    pub fn for_item(&self, item: usize, variables: Map) -> Result<Self> {
+        let mut turn = self.with(variables)?;
+        turn.item = item;
         Ok(turn)
     }
 
@@ -264,7 +274,13 @@ impl Turn {
             loader: Arc::clone(&run.site.loader),
             check_mode: self.check_mode()?,
         };
-        Ok(Probe::new(surroundings, readings, self.reading_ahead))
+        let task = Arc::as_ptr(&self.task).addr();
+        let occasion = Occasion { task, host: Arc::clone(&self.host), item: self.item };
+        let reader = match self.reading_ahead {
+            true => readings.ahead_of(occasion),
+            false => readings.in_turn(&occasion),
+        };
+        Ok(Probe::new(surroundings, reader))
     }
 
     fn environment(&self) -> Result<BTreeMap<String, String>> {

@@ -8,11 +8,13 @@ mod plan;
 mod probe;
 mod readings;
 pub mod registry;
+mod sightings;
 pub mod system;
 
 pub use plan::{Change, Content, Diff, Plan, Write, command_result};
 pub use probe::{Probe, Surroundings};
-pub use readings::Readings;
+pub use readings::{Occasion, Reader, Readings};
+pub use sightings::Sightings;
 
 pub use crate::remote::files::Attributes;
 pub use crate::remote::{Group, Status, User};
@@ -25,7 +27,8 @@ pub trait Module: serde::de::DeserializeOwned + 'static {
     const FREE_FORM: Option<&'static str> = None;
 
     /// Set for a module that runs the user's commands or waits, instead of editing state. It is
-    /// never planned ahead, and tasks delegated to one host run it side by side.
+    /// planned ahead only for its `creates` or `removes`, and tasks delegated to one host run
+    /// it side by side.
     const ACTS: bool = false;
 
     /// Must have no effect on the host or the controller: it may be called early and thrown away.

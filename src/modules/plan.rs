@@ -34,6 +34,7 @@ pub struct Plan<'a> {
     pub next: Option<NextRound<'a>>,
 }
 
+/// A change to a file that the plan read, or found absent, is made only while that still holds.
 pub enum Change {
     Write(Write),
     /// Of the path itself. To follow a link, give its `real_path`.
@@ -60,6 +61,14 @@ pub enum Change {
     Run(Command),
     /// Leaves the exit code for the next round to judge.
     Try(Command),
+    /// As `Run`, for a `writer` that replaces what `reader` prints, such as a crontab. The task is
+    /// planned again if that is no longer `seen`.
+    Rewrite {
+        subject: String,
+        reader: Command,
+        seen: String,
+        writer: Command,
+    },
     /// A shell script, run without Python. Its exit code is left for the next round.
     Raw(String),
     /// Copies a host's file to the controller, whole or not at all, making parent folders.

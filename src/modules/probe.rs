@@ -2,16 +2,18 @@
 //!
 //! Each `await` costs a round trip, so ask independent questions together: `tokio::try_join!`.
 
-use std::collections::BTreeMap;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
+use serde_json::Value as Json;
 
-use super::readings::{Answer, Readings};
-use super::{Group, Status, User};
+use super::readings::{Answer, Reader};
+use super::{Group, Sightings, Status, User};
 use crate::effects::Effect;
 use crate::remote::{
     Command, Connection, Executor, Invocation, Output, RemoteError, Reply, Request, Runner, Stream,
@@ -43,15 +45,57 @@ pub struct Surroundings {
 
 pub struct Probe {
     pub task: Surroundings,
-    readings: Rc<Readings>,
-    reading_ahead: bool,
+    reader: Reader,
+    sightings: RefCell<Sightings>,
+    /// What a refused write brought back, by the question that it answers.
+    brought_back: RefCell<HashMap<String, Answer>>,
+    /// Set once the plan has done something that is costly or that warns.
+    has_waited_for_turn: Cell<bool>,
+    random_number: OnceCell<u32>,
+}
+
+/// The engine's side.
+impl Probe {
+    pub fn new(task: Surroundings, reader: Reader) -> Self {
+        let (sightings, brought_back, has_waited_for_turn, random_number) = Default::default();
+        Self { task, reader, sightings, brought_back, has_waited_for_turn, random_number }
+    }
+
+    /// What has been seen since the last call.
+    pub fn take_sightings(&self) -> Sightings {
+        self.brought_back.take();
+        self.sightings.take()
+    }
+
+    /// Drops the answers that were read ahead, if the plan used some and is cheap to make again.
+    pub fn drop_early_answers(&self) -> bool {
+        let drops = self.reader.has_used_early() && !self.has_waited_for_turn.get();
+        if drops {
+            self.forget_answers();
+        }
+        drops
+    }
+
+    pub fn forget_answers(&self) {
+        self.reader.forget();
+        self.take_sightings();
+    }
+
+    /// Gives the next plan a file's status and content, so that it need not ask for them.
+    pub async fn bring_back(&self, path: &str, status: Json, content: Vec<u8>) -> Result<()> {
+        let executor = self.executor().await?;
+        let stat = files::Stat { path, follow: true, checksum: None }.invocation();
+        let read = files::Read { path }.invocation();
+        let content = Output { stdout: content, ..Output::default() };
+        self.brought_back.borrow_mut().extend([
+            (question(&executor, &stat), Rc::new((status, Output::default()))),
+            (question(&executor, &read), Rc::new((true.into(), content))),
+        ]);
+        Ok(())
+    }
 }
 
 impl Probe {
-    pub fn new(task: Surroundings, readings: Rc<Readings>, reading_ahead: bool) -> Self {
-        Self { task, readings, reading_ahead }
-    }
-
     /// For the executor's `identity`. Modules make no calls on it.
     pub async fn executor(&self) -> Result<Arc<Executor>> {
         if self.task.connection.running_executor(&self.task.runner).is_none() {
@@ -108,7 +152,7 @@ impl Probe {
 
     /// `None` if nothing is there, or if `follow` meets a broken link.
     pub async fn status(&self, path: &str, follow: bool) -> Result<Option<Status>> {
-        self.query(files::Stat { path, follow, checksum: None }).await
+        self.stat(files::Stat { path, follow, checksum: None }).await
     }
 
     /// As `status`, with a file's checksum by one of Python's `hashlib` algorithms.
@@ -118,12 +162,40 @@ impl Probe {
         follow: bool,
         algorithm: &str,
     ) -> Result<Option<Status>> {
-        self.query(files::Stat { path, follow, checksum: Some(algorithm) }).await
+        self.stat(files::Stat { path, follow, checksum: Some(algorithm) }).await
+    }
+
+    async fn stat(&self, request: files::Stat<'_>) -> Result<Option<Status>> {
+        let path = request.path;
+        let status = self.query(request).await?;
+        self.note_status(path, status.as_ref());
+        Ok(status)
+    }
+
+    /// For a status that came by another request than `status`.
+    pub(super) fn note_status(&self, path: &str, status: Option<&Status>) {
+        if !self.reader.is_early() {
+            self.sightings.borrow_mut().note_status(path, status);
+        }
+    }
+
+    /// Says that the user wants `path` replaced whatever is there, even if that is new.
+    pub fn overwrites(&self, path: &str) {
+        self.sightings.borrow_mut().forget(path);
+    }
+
+    /// Stays the same when the task is planned again.
+    pub fn random_number(&self) -> u32 {
+        *self.random_number.get_or_init(|| getrandom::u32().unwrap_or_else(|_| std::process::id()))
     }
 
     pub async fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let answer = self.ask(files::Read { path }.invocation()).await?;
-        Ok((answer.0 == true).then(|| answer.1.stdout.clone()))
+        let content = (answer.0 == true).then(|| answer.1.stdout.clone());
+        if !self.reader.is_early() {
+            self.sightings.borrow_mut().note_content(path, content.as_deref());
+        }
+        Ok(content)
     }
 
     /// Refuses what is not UTF-8, since writing such text back would damage it.
@@ -171,6 +243,7 @@ impl Probe {
     /// As `inspect`, for a command that is slow, may hang or uses the network.
     pub async fn inspect_in_turn(&self, command: Command) -> Result<Output> {
         self.in_turn()?;
+        self.reader.overtake();
         Ok(self.executor().await?.run(&self.in_environment(command), |_, _| {}).await?)
     }
 
@@ -204,7 +277,8 @@ impl Probe {
 
     /// Stops a plan that is being made early. Call it before work that is costly or that warns.
     pub fn in_turn(&self) -> Result<()> {
-        ensure!(!self.reading_ahead, "this must wait for the task's turn");
+        ensure!(!self.reader.is_early(), "this must wait for the task's turn");
+        self.has_waited_for_turn.set(true);
         Ok(())
     }
 
@@ -217,10 +291,11 @@ impl Probe {
     }
 
     async fn ask(&self, request: Invocation) -> Result<Answer> {
-        let Invocation { script, function, arguments } = &request;
         let executor = self.executor().await?;
-        let question =
-            format!("{:p} {} {function} {arguments}", Arc::as_ptr(&executor), script.name);
+        let question = question(&executor, &request);
+        if let Some(answer) = self.brought_back.borrow().get(&question) {
+            return Ok(Rc::clone(answer));
+        }
         let asking = async move {
             let arguments = &request.arguments;
             let subject =
@@ -244,6 +319,11 @@ impl Probe {
                 LARGEST_READ >> 20
             )))
         };
-        Ok(self.readings.answer(question, asking).await?)
+        Ok(self.reader.answer(question, asking).await?)
     }
+}
+
+fn question(executor: &Arc<Executor>, request: &Invocation) -> String {
+    let Invocation { script, function, arguments } = request;
+    format!("{:p} {} {function} {arguments}", Arc::as_ptr(executor), script.name)
 }

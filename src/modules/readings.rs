@@ -1,17 +1,17 @@
-//! Answers from one host, kept while nothing can have outdated them. This is what makes reading
-//! ahead safe: a task that is planned early only leaves answers here, and its real turn finds
-//! them if it asks the very same questions.
+//! Answers that were read ahead on one host. A task that is planned early leaves its answers here,
+//! and only that task's real turn finds them, once, while nothing can have outdated them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
 use crate::effects;
-use crate::remote::{Output, Result};
+use crate::remote::{Output, RemoteError, Result};
 
 /// Hosts also change by themselves.
 const SHELF_LIFE: Duration = Duration::from_secs(2);
@@ -20,42 +20,255 @@ const LARGEST_KEPT: usize = 256 << 10;
 /// A primitive's result, and what it sent as output.
 pub(super) type Answer = Rc<(serde_json::Value, Output)>;
 
-#[derive(Default)]
+/// One item of one task, for one host of the inventory.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Occasion {
+    /// The task's address.
+    pub task: usize,
+    pub host: Arc<str>,
+    pub item: usize,
+}
+
 pub struct Readings {
-    answers: RefCell<HashMap<String, Shared<LocalBoxFuture<'static, Result<Answer>>>>>,
-    /// The quiet period that the answers belong to, and when the first was asked for.
-    taken: Cell<Option<(u64, Instant)>>,
+    early: RefCell<HashMap<Occasion, Rc<Answers>>>,
+    /// How many early plans have begun, which orders them.
+    begun: Cell<u64>,
+    /// The early plans before this one are older than a fresh reading.
+    first_valid: Cell<u64>,
+    /// The tasks that lost their answers to a fresh reading.
+    overtaken: RefCell<HashSet<usize>>,
+    /// The quiet period that all this belongs to.
+    period: Cell<Option<u64>>,
+    present_period: fn() -> Option<u64>,
+}
+
+/// The answers of one occasion.
+struct Answers {
+    number: u64,
+    period: Option<u64>,
+    since: Instant,
+    by_question: RefCell<HashMap<String, Entry>>,
+}
+
+struct Entry {
+    answer: Shared<LocalBoxFuture<'static, Result<Answer>>>,
+    /// Asked by the early plan, and not yet by the real one.
+    is_waiting: bool,
+}
+
+/// One plan's way to the answers.
+pub struct Reader {
+    readings: Rc<Readings>,
+    answers: RefCell<Rc<Answers>>,
+    is_early: bool,
+    /// The early plans from this one on are sent together with this plan, not before it.
+    first_companion: u64,
+    has_used_early: Cell<bool>,
+}
+
+impl Default for Readings {
+    fn default() -> Self {
+        let (early, begun, first_valid, overtaken, period) = Default::default();
+        Self { early, begun, first_valid, overtaken, period, present_period: effects::quiet_period }
+    }
 }
 
 impl Readings {
+    pub fn ahead_of(self: &Rc<Self>, occasion: Occasion) -> Reader {
+        let answers = self.no_answers();
+        self.begun.set(self.begun.get() + 1);
+        self.overtaken.borrow_mut().remove(&occasion.task);
+        self.early.borrow_mut().insert(occasion, Rc::clone(&answers));
+        self.reader(answers, true)
+    }
+
+    pub fn in_turn(self: &Rc<Self>, occasion: &Occasion) -> Reader {
+        let early = self.early.borrow_mut().remove(occasion);
+        self.reader(early.unwrap_or_else(|| self.no_answers()), false)
+    }
+
+    /// Whether a fresh reading has dropped what was read ahead for the task at this address.
+    pub fn was_overtaken(&self, task: usize) -> bool {
+        self.overtaken.borrow().contains(&task)
+    }
+
+    fn reader(self: &Rc<Self>, answers: Rc<Answers>, is_early: bool) -> Reader {
+        Reader {
+            readings: Rc::clone(self),
+            answers: answers.into(),
+            is_early,
+            first_companion: self.begun.get(),
+            has_used_early: Cell::new(false),
+        }
+    }
+
+    fn no_answers(&self) -> Rc<Answers> {
+        let period = (self.present_period)();
+        if self.period.replace(period) != period {
+            self.early.borrow_mut().clear();
+            self.overtaken.borrow_mut().clear();
+        }
+        let (number, since) = (self.begun.get(), Instant::now());
+        Rc::new(Answers { number, period, since, by_question: RefCell::default() })
+    }
+
+    fn are_valid(&self, answers: &Answers) -> bool {
+        answers.number >= self.first_valid.get()
+            && answers.period.is_some()
+            && answers.period == (self.present_period)()
+            && answers.since.elapsed() < SHELF_LIFE
+    }
+}
+
+impl Reader {
+    pub(super) fn is_early(&self) -> bool {
+        self.is_early
+    }
+
+    pub(super) fn has_used_early(&self) -> bool {
+        self.has_used_early.get()
+    }
+
+    /// Has every question asked anew.
+    pub(super) fn forget(&self) {
+        self.answers.replace(self.readings.no_answers());
+    }
+
+    /// Announces a fresh reading. It may see newer state than anything that was read before it,
+    /// and no later task may go back behind that.
+    pub(super) fn overtake(&self) {
+        let readings = &self.readings;
+        if self.first_companion > readings.first_valid.get() {
+            readings.first_valid.set(self.first_companion);
+            let mut early = readings.early.borrow_mut();
+            let dropped = early.extract_if(|_, answers| answers.number < self.first_companion);
+            readings.overtaken.borrow_mut().extend(dropped.map(|(occasion, _)| occasion.task));
+        }
+    }
+
     /// `ask` runs only if `question` has no valid answer, received or on its way.
     pub(super) async fn answer(
         &self,
         question: String,
         ask: impl Future<Output = Result<Answer>> + 'static,
     ) -> Result<Answer> {
-        let period = effects::quiet_period();
-        if !self
-            .taken
-            .get()
-            .is_some_and(|(taken, at)| Some(taken) == period && at.elapsed() < SHELF_LIFE)
-        {
-            self.answers.borrow_mut().clear();
-            self.taken.set(period.map(|period| (period, Instant::now())));
+        if !self.is_early && self.is_fresh(&question) {
+            self.overtake();
         }
-        if period.is_none() {
-            return ask.await;
+        if !self.readings.are_valid(&self.answers.borrow()) {
+            if self.is_early {
+                return Err(RemoteError::failed("this plan is outdated"));
+            }
+            self.forget();
         }
-        let shared = self
-            .answers
-            .borrow_mut()
-            .entry(question.clone())
-            .or_insert_with(|| ask.boxed_local().shared())
-            .clone();
+        let shared = {
+            let answers = self.answers.borrow();
+            let mut by_question = answers.by_question.borrow_mut();
+            let entry = by_question.entry(question.clone()).or_insert_with(|| Entry {
+                answer: ask.boxed_local().shared(),
+                is_waiting: self.is_early,
+            });
+            if !self.is_early && std::mem::take(&mut entry.is_waiting) {
+                self.has_used_early.set(true);
+            }
+            entry.answer.clone()
+        };
         let answer = shared.await;
-        if !answer.as_ref().is_ok_and(|answer| answer.1.stdout.len() <= LARGEST_KEPT) {
-            self.answers.borrow_mut().remove(&question);
+        if answer.as_ref().is_ok_and(|answer| answer.1.stdout.len() > LARGEST_KEPT) {
+            self.answers.borrow().by_question.borrow_mut().remove(&question);
         }
         answer
+    }
+
+    /// A real plan that has caught up with its early one only asks what that was about to ask.
+    fn is_fresh(&self, question: &str) -> bool {
+        let answers = self.answers.borrow();
+        let by_question = answers.by_question.borrow();
+        let has_caught_up =
+            || Rc::strong_count(&answers) > 1 && !by_question.values().any(|it| it.is_waiting);
+        !self.readings.are_valid(&answers)
+            || !(by_question.contains_key(question) || has_caught_up())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    thread_local!(static PERIOD: Cell<Option<u64>> = const { Cell::new(Some(0)) });
+
+    fn readings() -> Rc<Readings> {
+        Rc::new(Readings { present_period: || PERIOD.get(), ..Readings::default() })
+    }
+
+    fn occasion(task: usize, item: usize) -> Occasion {
+        Occasion { task, host: "host".into(), item }
+    }
+
+    /// What `reader` learns while the host would answer `present`.
+    fn ask(reader: &Reader, question: &str, present: u64) -> Option<u64> {
+        let asking = async move { Ok(Rc::new((present.into(), Output::default()))) };
+        reader.answer(question.to_owned(), asking).now_or_never()?.ok()?.0.as_u64()
+    }
+
+    #[test]
+    fn an_early_answer_serves_its_own_turn_once() {
+        let readings = readings();
+        ask(&readings.ahead_of(occasion(1, 0)), "a", 1);
+        let turn = readings.in_turn(&occasion(1, 0));
+        assert_eq!((ask(&turn, "a", 2), turn.has_used_early()), (Some(1), true));
+        assert_eq!(ask(&readings.in_turn(&occasion(1, 0)), "a", 3), Some(3));
+    }
+
+    #[test]
+    fn each_item_has_its_own_answer() {
+        let readings = readings();
+        for item in 0..3 {
+            ask(&readings.ahead_of(occasion(1, item)), "a", item as u64);
+        }
+        let found = [0, 1, 2].map(|item| ask(&readings.in_turn(&occasion(1, item)), "a", 9));
+        assert_eq!(found, [Some(0), Some(1), Some(2)]);
+    }
+
+    #[test]
+    fn a_fresh_reading_of_anything_drops_older_answers() {
+        let readings = readings();
+        ask(&readings.ahead_of(occasion(1, 0)), "a", 1);
+        ask(&readings.ahead_of(occasion(2, 0)), "result", 1);
+        let turn = readings.in_turn(&occasion(1, 0));
+        assert_eq!((ask(&turn, "flag", 2), ask(&turn, "a", 2)), (Some(2), Some(2)));
+        assert!(readings.was_overtaken(2));
+        assert_eq!(ask(&readings.in_turn(&occasion(2, 0)), "result", 3), Some(3));
+    }
+
+    #[test]
+    fn the_task_that_starts_reading_ahead_drops_nothing() {
+        let readings = readings();
+        let first = readings.in_turn(&occasion(1, 0));
+        ask(&readings.ahead_of(occasion(2, 0)), "b", 1);
+        ask(&first, "a", 1);
+        assert_eq!(ask(&readings.in_turn(&occasion(2, 0)), "b", 2), Some(1));
+    }
+
+    #[test]
+    fn a_turn_that_catches_up_with_its_early_plan_drops_nothing() {
+        let readings = readings();
+        let unfinished = readings.ahead_of(occasion(1, 0));
+        ask(&unfinished, "a", 1);
+        ask(&readings.ahead_of(occasion(2, 0)), "c", 1);
+        let turn = readings.in_turn(&occasion(1, 0));
+        assert_eq!((ask(&turn, "a", 2), ask(&turn, "b", 2)), (Some(1), Some(2)));
+        assert_eq!(ask(&unfinished, "b", 3), Some(2));
+        assert_eq!(ask(&readings.in_turn(&occasion(2, 0)), "c", 3), Some(1));
+    }
+
+    #[test]
+    fn an_effect_drops_all_answers_and_stops_early_plans() {
+        let readings = readings();
+        let early = readings.ahead_of(occasion(1, 0));
+        ask(&early, "a", 1);
+        PERIOD.set(Some(1));
+        assert_eq!(ask(&early, "b", 2), None);
+        assert_eq!(ask(&readings.in_turn(&occasion(1, 0)), "a", 2), Some(2));
     }
 }

@@ -4,6 +4,7 @@ mod askpass;
 mod channel;
 mod command;
 mod connection;
+pub mod edits;
 mod executor;
 pub mod files;
 pub mod frame;

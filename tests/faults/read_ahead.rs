@@ -80,3 +80,32 @@ fn coming_tasks_are_in_fact_read_ahead() {
     lab.play(&as_root(tasks), "").success();
     assert_ne!(lab.on(1, "stat -c %X /tmp/later").stdout, "0\n");
 }
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn equal_questions_get_answers_of_their_own() {
+    let lab = Lab::light(1);
+    let tasks = "
+- stat: path=/
+- {slurp: {src: /proc/sys/kernel/random/uuid}, register: one}
+- {slurp: {src: /proc/sys/kernel/random/uuid}, register: two}
+- {slurp: {src: /proc/sys/kernel/random/uuid}, register: more, loop: [a, b, c]}
+- assert: {that: \"([one, two] + more.results) | map(attribute='content') | unique | length == 5\"}";
+    lab.play(&as_root(tasks), "").success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn no_task_sees_older_state_than_a_fresh_reading_before_it() {
+    let lab = Lab::light(1);
+    // Each process that starts changes this file's last field, and `stat` starts some.
+    let tasks = "
+- stat: path=/
+- stat: path=/
+- {stat: {path: /proc/loadavg}, register: known}
+- {stat: {path: '{{ known.stat.path }}'}}
+- {slurp: {src: '{{ known.stat.path }}'}, register: fresh}
+- {slurp: {src: /proc/loadavg}, register: later}
+- assert: {that: \"(later.content | b64decode).split()[-1] | int >= (fresh.content | b64decode).split()[-1] | int\"}";
+    lab.play(&as_root(tasks), "").success();
+}

@@ -1,4 +1,4 @@
-//! What needs a kernel of its own: NFS, CIFS and real reboots. One scenario, as VMs are slow.
+//! What needs a kernel of its own: NFS, CIFS and real reboots. Few scenarios, as VMs are slow.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -93,4 +93,25 @@ fn nfs_then_cifs_survive_restarts() {
     for host in [1, 2] {
         assert_eq!(lab.on(host, search).stdout, "");
     }
+}
+
+/// The master edits its own disk, and the workers edit the same file over NFS.
+#[test]
+#[ignore = "needs the lab's VMs: run scripts/test"]
+fn three_hosts_edit_one_file_on_nfs() {
+    let lab = Lab::up("vm 3");
+    distgl(&lab, "setup").success();
+    lab.on(3, "stat -fc %T ~ubuntu/workspace/").says("nfs");
+    let play = "
+- hosts: all
+  gather_facts: false
+  tasks:
+    - ping:
+    - lineinfile: {path: ~/workspace/list, line: '{{ inventory_hostname }} {{ item }}', create: true}
+      loop: '{{ range(20) | list }}'
+    - lineinfile: {path: ~/workspace/list, line: from all}";
+    lab.write("edit.yml", play);
+    distgl(&lab, "play edit.yml").success();
+    let counted = "cd ~ubuntu/workspace; wc -l <list; sort -u list | wc -l; ls -A | grep -e '^.distgl-' -e '^.nfs'";
+    assert_eq!(lab.on(1, counted).stdout, "61\n61\n");
 }

@@ -115,6 +115,9 @@ pub async fn plan<'a>(
                 let stays =
                     |old: Status| !placing.forces() || old.link_target == Some(target.clone());
                 if !old.is_some_and(stays) {
+                    if placing.forces() {
+                        host.overwrites(&path);
+                    }
                     let owning = placing.saving.attributes.own_link(&path);
                     plan.changes.extend(
                         [Change::Link { path, target, hard: false }].into_iter().chain(owning),

@@ -150,6 +150,9 @@ impl Placing {
             let sums = map! { "checksum" => source.sha1, "expected_checksum" => expected };
             return Ok(Plan::failed(message).with(sums));
         }
+        if self.forces() && !saving.backup {
+            host.overwrites(path);
+        }
         let mut plan = saving.write(host, path, old, source.content).await?;
         plan.confidential = source.confidential;
         Ok(plan)

@@ -86,7 +86,7 @@ impl Module for Cron {
         let new = lines.join("\n").trim_end_matches('\n').to_owned();
         let new = if new.is_empty() { new } else { new + "\n" };
         if self.backup {
-            let path = format!("/tmp/crontab{:08x}", getrandom::u32().unwrap_or_default());
+            let path = format!("/tmp/crontab{:08x}", host.random_number());
             let attributes = Attributes { mode: Some(0o600), ..Attributes::default() };
             let content = Content::Bytes(old.clone().into());
             plan = plan.with(map! { "backup_file" => &path });
@@ -96,7 +96,16 @@ impl Module for Cron {
             Some(file) if new.trim().is_empty() => plan.push(Change::Remove { path: file.path }),
             Some(file) => plan.append(file.save(host, new.into(), &Saving::default()).await?),
             None => {
-                plan.push(Change::Run(self.crontab(host).await?.arg("-").stdin(new.clone())));
+                let crontab = self.crontab(host).await?;
+                plan.push(Change::Rewrite {
+                    subject: format!(
+                        "the crontab of {}",
+                        self.user.as_deref().unwrap_or("this user")
+                    ),
+                    reader: crontab.clone().arg("-l"),
+                    seen: old.clone(),
+                    writer: crontab.arg("-").stdin(new.clone()),
+                });
                 plan = plan.with_diff("crontab", old, new);
             }
         }

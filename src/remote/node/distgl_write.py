@@ -5,6 +5,7 @@ import os
 
 import distgl_read
 from distgl_core import Call, RefusedError, raw, text
+from distgl_file_lock import FileLock, discard, temporary_beside
 from distgl_processes import attend, start
 
 TYPE_CHECKING = False
@@ -49,17 +50,6 @@ def set_attributes(call: Call, path: str, attributes: "Attributes") -> "Status":
     return distgl_read.stat(call, path, follow=False, checksum=None)
 
 
-def temporary_beside(path: bytes) -> bytes:
-    """Name a file that a rename can turn into `path`. Folders such as cron.d skip dotted names."""
-    return os.path.join(os.path.dirname(path), b".distgl-" + os.urandom(6).hex().encode() + b".tmp")
-
-
-def discard(path: bytes) -> None:
-    """Remove a temporary file if it is still there."""
-    if os.path.lexists(path):
-        os.unlink(path)
-
-
 def chunks_of(path: bytes) -> "Iterator[bytes]":
     """Yield a file's content."""
     with open(path, "rb", buffering=0) as file:
@@ -89,7 +79,7 @@ def inherit(path: bytes, model: bytes) -> None:
     os.chmod(path, old.st_mode & 0o7777)
 
 
-def check(call: Call, candidate: bytes, options: "Dict[str, Any]") -> None:
+def validate(call: Call, candidate: bytes, options: "Dict[str, Any]") -> None:
     """Raise unless the validating command, with `%s` for the file, accepts it."""
     said: List[bytes] = []
     argv = [word.replace("%s", text(candidate)) for word in options["validate"]]
@@ -99,47 +89,9 @@ def check(call: Call, candidate: bytes, options: "Dict[str, Any]") -> None:
         raise RefusedError("failed to validate: rc:" + str(code) + " error:" + text(b"".join(said)))
 
 
-def move_into_place(candidate: bytes, path: bytes, attributes: "Attributes") -> None:
-    """Rename. A bind mount cannot be renamed over, so it is rewritten once there is room."""
-    try:
-        os.rename(candidate, path)
-    except OSError as error:
-        if error.errno != errno.EBUSY:
-            raise
-        with open(path, "r+b") as file:
-            os.posix_fallocate(file.fileno(), 0, max(os.path.getsize(candidate), 1))
-        fill(path, chunks_of(candidate), 0, 0)
-        apply_attributes(path, attributes)
-
-
-def replace(call: Call, path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
-    """Put `content` at `path`. `options` are the fields of `Write` in plan.rs."""
-    attributes, existed = options["attributes"], os.path.isfile(path)
-    candidate = temporary_beside(path)
-    try:
-        # Private until its final mode is set, unless that mode is the umask's own.
-        inherits = existed and not os.path.islink(path)
-        private = inherits or attributes["mode"] is not None
-        fill(candidate, content, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
-        if inherits:
-            inherit(candidate, path)
-        apply_attributes(candidate, attributes)
-        if options.get("validate"):
-            check(call, candidate, options)
-        if options.get("backup") and existed:
-            back_up(call, path, raw(options["backup"]))
-        move_into_place(candidate, path, attributes)
-    except OSError as error:
-        if error.filename in (None, candidate):
-            error.filename = path
-        raise
-    finally:
-        discard(candidate)
-
-
 def back_up(call: Call, path: bytes, backup: bytes) -> None:
     """Copy a file with its owner, mode and times."""
-    replace(call, backup, chunks_of(path), {"attributes": {"owner": None, "group": None, "mode": 0o600}})
+    Replacement(call, backup, {"attributes": {"owner": None, "group": None, "mode": 0o600}}).replace(chunks_of(path))
     inherit(backup, path)
     old = os.stat(path)
     os.utime(backup, ns=(old.st_atime_ns, old.st_mtime_ns))
@@ -158,30 +110,84 @@ def takes_new_files(path: bytes) -> bool:
     return True
 
 
-def overwrite(call: Call, path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
-    """Write in place, once all of `content` has arrived and is valid."""
-    import tempfile
+class Replacement:
+    """One write of the file at `path`. `options` is `WriteOptions` in files.rs."""
 
-    with tempfile.NamedTemporaryFile() as staged:
-        fill(raw(staged.name), content, 0, 0)
-        if options.get("validate"):
-            check(call, raw(staged.name), options)
-        if options.get("backup"):
-            back_up(call, path, raw(options["backup"]))
-        with open(path, "wb") as file:
-            file.writelines(chunks_of(raw(staged.name)))
-    apply_attributes(path, options["attributes"])
+    def __init__(self, call: Call, path: bytes, options: "Dict[str, Any]") -> None:
+        self.call, self.path, self.options = call, path, options
 
+    def put(self, content: "Iterable[bytes]") -> None:
+        """Replace the file, or overwrite it where that is allowed and the only way."""
+        in_place = self.options["unsafe_writes"] and not takes_new_files(self.path)
+        (self.overwrite if in_place else self.replace)(content)
 
-def put(call: Call, path: bytes, content: "Iterable[bytes]", options: "Dict[str, Any]") -> None:
-    """Replace a file, or overwrite it where that is allowed and the only way."""
-    in_place = options["unsafe_writes"] and not takes_new_files(path)
-    (overwrite if in_place else replace)(call, path, content, options)
+    def replace(self, content: "Iterable[bytes]") -> None:
+        """Write a new file beside the old one, and install it."""
+        path, attributes, existed = self.path, self.options["attributes"], os.path.isfile(self.path)
+        candidate = temporary_beside(path)
+        try:
+            # Private until its final mode is set, unless that mode is the umask's own.
+            inherits = existed and not os.path.islink(path)
+            private = inherits or attributes["mode"] is not None
+            fill(candidate, content, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
+            if inherits:
+                inherit(candidate, path)
+            apply_attributes(candidate, attributes)
+            if self.options.get("validate"):
+                validate(self.call, candidate, self.options)
+            if self.options.get("backup") and existed:
+                back_up(self.call, path, raw(self.options["backup"]))
+            self.install(candidate)
+        except OSError as error:
+            if error.filename in (None, candidate):
+                error.filename = path
+            raise
+        finally:
+            discard(candidate)
+
+    def install(self, candidate: bytes) -> None:
+        """Take the lock, so that this write cannot fall between an edit's check and its rename."""
+        if not os.path.isfile(self.path):
+            self.move_into_place(candidate)
+            return
+        with FileLock(self.call, self.path, candidate) as locked:
+            self.move_into_place(locked)
+
+    def move_into_place(self, candidate: bytes) -> None:
+        """Rename. A bind mount cannot be renamed over, so it is rewritten once there is room."""
+        try:
+            os.rename(candidate, self.path)
+        except OSError as error:
+            if error.errno != errno.EBUSY:
+                raise
+            with open(self.path, "r+b") as file:
+                self.check()
+                os.posix_fallocate(file.fileno(), 0, max(os.path.getsize(candidate), 1))
+            fill(self.path, chunks_of(candidate), 0, 0)
+            apply_attributes(self.path, self.options["attributes"])
+
+    def overwrite(self, content: "Iterable[bytes]") -> None:
+        """Write in place, once all of `content` has arrived and is valid."""
+        import tempfile
+
+        with tempfile.NamedTemporaryFile() as staged:
+            fill(raw(staged.name), content, 0, 0)
+            if self.options.get("validate"):
+                validate(self.call, raw(staged.name), self.options)
+            if self.options.get("backup"):
+                back_up(self.call, self.path, raw(self.options["backup"]))
+            self.check()
+            with open(self.path, "wb") as file:
+                file.writelines(chunks_of(raw(staged.name)))
+        apply_attributes(self.path, self.options["attributes"])
+
+    def check(self) -> None:
+        """Raise if the old file must stay. A plain write replaces any."""
 
 
 def write(call: Call, path: str, source: "Optional[str]", options: "Dict[str, Any]") -> "Status":
     """Write the call's input, or a copy of the node's file `source`."""
-    put(call, raw(path), chunks_of(raw(source)) if source else call.chunks(), options)
+    Replacement(call, raw(path), options).put(chunks_of(raw(source)) if source else call.chunks())
     return distgl_read.stat(call, path, follow=False, checksum=None)
 
 

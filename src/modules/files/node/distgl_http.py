@@ -240,5 +240,5 @@ def download(call: Call, request: "Fields", target: "Fields", options: "Fields")
 
     backup = target["backup_suffix"] and path + target["backup_suffix"]
     with contextlib.suppress(UnchangedError):
-        distgl_write.put(call, raw(path), verified(), dict(options, backup=backup))
+        distgl_write.Replacement(call, raw(path), dict(options, backup=backup)).put(verified())
     return summary
