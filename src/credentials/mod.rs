@@ -97,7 +97,7 @@ pub fn warn_of_slip(name: &Value, meant: &str) {
         .warn();
 }
 
-/// As `notice`, for a parser. It also warns if others can read the password in its file.
+/// As `notice`, for a parser. It also warns if others can read a file that is named for its secrets.
 pub fn notice_written(name: &Value, value: &Value) {
     notice(name, value);
     let (Some(name), Some(origin)) = (name.as_str(), value.origin()) else { return };
@@ -105,7 +105,7 @@ pub fn notice_written(name: &Value, value: &Value) {
         let file_name = origin.path().file_name().unwrap_or_default().as_encoded_bytes();
         file_name.starts_with(b".secrets") || file_name.starts_with(b"secrets.")
     };
-    if is_password(name) || (is_in_secrets_file() && secrets::is_suggested_by(name)) {
+    if is_in_secrets_file() && secrets::is_suggested_by(name) {
         warn_if_exposed(value);
     }
 }

@@ -180,7 +180,9 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
     if content.len() as u64 > PASSWORD_LIMIT {
         return Err(Diagnostic::new(format!("{} is too large for a password", path.display())));
     }
-    credentials::warn_if_readable(path);
+    if !content.trim_ascii().is_empty() {
+        credentials::warn_if_readable(path);
+    }
     Ok(content.trim_ascii().to_vec())
 }
 
