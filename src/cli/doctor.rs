@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::nodes::ClusterOptions;
-use crate::doctor::{self, Settings, Trial};
+use crate::doctor::{self, Examination, Trial};
 use crate::exit::Exit;
 
 #[derive(Args)]
@@ -23,14 +23,14 @@ pub struct Doctor {
 
 impl Doctor {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let (pool, members) = self.cluster.load()?;
-        let settings = Settings {
+        let (pool, logins) = self.cluster.load()?;
+        let examination = Examination {
             graph: !self.no_graph,
             train: self.train,
             inventory_flags: self.cluster.inventory_flags(),
         };
         let trial = Trial::default();
-        let mut examining = std::pin::pin!(doctor::examine(&pool, members, &settings, &trial));
+        let mut examining = std::pin::pin!(doctor::examine(&pool, logins, &examination, &trial));
         let report = tokio::select! {
             report = &mut examining => report,
             () = super::interrupted() => {

@@ -12,7 +12,7 @@ use super::options::{HostOptions, pool};
 use crate::diagnostic::Diagnostic;
 use crate::engine::Access;
 use crate::exit::Exit;
-use crate::jobs::command::UserCommand;
+use crate::jobs::spec::UserCommand;
 use crate::remote::{Command, Output, Pool, RemoteError};
 use crate::report;
 

@@ -12,6 +12,7 @@ mod manual;
 mod nodes;
 mod options;
 mod play;
+mod stop;
 mod transfer;
 mod vars;
 mod vault;

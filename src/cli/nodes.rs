@@ -1,4 +1,4 @@
-//! The flags of the commands that work on a cluster's nodes, and the `Member`s that they describe.
+//! The flags of the commands that work on a cluster's nodes, and the `Login`s that they describe.
 
 use anyhow::Result;
 use clap::Args;
@@ -7,9 +7,10 @@ use super::options::{HostOptions, pool};
 use crate::cluster::login;
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Access, Host, Site};
-use crate::jobs::members::Member;
-use crate::nodes::groups;
+use crate::exit::Exit;
+use crate::nodes::{self, Login, groups};
 use crate::remote::{Pool, quote};
+use crate::report;
 use crate::value::Map;
 
 #[derive(Args)]
@@ -23,16 +24,21 @@ pub struct ClusterOptions {
 
 impl ClusterOptions {
     /// The selected nodes, master first. Contacts none of them.
-    pub fn load(&self) -> Result<(Pool, Vec<Member>)> {
+    pub fn load(&self) -> Result<(Pool, Vec<Login>)> {
         self.nodes_of(&self.hosts.load(Vec::new())?)
     }
 
-    pub(super) fn nodes_of(&self, site: &Site) -> Result<(Pool, Vec<Member>)> {
+    pub(super) fn nodes_of(&self, site: &Site) -> Result<(Pool, Vec<Login>)> {
         require_inventory(site)?;
         let hosts = selected_nodes(site)?;
         assign_users(site, &hosts)?;
-        let members = hosts.iter().map(|host| self.member(site, host)).collect::<Result<_>>()?;
-        Ok((pool(false)?, members))
+        let logins = hosts.iter().map(|host| self.login(site, host)).collect::<Result<_>>()?;
+        Ok((pool(false)?, logins))
+    }
+
+    /// Whether `-l` may have left nodes out.
+    pub fn is_limited(&self) -> bool {
+        self.hosts.sources.limit.is_some()
     }
 
     /// The `-i` flags as they were typed, each behind a space.
@@ -40,7 +46,7 @@ impl ClusterOptions {
         self.hosts.sources.inventory.iter().map(|source| format!(" -i {}", quote(source))).collect()
     }
 
-    fn member(&self, site: &Site, host: &Host) -> Result<Member> {
+    fn login(&self, site: &Site, host: &Host) -> Result<Login> {
         let templar = site.templar(host);
         let text = |name: &str| -> Result<Option<String>> {
             let value = templar.variable(name).map_err(Diagnostic::from)?;
@@ -48,7 +54,7 @@ impl ClusterOptions {
             Ok(value.map(|value| value.to_string()).filter(|text| !text.is_empty()))
         };
         let Access { target, runner } = access(site, host, &self.hosts)?;
-        Ok(Member {
+        Ok(Login {
             name: host.to_string(),
             groups: site.inventory().group_names(host).iter().map(ToString::to_string).collect(),
             target,
@@ -58,6 +64,14 @@ impl ClusterOptions {
             cluster_address: text("cluster_address")?,
         })
     }
+}
+
+/// Prints a refusal's causes, and returns the exit code.
+pub fn conclude(outcome: nodes::Result<Exit>) -> Exit {
+    outcome.unwrap_or_else(|refusal| {
+        refusal.causes.iter().for_each(|cause| report::eprint(&cause.render()));
+        refusal.code
+    })
 }
 
 pub fn require_inventory(site: &Site) -> Result<()> {

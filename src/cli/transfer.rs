@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::jobs::conclude;
 use super::nodes::ClusterOptions;
+use super::nodes::conclude;
 use super::options::HostOptions;
 use crate::diagnostic::Diagnostic;
 use crate::engine::Site;
 use crate::exit::Exit;
-use crate::jobs::Result;
-use crate::jobs::members::Member;
+use crate::nodes::{Login, Result};
 use crate::remote::Pool;
 use crate::transfer::{self, Excludes, FileSet, Settings, Summary};
 use crate::{extra_vars, text};
@@ -62,26 +61,26 @@ struct TransferOptions {
 
 impl Push {
     pub async fn run(self, verbosity: u8) -> anyhow::Result<Exit> {
-        let (mut settings, pool, members) = self.options.load()?;
+        let (mut settings, pool, logins) = self.options.load()?;
         // The source may lie inside the destination, when the controller is one of the nodes.
         settings.in_use.add_file(&self.source);
         let destination = self.destination.as_deref().unwrap_or(".");
-        let pushing = transfer::push(&pool, members, &self.source, destination, &settings);
+        let pushing = transfer::push(&pool, logins, &self.source, destination, &settings);
         Ok(self.options.watch(pushing, verbosity).await)
     }
 }
 
 impl Pull {
     pub async fn run(self, verbosity: u8) -> anyhow::Result<Exit> {
-        let (settings, pool, members) = self.options.load()?;
+        let (settings, pool, logins) = self.options.load()?;
         let destination = self.destination.as_deref();
-        let pulling = transfer::pull(&pool, members, &self.source, destination, &settings);
+        let pulling = transfer::pull(&pool, logins, &self.source, destination, &settings);
         Ok(self.options.watch(pulling, verbosity).await)
     }
 }
 
 impl TransferOptions {
-    fn load(&self) -> anyhow::Result<(Settings, Pool, Vec<Member>)> {
+    fn load(&self) -> anyhow::Result<(Settings, Pool, Vec<Login>)> {
         let Self { every_node, delete, allow_empty, dry_run, .. } = *self;
         let (excludes, options) = (Excludes::new(&self.exclude)?, &self.cluster.hosts);
         if delete && self.exclude.iter().any(String::is_empty) {
@@ -89,12 +88,12 @@ impl TransferOptions {
             return Err(Diagnostic::new(message).hint("is a shell variable unset?").into());
         }
         let site = options.load(Vec::new())?;
-        let (pool, members) = self.cluster.nodes_of(&site)?;
+        let (pool, logins) = self.cluster.nodes_of(&site)?;
         let secrets = secret_files(options, &site)?;
         let in_use = if delete { files_in_use(options, &site) } else { FileSet::default() };
         let settings =
             Settings { every_node, delete, allow_empty, dry_run, excludes, in_use, secrets };
-        Ok((settings, pool, members))
+        Ok((settings, pool, logins))
     }
 
     /// Prints each node's outcome, and returns the worst exit code.

@@ -10,8 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::exit::Exit;
-use crate::jobs::view::counted;
-use crate::report;
+use crate::report::{self, counted};
 
 const JSON_VERSION: u32 = 1;
 

@@ -5,10 +5,10 @@
 
 mod findings;
 mod network;
-mod patient;
 mod resources;
 mod software;
 mod trial;
+mod visit;
 mod workspace;
 
 use std::time::Duration;
@@ -20,23 +20,22 @@ pub use findings::Report;
 pub use trial::Trial;
 
 use self::findings::Chart;
-use self::patient::Patient;
-use crate::jobs::members::Member;
-use crate::jobs::scripts::SURVEY;
+use self::visit::Visit;
+use crate::nodes::holdings::HOLDINGS;
+use crate::nodes::{Login, MOUNTS, STATE};
 use crate::remote::{Pool, Script};
 use crate::{report, script};
 
-static VITALS: Script = script!("distgl_vitals", &SURVEY);
-static LINKS: Script = script!("distgl_links", &SURVEY);
+static VITALS: Script = script!("distgl_vitals", &HOLDINGS, &MOUNTS, &STATE);
 
-pub struct Settings {
+pub struct Examination {
     pub graph: bool,
     pub train: bool,
     /// Such as ` -i hosts`, for the commands that fixes name.
     pub inventory_flags: String,
 }
 
-impl Settings {
+impl Examination {
     /// A distgl command on the same inventory, in backquotes.
     fn command(&self, name: &str, flags: &str) -> String {
         format!("`{}`", format!("distgl {name}{} {flags}", self.inventory_flags).trim_end())
@@ -45,34 +44,34 @@ impl Settings {
 
 pub async fn examine(
     pool: &Pool,
-    members: Vec<Member>,
-    settings: &Settings,
+    logins: Vec<Login>,
+    examination: &Examination,
     trial: &Trial,
 ) -> Report {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
     let spinner = report::bars().add(spinner.with_message("examining the nodes"));
     spinner.enable_steady_tick(Duration::from_millis(100));
 
-    let charts: Vec<_> = members.iter().map(|member| Chart::new(&member.name)).collect();
-    let is_alone = members.len() == 1;
-    let admitting = (members.into_iter().zip(&charts))
-        .map(|(member, chart)| Patient::admit(pool, member, chart, is_alone));
-    let patients: Vec<_> = join_all(admitting).await.into_iter().flatten().collect();
+    let charts: Vec<_> = logins.iter().map(|login| Chart::new(&login.name)).collect();
+    let is_alone = logins.len() == 1;
+    let beginning =
+        logins.iter().zip(&charts).map(|(login, chart)| Visit::begin(pool, login, chart));
+    let visits: Vec<_> = join_all(beginning).await.into_iter().flatten().collect();
 
-    resources::check(&patients, settings);
+    resources::check(&visits, examination);
     let (listeners, (), framework) = tokio::join!(
-        network::check(&patients, is_alone, settings),
-        workspace::check(&patients, settings),
-        software::check(&patients, settings),
+        network::check(&visits, is_alone, examination),
+        workspace::check(&visits, examination),
+        software::check(&visits, examination),
     );
-    if settings.train {
+    if examination.train {
         spinner.set_message("measuring the bandwidth");
         network::measure(&listeners).await;
         spinner.set_message("training");
         if charts.iter().all(Chart::allows_training) {
-            trial.run(pool, &patients, &framework, settings).await;
+            trial.run(pool, &visits, &framework, examination).await;
         }
     }
     drop(listeners);
-    Report::new(charts, settings.train)
+    Report::new(charts, examination.train)
 }

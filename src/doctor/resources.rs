@@ -2,9 +2,9 @@
 
 use indicatif::HumanBytes;
 
-use super::Settings;
+use super::Examination;
 use super::findings::{Check, Finding};
-use super::patient::{Clock, Patient, Room, Vitals};
+use super::visit::{Clock, Room, Visit, Vitals};
 
 /// A container's default of 64 MiB is the usual cause of `Bus error`.
 const LEAST_SHARED_MEMORY: u64 = 256 << 20;
@@ -15,19 +15,19 @@ const LEAST_OPEN_FILES: u64 = 1024;
 const OPEN_FILES_PER_NODE: u64 = 16;
 const MOST_SKEW_SECONDS: f64 = 2.0;
 
-pub fn check(patients: &[Patient<'_>], settings: &Settings) {
-    let reference = reference_clock(patients);
-    for patient in patients {
-        let vitals = &patient.vitals;
-        patient.note(Check::SharedMemory, shared_memory(&vitals.shared_memory, settings));
-        patient.note(Check::Memory, memory(vitals));
-        patient.note(Check::OpenFiles, open_files(patient, patients.len() as u64));
-        patient.note(Check::Clock, clock(patient, reference.unwrap_or(patient)));
-        patient.note(Check::Ports, ports(vitals, settings));
+pub fn check(visits: &[Visit<'_>], examination: &Examination) {
+    let reference = reference_clock(visits);
+    for visit in visits {
+        let vitals = &visit.vitals;
+        visit.note(Check::SharedMemory, shared_memory(&vitals.shared_memory, examination));
+        visit.note(Check::Memory, memory(vitals));
+        visit.note(Check::OpenFiles, open_files(visit, visits.len() as u64));
+        visit.note(Check::Clock, clock(visit, reference.unwrap_or(visit)));
+        visit.note(Check::Ports, ports(visit, examination));
     }
 }
 
-fn shared_memory(room: &Room, settings: &Settings) -> Finding {
+fn shared_memory(room: &Room, examination: &Examination) -> Finding {
     let free = HumanBytes(room.free);
     match &room.error {
         _ if room.is_there && room.free < LEAST_SHARED_MEMORY => Finding::failed(
@@ -35,7 +35,7 @@ fn shared_memory(room: &Room, settings: &Settings) -> Finding {
             format!(
                 "enlarge it with `sudo mount -o remount,size=SIZE /dev/shm` (in Docker, --shm-size); \
                  {} removes what dead jobs left there",
-                settings.command("clean", "")
+                examination.command("clean", "")
             ),
         ),
         Some(error) => Finding::failed(
@@ -61,9 +61,9 @@ fn memory(vitals: &Vitals) -> Finding {
     )
 }
 
-fn open_files(patient: &Patient<'_>, nodes: u64) -> Finding {
+fn open_files(visit: &Visit<'_>, nodes: u64) -> Finding {
     let (limit, least) =
-        (patient.vitals.open_files, LEAST_OPEN_FILES.max(OPEN_FILES_PER_NODE * nodes));
+        (visit.vitals.open_files, LEAST_OPEN_FILES.max(OPEN_FILES_PER_NODE * nodes));
     if limit >= least {
         return Finding::ok(format!("{limit} open files"));
     }
@@ -71,21 +71,21 @@ fn open_files(patient: &Patient<'_>, nodes: u64) -> Finding {
         format!("a process may open only {limit} files, and a job needs at least {least}"),
         format!(
             "add the line `{} - nofile 65536` to /etc/security/limits.conf",
-            patient.facts.user
+            visit.node.survey.user
         ),
     )
 }
 
 /// The node with the median clock. Between two, the controller's clock decides.
-fn reference_clock<'a>(patients: &'a [Patient<'a>]) -> Option<&'a Patient<'a>> {
-    let mut sorted: Vec<_> = patients.iter().collect();
+fn reference_clock<'a>(visits: &'a [Visit<'a>]) -> Option<&'a Visit<'a>> {
+    let mut sorted: Vec<_> = visits.iter().collect();
     sorted.sort_by(|a, b| a.clock.offset.total_cmp(&b.clock.offset));
     let middle = sorted.get(sorted.len().saturating_sub(1) / 2..=sorted.len() / 2)?;
     middle.iter().copied().min_by(|a, b| a.clock.offset.abs().total_cmp(&b.clock.offset.abs()))
 }
 
-fn clock(patient: &Patient<'_>, reference: &Patient<'_>) -> Finding {
-    let Clock { offset, uncertainty } = patient.clock;
+fn clock(visit: &Visit<'_>, reference: &Visit<'_>) -> Finding {
+    let Clock { offset, uncertainty } = visit.clock;
     let skew = offset - reference.clock.offset;
     let side = if skew < 0.0 { "behind" } else { "ahead of" };
     let detail = format!("its clock is {:.1} s {side} that of {}", skew.abs(), reference.name());
@@ -95,20 +95,20 @@ fn clock(patient: &Patient<'_>, reference: &Patient<'_>) -> Finding {
     }
 }
 
-fn ports(vitals: &Vitals, settings: &Settings) -> Finding {
+fn ports(visit: &Visit<'_>, examination: &Examination) -> Finding {
+    let (vitals, jobs) = (&visit.vitals, &visit.node.survey.jobs);
     let held = vitals.held_ports.iter().map(|(port, who)| format!("port {port} is held by {who}"));
-    let running = (vitals.location.jobs.iter())
-        .map(|job| format!("run {} of {} is running", job.number, job.user));
+    let running = jobs.iter().map(|job| format!("run {} of {} is running", job.number, job.user));
     let detail = running.chain(held).collect::<Vec<_>>().join("; ");
-    if !vitals.location.jobs.is_empty() {
+    if !jobs.is_empty() {
         Finding::warning(
             detail,
-            format!("wait for it, or end it with {}", settings.command("stop", "")),
+            format!("wait for it, or end it with {}", examination.command("stop", "")),
         )
     } else if vitals.held_ports.is_empty() {
         Finding::ok("free")
     } else {
-        let clean = settings.command("clean", "");
+        let clean = examination.command("clean", "");
         Finding::failed(detail, format!("end that process; {clean} does, if a dead job left it"))
     }
 }

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use serde_json::json;
 use tokio::time::timeout;
 
+use super::Examination;
 use super::findings::{Check, Finding};
-use super::patient::{MOUNT_PATIENCE, Patient};
-use super::{Settings, VITALS};
-use crate::jobs::site::join;
+use super::visit::{MOUNT_PATIENCE, Visit};
+use crate::nodes::holdings::{ListVirtualenv, Virtualenv};
+use crate::nodes::join;
 use crate::remote::Command;
 
 /// The step with which `setup` proves a new venv.
@@ -24,57 +24,63 @@ const SHOWN_DIFFERENCES: usize = 6;
 type Packages = BTreeMap<String, String>;
 
 /// Returns the framework that the cluster is for.
-pub async fn check(patients: &[Patient<'_>], settings: &Settings) -> String {
-    let listed = join_all(patients.iter().map(|patient| list(patient, settings))).await;
-    let usable: Vec<_> = patients
-        .iter()
-        .zip(listed)
-        .filter_map(|(patient, found)| Some((patient, found?)))
-        .collect();
-    compare(&usable, settings);
+pub async fn check(visits: &[Visit<'_>], examination: &Examination) -> String {
+    let listed = join_all(visits.iter().map(|visit| list(visit, examination))).await;
+    let usable: Vec<_> =
+        visits.iter().zip(listed).filter_map(|(visit, found)| Some((visit, found?))).collect();
+    compare(&usable, examination);
 
     let has = |name: &str| usable.iter().any(|(_, packages)| packages.contains_key(name));
-    let recorded = patients.iter().find_map(|patient| patient.vitals.framework.as_deref());
+    let recorded = visits.iter().find_map(|visit| visit.vitals.framework.as_ref().ok()?.as_deref());
     let framework = recorded.unwrap_or(if has("torch") && !has("dgl") { "torch" } else { "dgl" });
-    if settings.graph {
+    if examination.graph {
         let steps =
-            usable.iter().map(|(patient, packages)| step(patient, packages, framework, settings));
+            usable.iter().map(|(visit, packages)| step(visit, packages, framework, examination));
         join_all(steps).await;
     }
     framework.to_owned()
 }
 
 /// `None` if there is no Python to try.
-async fn list(patient: &Patient<'_>, settings: &Settings) -> Option<Packages> {
-    let location = &patient.vitals.location;
-    let venv = &location.virtualenv;
-    let asking = patient.ask(Check::Packages, &VITALS, "packages", json!({"virtualenv": venv}));
-    let fix =
-        format!("{}, or name a venv with -e virtualenv_path=PATH", settings.command("setup", ""));
+async fn list(visit: &Visit<'_>, examination: &Examination) -> Option<Packages> {
+    if let Err(damage) = &visit.vitals.framework {
+        let fix = format!("remove the file, and run {}", examination.command("setup", ""));
+        visit.note(Check::Packages, Finding::failed(damage, fix));
+    }
+    let folder = &visit.node.survey.virtualenv;
+    let venv = &folder.path;
+    let asking = visit.ask(Check::Packages, ListVirtualenv { path: venv });
+    let fix = format!(
+        "{}, or name a venv with -e virtualenv_path=PATH",
+        examination.command("setup", "")
+    );
     let finding = match timeout(MOUNT_PATIENCE, asking).await {
         Ok(None) => return None,
-        Ok(Some(Some(packages))) => return Some(packages),
-        Ok(Some(None)) if location.virtualenv_is_default => {
+        Ok(Some(Some(Virtualenv { pythons, mut packages }))) => {
+            packages.insert("python".to_owned(), pythons.join(" and "));
+            return Some(packages);
+        }
+        Ok(Some(None)) if folder.is_default => {
             let detail = format!("there is no venv at {venv}, so jobs use the login's PATH");
-            patient.note(Check::Packages, Finding::warning(detail, fix));
+            visit.note(Check::Packages, Finding::warning(detail, fix));
             return Some(Packages::new());
         }
         Ok(Some(None)) => Finding::failed(format!("the venv {venv} has no bin/python"), fix),
         Err(_) => Finding::failed(format!("{venv} is on a dead mount"), "bring its server back"),
     };
-    patient.note(Check::Packages, finding);
+    visit.note(Check::Packages, finding);
     None
 }
 
 /// Holds each node against the first of those whose set of packages is the most common.
-fn compare(nodes: &[(&Patient<'_>, Packages)], settings: &Settings) {
+fn compare(nodes: &[(&Visit<'_>, Packages)], examination: &Examination) {
     let with_venv = || nodes.iter().filter(|(_, packages)| !packages.is_empty());
     let equals = |packages: &Packages| with_venv().filter(|(_, other)| other == packages).count();
     let Some((model, usual)) = with_venv().rev().max_by_key(|(_, packages)| equals(packages))
     else {
         return;
     };
-    for (patient, packages) in nodes {
+    for (visit, packages) in nodes {
         let names: BTreeSet<_> = packages.keys().chain(usual.keys()).map(String::as_str).collect();
         let mut differences: Vec<_> = (names.into_iter())
             .filter(|name| !INSTALLERS.contains(name) && packages.get(*name) != usual.get(*name))
@@ -96,11 +102,11 @@ fn compare(nodes: &[(&Patient<'_>, Packages)], settings: &Settings) {
                 ),
                 format!(
                     "install the same on all nodes, such as with {}",
-                    settings.command("setup", "--tags python")
+                    examination.command("setup", "--tags python")
                 ),
             ),
         };
-        patient.note(Check::Packages, finding);
+        visit.note(Check::Packages, finding);
     }
 }
 
@@ -112,31 +118,32 @@ fn main_versions(packages: &Packages) -> String {
     ["dgl", "torch", "numpy"].map(|name| format!("{name} {}", version(packages, name))).join(", ")
 }
 
-async fn step(patient: &Patient<'_>, packages: &Packages, framework: &str, settings: &Settings) {
-    let finding = match run_python(patient, &["-c", PROOF, framework]).await {
+async fn step(visit: &Visit<'_>, packages: &Packages, framework: &str, examination: &Examination) {
+    let finding = match run_python(visit, &["-c", PROOF, framework]).await {
         Ok(()) => Finding::ok(format!("took a training step for {framework}")),
-        Err(why) if packages.is_empty() => {
-            Finding::failed(format!("a training step fails: {why}"), settings.command("setup", ""))
-        }
+        Err(why) if packages.is_empty() => Finding::failed(
+            format!("a training step fails: {why}"),
+            examination.command("setup", ""),
+        ),
         Err(why) => Finding::failed(
             format!("a training step fails with {}: {why}", main_versions(packages)),
             format!(
                 "install a set that works together: {}",
-                settings.command("setup", "--tags python")
+                examination.command("setup", "--tags python")
             ),
         ),
     };
-    patient.note(Check::Graph, finding);
+    visit.note(Check::Graph, finding);
 }
 
 /// Runs the Python that a job would get. An error is its last words.
-pub async fn run_python(patient: &Patient<'_>, arguments: &[&str]) -> Result<(), String> {
-    let executor = &patient.contact.executor;
+pub async fn run_python(visit: &Visit<'_>, arguments: &[&str]) -> Result<(), String> {
+    let executor = &visit.node.executor;
     let login = executor.identity().environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
     let command = Command::new(["python3"])
         .args(arguments.iter().copied())
         .directory("/")
-        .env("PATH", format!("{}:{login}", join(&patient.vitals.location.virtualenv, "bin")))
+        .env("PATH", format!("{}:{login}", join(&visit.node.survey.virtualenv.path, "bin")))
         .env("DGLBACKEND", "pytorch");
     let output = timeout(PYTHON_PATIENCE, executor.run(&command, |_, _| {}))
         .await

@@ -3,111 +3,105 @@
 use std::cell::OnceCell;
 use std::time::Duration;
 
-use clap::{Args, Parser};
-use serde_json::json;
-
 use super::findings::{Check, Finding};
-use super::patient::{Patient, finding_of};
 use super::software::{last_line, run_python};
-use super::{Settings, VITALS};
+use super::visit::{Visit, finding_of};
+use super::{Examination, VITALS};
 use crate::diagnostic::Diagnostic;
 use crate::exit::Exit;
-use crate::jobs::Result;
 use crate::jobs::launchers::Launcher;
 use crate::jobs::launchers::dgl::Dgl;
+use crate::jobs::launchers::ranks::Ranks;
 use crate::jobs::launchers::torch::Torch;
-use crate::jobs::record::Record;
-use crate::jobs::site::join;
-use crate::jobs::start::{self, Plan};
-use crate::jobs::watch::{self, Stop};
+use crate::jobs::runs::record::Record;
+use crate::jobs::runs::state::State;
+use crate::jobs::runs::watch;
+use crate::jobs::start::{self, Launch, LaunchOptions};
+use crate::nodes::{Result, join};
 use crate::remote::Pool;
+use crate::request;
+
+request! {
+    LendFolder<'a> = VITALS.lend_folder(folder: String, script: &'a str) -> ();
+}
 
 const SCRIPT: &str = include_str!("node/trial.py");
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 const GRACE: Duration = Duration::from_secs(15);
 
-/// Outlives the examination, since the job would outlive an interrupted controller.
+/// The caller keeps this so that it can stop the job, which would keep running after Ctrl-C.
 #[derive(Default)]
-pub struct Trial(OnceCell<Plan>);
-
-#[derive(Parser)]
-struct Flags<L: Args> {
-    #[command(flatten)]
-    launcher: L,
-}
-
-fn launcher<L: Args + Launcher + 'static>(flags: &[&str]) -> Result<Box<dyn Launcher>> {
-    let parsed = Flags::<L>::try_parse_from(["launch"].iter().chain(flags));
-    Ok(Box::new(parsed.map_err(|error| Diagnostic::new(error.to_string()))?.launcher))
-}
+pub struct Trial(OnceCell<Launch>);
 
 impl Trial {
     pub(super) async fn run(
         &self,
         pool: &Pool,
-        patients: &[Patient<'_>],
+        visits: &[Visit<'_>],
         framework: &str,
-        settings: &Settings,
+        examination: &Examination,
     ) {
-        let Some(first) = patients.first() else { return };
+        let Some(first) = visits.first() else { return };
         let folder = format!(".distgl/doctor-{:08x}", getrandom::u32().unwrap_or_default());
-        let arguments = json!({"folder": join(first.workspace(), &folder), "script": SCRIPT});
-        let loan = first.contact.executor.start_with_input(&VITALS, "lend_folder", arguments);
+        let loan = LendFolder { folder: join(first.workspace(), &folder), script: SCRIPT };
+        let loan = first.node.executor.begin_with_input(loan);
         if first.or_fail(Check::Train, loan.next().await).is_none() {
             return;
         }
-        match self.launch(pool, patients, framework, &folder).await {
-            Ok(record) => judge(&record, patients, settings),
+        match self.launch(pool, visits, framework, &folder).await {
+            Ok(record) => judge(&record, visits, examination),
             Err(refusal) => {
                 let finding = finding_of(refusal);
-                patients.iter().for_each(|patient| patient.note(Check::Train, finding.clone()));
+                visits.iter().for_each(|visit| visit.note(Check::Train, finding.clone()));
             }
         }
         loan.end_input();
-        first.or_fail(Check::Train, loan.finish::<()>(|_, _| {}).await);
+        first.or_fail(Check::Train, loan.finish(|_, _| {}).await);
     }
 
     async fn launch(
         &self,
         pool: &Pool,
-        patients: &[Patient<'_>],
+        visits: &[Visit<'_>],
         framework: &str,
         folder: &str,
     ) -> Result<Record> {
         let script = join(folder, "trial.py");
-        let launcher = if let ("dgl", [first, ..]) = (framework, patients) {
-            let (path, parts) = (join(first.workspace(), &script), patients.len().to_string());
+        let ranks = |mode| Ranks::new(&["python3", &script, mode].map(str::to_owned));
+        let launcher: Box<dyn Launcher> = if let ("dgl", [first, ..]) = (framework, visits) {
+            let (path, parts) = (join(first.workspace(), &script), visits.len().to_string());
             run_python(first, &[&path, "partition", &parts]).await.map_err(|why| {
                 Diagnostic::new(format!("{} cannot partition a graph: {why}", first.name()))
             })?;
             let graph = join(folder, "distgl_doctor.json");
-            launcher::<Dgl>(&["--part-config", &graph, "--", "python3", &script, "dgl"])?
+            Box::new(Dgl::new(graph, ranks("dgl")))
         } else {
-            launcher::<Torch>(&["--", "python3", &script, "torch"])?
+            Box::new(Torch { procs_per_node: 1, ranks: ranks("torch") })
         };
-        let members = patients.iter().map(|patient| patient.contact.member.clone()).collect();
-        let settings =
-            start::Settings { timeout: Some(TIME_LIMIT), grace: GRACE, ..Default::default() };
-        let plan = Plan::make(pool, members, launcher.as_ref(), settings).await?;
-        let plan = self.0.get_or_init(|| plan);
-        plan.start().await?;
-        watch::follow(&plan.posts(), &plan.run, &[]).await
+        let logins = visits.iter().map(|visit| visit.node.login.clone()).collect();
+        let options =
+            LaunchOptions { timeout: Some(TIME_LIMIT), grace: GRACE, ..Default::default() };
+        let launch =
+            start::prepare(pool, logins, launcher.as_ref(), &options).await?.record().await?;
+        let launch = self.0.get_or_init(|| launch);
+        launch.start().await?;
+        watch::follow(&launch.nodes, &launch.run, &[]).await
     }
 
     /// Ends the job, if it was started.
     pub async fn stop(&self) {
-        let Some(plan) = self.0.get() else { return };
-        let stop = Stop { code: Exit::INTERRUPTED, reason: "the doctor was interrupted".into() };
-        // A node that misses this hears it from its peers.
-        let _ = watch::stop(&plan.posts(), plan.run.number.into(), &plan.run.id, &stop).await;
+        if let Some(launch) = self.0.get() {
+            launch.stop(Exit::INTERRUPTED, "the doctor was interrupted").await;
+        }
     }
 }
 
 /// Blames the node of the process that failed first, or else all.
-fn judge(record: &Record, patients: &[Patient<'_>], settings: &Settings) {
+fn judge(record: &Record, visits: &[Visit<'_>], examination: &Examination) {
     let (run, verdict) = (&record.run, record.verdict());
     let culprit = verdict.and_then(|verdict| verdict.process);
-    let fix = format!("read its output with {}", settings.command("logs", &run.number.to_string()));
+    let fix =
+        format!("read its output with {}", examination.command("logs", &run.number.to_string()));
     let finding = match verdict {
         Some(verdict) if verdict.code == Exit::SUCCESS => {
             Finding::ok(format!("run {} trained", run.number))
@@ -117,18 +111,19 @@ fn judge(record: &Record, patients: &[Patient<'_>], settings: &Settings) {
             let words = end.and_then(|end| last_line(end.last_output.as_deref()?));
             let words = words.map(|words| format!(" ({words})")).unwrap_or_default();
             Finding::failed(
-                format!("run {} {}: {}{words}", run.number, verdict.state, verdict.reason),
+                format!(
+                    "run {} {}: {}{words}",
+                    run.number,
+                    State::Ended(verdict.state).word(),
+                    verdict.reason
+                ),
                 fix,
             )
         }
-        None => Finding::failed(format!("run {} died", run.number), fix),
+        None => Finding::failed(format!("run {} recorded no end", run.number), fix),
     };
-    let blamed = culprit
-        .and_then(|process| run.processes.get(process))
-        .map(|process| run.node_name(process.node));
-    for patient in
-        patients.iter().filter(|patient| blamed.is_none_or(|name| name == patient.name()))
-    {
-        patient.note(Check::Train, finding.clone());
+    let blamed = culprit.and_then(|process| run.node_of(process)).map(|node| &node.name);
+    for visit in visits.iter().filter(|visit| blamed.is_none_or(|name| name == visit.name())) {
+        visit.note(Check::Train, finding.clone());
     }
 }

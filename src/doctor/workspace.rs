@@ -2,13 +2,17 @@
 
 use futures_util::future::join_all;
 use indicatif::HumanBytes;
-use serde_json::json;
 use tokio::time::timeout;
 
 use super::findings::{Check, Finding};
-use super::patient::{MOUNT_PATIENCE, Patient, Room};
-use super::{Settings, VITALS};
-use crate::jobs::scripts::SURVEY;
+use super::visit::{MOUNT_PATIENCE, Room, Visit, finding_of};
+use super::{Examination, VITALS};
+use crate::nodes::sharing::{self, Trouble};
+use crate::request;
+
+request! {
+    FolderRoom<'a> = VITALS.folder_room(folder: &'a str) -> Room;
+}
 
 const LEAST_DISK: u64 = 256 << 20;
 
@@ -17,50 +21,44 @@ const NOT_FOUND: i32 = 2;
 const NO_SPACE: i32 = 28;
 const OVER_QUOTA: i32 = 122;
 
-pub async fn check(patients: &[Patient<'_>], settings: &Settings) {
-    join_all(patients.iter().map(|patient| check_folders(patient, settings))).await;
-    let usable = patients.iter().filter(|patient| !patient.chart.has_failed(Check::Workspace));
-    if let [first, others @ ..] = usable.collect::<Vec<_>>().as_slice()
-        && !others.is_empty()
-    {
-        check_sharing(first, others, settings).await;
-    }
+pub async fn check(visits: &[Visit<'_>], examination: &Examination) {
+    join_all(visits.iter().map(|visit| check_folders(visit, examination))).await;
+    let usable = visits.iter().filter(|visit| !visit.chart.has_failed(Check::Workspace));
+    check_sharing(&Vec::from_iter(usable), examination).await;
 }
 
-async fn check_folders(patient: &Patient<'_>, settings: &Settings) {
-    let room = |check, folder| {
-        let asking = patient.ask::<Room>(check, &VITALS, "folder_room", json!({"folder": folder}));
-        timeout(MOUNT_PATIENCE, asking)
-    };
-    let folder = patient.workspace();
+async fn check_folders(visit: &Visit<'_>, examination: &Examination) {
+    if let Some(doubt) = visit.node.workspace_doubt() {
+        visit.note(Check::Workspace, finding_of(doubt));
+    }
+    let room = |check, folder| timeout(MOUNT_PATIENCE, visit.ask(check, FolderRoom { folder }));
+    let folder = visit.workspace();
     let (workspace, temporary) =
         tokio::join!(room(Check::Workspace, folder), room(Check::Disk, "/tmp"));
     match workspace {
         Ok(Some(room)) => {
-            patient.note(Check::Workspace, judge_workspace(patient, &room, settings));
-            patient.note(Check::Disk, judge_space(folder, &room));
+            visit.note(Check::Workspace, judge_workspace(visit, &room, examination));
+            visit.note(Check::Disk, judge_space(folder, &room));
         }
         Ok(None) => {}
-        Err(_) => patient.note(Check::Workspace, silent(patient, settings)),
+        Err(_) => visit.note(Check::Workspace, silent(visit, examination)),
     }
     match temporary {
-        Ok(room) => {
-            room.iter().for_each(|room| patient.note(Check::Disk, judge_space("/tmp", room)))
-        }
+        Ok(room) => room.iter().for_each(|room| visit.note(Check::Disk, judge_space("/tmp", room))),
         Err(_) => {
-            patient.note(Check::Disk, Finding::failed("/tmp does not answer", "see `dmesg` there"))
+            visit.note(Check::Disk, Finding::failed("/tmp does not answer", "see `dmesg` there"))
         }
     }
 }
 
-fn judge_workspace(patient: &Patient<'_>, room: &Room, settings: &Settings) -> Finding {
-    let (folder, user) = (patient.workspace(), &patient.facts.user);
+fn judge_workspace(visit: &Visit<'_>, room: &Room, examination: &Examination) -> Finding {
+    let (folder, user) = (visit.workspace(), &visit.node.survey.user);
     let Some(error) = &room.error else { return Finding::ok(folder) };
     match room.errno {
         Some(NOT_FOUND) => {
-            Finding::failed(format!("{folder} does not exist"), sharing_fix(settings))
+            Finding::failed(format!("{folder} does not exist"), sharing_fix(examination))
         }
-        _ if !room.is_there && patient.vitals.mount.is_some() => broken(patient, error, settings),
+        _ if !room.is_there && visit.vitals.mount.is_some() => broken(visit, error, examination),
         errno => Finding::failed(
             format!("{user} cannot write to {folder}: {error}"),
             match errno {
@@ -83,51 +81,39 @@ fn judge_space(folder: &str, room: &Room) -> Finding {
     }
 }
 
-fn silent(patient: &Patient<'_>, settings: &Settings) -> Finding {
-    broken(patient, &format!("no answer in {} s", MOUNT_PATIENCE.as_secs()), settings)
+fn silent(visit: &Visit<'_>, examination: &Examination) -> Finding {
+    broken(visit, &format!("no answer in {} s", MOUNT_PATIENCE.as_secs()), examination)
 }
 
-fn broken(patient: &Patient<'_>, symptom: &str, settings: &Settings) -> Finding {
-    let (folder, mount) = (patient.workspace(), patient.vitals.mount.as_deref().unwrap_or("mount"));
-    let setup = settings.command("setup", "--tags nfs");
+fn broken(visit: &Visit<'_>, symptom: &str, examination: &Examination) -> Finding {
+    let (folder, mount) = (visit.workspace(), visit.vitals.mount.as_deref().unwrap_or("mount"));
+    let setup = examination.command("setup", "--tags nfs");
     Finding::failed(
         format!("{folder} is on a dead {mount} ({symptom})"),
         format!("bring its server back, or detach it with `sudo umount -l` and run {setup}"),
     )
 }
 
-fn sharing_fix(settings: &Settings) -> String {
-    format!("{}, or name a shared folder with --workspace", settings.command("setup", "--tags nfs"))
+fn sharing_fix(examination: &Examination) -> String {
+    format!(
+        "{}, or name a shared folder with --workspace",
+        examination.command("setup", "--tags nfs")
+    )
 }
 
-/// The first node makes a file, and all others must see it.
-async fn check_sharing(first: &Patient<'_>, others: &[&Patient<'_>], settings: &Settings) {
-    let name = format!(".distgl-probe-{:016x}", getrandom::u64().unwrap_or_default());
-    let arguments = |patient: &Patient<'_>| json!({"workspace": patient.workspace(), "name": name});
-    let mark = first.contact.executor.start_with_input(&SURVEY, "mark", arguments(first));
-    let Ok(marked) = timeout(MOUNT_PATIENCE, mark.next()).await else {
-        return first.note(Check::Workspace, silent(first, settings));
-    };
-    if first.or_fail(Check::Workspace, marked).is_none() {
-        return;
-    }
-    join_all(others.iter().map(async |patient| {
-        let asking = patient.ask(Check::Workspace, &SURVEY, "sees", arguments(patient));
-        let finding = match timeout(MOUNT_PATIENCE, asking).await {
-            Ok(Some(true) | None) => return,
-            Ok(Some(false)) => {
-                let (folder, writer) = (patient.workspace(), first.name());
+async fn check_sharing(visits: &[&Visit<'_>], examination: &Examination) {
+    let nodes = Vec::from_iter(visits.iter().map(|visit| &visit.node));
+    for (index, trouble) in sharing::probe(&nodes, "", MOUNT_PATIENCE).await {
+        let visit = visits[index];
+        match trouble {
+            Trouble::Apart => {
+                let (folder, writer) = (visit.workspace(), nodes[0].name());
                 let problem =
                     format!("{folder} is not shared: what {writer} writes is not seen there");
-                Finding::failed(problem, sharing_fix(settings))
+                visit.note(Check::Workspace, Finding::failed(problem, sharing_fix(examination)));
             }
-            Err(_) => silent(patient, settings),
-        };
-        patient.note(Check::Workspace, finding);
-    }))
-    .await;
-    mark.end_input();
-    if let Ok(removed) = timeout(MOUNT_PATIENCE, mark.finish::<()>(|_, _| {})).await {
-        first.or_fail(Check::Workspace, removed);
+            Trouble::Silent => visit.note(Check::Workspace, silent(visit, examination)),
+            Trouble::Failed(error) => _ = visit.or_fail::<()>(Check::Workspace, Err(error)),
+        }
     }
 }

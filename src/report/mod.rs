@@ -17,6 +17,7 @@ pub use self::console::{
     Terminal, bars, eprint, error, init, is_terminal, print, print_unmasked, printable,
     write_exactly,
 };
+pub use self::wording::counted;
 use crate::engine::{Event, Observer};
 
 #[derive(Clone, Default)]

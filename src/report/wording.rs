@@ -28,6 +28,15 @@ pub fn word(outcome: &Outcome) -> &'static str {
     }
 }
 
+/// Such as `1 file` or `2 processes`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with('s') => format!("{count} {noun}es"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
 pub fn has_failed(outcome: &Outcome) -> bool {
     matches!(outcome.status, Status::Failed | Status::Unreachable)
 }

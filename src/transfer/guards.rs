@@ -9,9 +9,9 @@ use serde::Deserialize;
 use super::manifest::{Entry, Kind};
 use super::{RECORDS, Settings};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::view::counted;
 use crate::remote::Prompter;
 use crate::report::Terminal;
+use crate::report::counted;
 use crate::text;
 
 type Result<T> = std::result::Result<T, Diagnostic>;

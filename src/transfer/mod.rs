@@ -19,11 +19,11 @@ pub use pull::pull;
 pub use push::push;
 
 use crate::exit::Exit;
-use crate::jobs::{self, Refusal, scripts};
+use crate::nodes::{self, Refusal};
 use crate::remote::Script;
 use crate::script;
 
-static PLACE: Script = script!("distgl_place", &scripts::FOLDERS);
+static PLACE: Script = script!("distgl_place", &nodes::STATE);
 static TREE: Script = script!("distgl_tree");
 static SEND: Script = script!("distgl_send", &TREE);
 static CHANGES: Script = script!("distgl_changes", &TREE);
@@ -55,19 +55,19 @@ pub struct Settings {
 struct Failures(Vec<Refusal>);
 
 impl Failures {
-    fn sift<T>(&mut self, outcomes: impl IntoIterator<Item = jobs::Result<T>>) -> Vec<T> {
+    fn sift<T>(&mut self, outcomes: impl IntoIterator<Item = nodes::Result<T>>) -> Vec<T> {
         outcomes.into_iter().filter_map(|it| it.map_err(|why| self.0.push(why)).ok()).collect()
     }
 
     /// What one node refuses to delete casts doubt on the command, so no node may go on.
-    fn halt_deleting(&mut self, settings: &Settings) -> jobs::Result<()> {
+    fn halt_deleting(&mut self, settings: &Settings) -> nodes::Result<()> {
         if settings.delete && self.0.iter().any(|failure| failure.code != Exit::UNREACHABLE) {
-            jobs::gather(self.0.drain(..).map(Err::<(), _>))?;
+            nodes::gather(self.0.drain(..).map(Err::<(), _>))?;
         }
         Ok(())
     }
 
-    fn after(self, outcomes: Vec<jobs::Result<Summary>>) -> Vec<jobs::Result<Summary>> {
+    fn after(self, outcomes: Vec<nodes::Result<Summary>>) -> Vec<nodes::Result<Summary>> {
         outcomes.into_iter().chain(self.0.into_iter().map(Err)).collect()
     }
 }

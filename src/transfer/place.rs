@@ -4,13 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::guards::{self, Base, Way};
 use super::{Failures, PLACE, Settings};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::members::{Contact, Member};
-use crate::jobs::{Refusal, Result, scripts};
+use crate::nodes::{Login, Node, Refusal, Result};
 use crate::remote::{Pool, RemoteError, quote};
 use crate::request;
 
@@ -30,7 +28,7 @@ pub enum Found {
 
 /// A path on a node that is logged in to.
 pub struct Place {
-    pub contact: Contact,
+    pub node: Node,
     /// Absolute, with no `..`.
     pub path: PathBuf,
     pub found: Found,
@@ -68,43 +66,43 @@ enum Declared {
 /// that is absent on any of them refuses the whole transfer.
 pub async fn reach_all(
     pool: &Pool,
-    mut members: Vec<Member>,
+    mut logins: Vec<Login>,
     typed: &str,
     settings: &Settings,
     failures: &mut Failures,
 ) -> Result<Vec<Place>> {
-    members.truncate(if settings.every_node { usize::MAX } else { 1 });
-    let reaching = members.into_iter().map(|member| Place::reach(pool, member, typed, settings));
+    logins.truncate(if settings.every_node { usize::MAX } else { 1 });
+    let reaching = logins.into_iter().map(|login| Place::reach(pool, login, typed, settings));
     let places = failures.sift(join_all(reaching).await);
-    let absent = |place: &Place| Some(place.absent_mount.as_ref()?.explain(place.contact.name()));
+    let absent = |place: &Place| Some(place.absent_mount.as_ref()?.explain(place.node.name()));
     Refusal::of_any(places.iter().filter_map(absent).collect())?;
     Ok(places)
 }
 
 impl Place {
     /// `typed` is relative to the workspace, or with `every_node` to the home folder.
-    async fn reach(pool: &Pool, member: Member, typed: &str, settings: &Settings) -> Result<Self> {
-        if let Some(workspace) = &member.workspace {
+    async fn reach(pool: &Pool, login: Login, typed: &str, settings: &Settings) -> Result<Self> {
+        if let Some(workspace) = &login.workspace {
             guards::check_typed(workspace, "workspace", settings)?;
         }
-        let contact = member.contact(pool).await?;
-        let home = contact.executor.identity().environment.get("HOME").map_or("/", String::as_str);
+        let node = login.reach(pool).await?;
+        let home = node.executor.identity().environment.get("HOME").map_or("/", String::as_str);
         let resolve = |base: &str| match Path::new(typed).strip_prefix("~") {
             Ok(rest) => normalize(&Path::new(home).join(rest)),
             Err(_) => normalize(&Path::new(base).join(typed)),
         };
         let look = async |path: &Path| {
             let request = Inspect { path, delete: settings.delete };
-            contact.patiently(contact.executor.ask(request)).await
+            node.ask(request).await
         };
         if settings.every_node {
             let (path, base) = (resolve(home), Base::Home(home.into()));
             let seen = look(&path).await?;
-            return Ok(Self::new(contact, path, base, seen));
+            return Ok(Self::new(node, path, base, seen));
         }
 
-        let arguments = json!({"workspace": contact.member.workspace});
-        let workspace: String = contact.ask(&scripts::FOLDERS, "find_workspace", arguments).await?;
+        Refusal::of_any(Vec::from_iter(node.workspace_doubt()))?;
+        let workspace = node.workspace().to_owned();
         let path = resolve(&workspace);
         if !path.starts_with(&workspace) {
             return Err(Diagnostic::new(format!("{typed} is outside the workspace {workspace}"))
@@ -113,13 +111,13 @@ impl Place {
         }
         let (whole, seen) = tokio::try_join!(look(Path::new(&workspace)), look(&path))?;
         match (whole.absent_mount, whole.found) {
-            (Some(mount), _) => Err(mount.explain(contact.name()).into()),
+            (Some(mount), _) => Err(mount.explain(node.name()).into()),
             (None, Found::Folder) => {
-                Ok(Self::new(contact, path, Base::Workspace(workspace.into()), seen))
+                Ok(Self::new(node, path, Base::Workspace(workspace.into()), seen))
             }
             _ => Err(Diagnostic::new(format!(
                 "{}: the workspace {workspace} does not exist",
-                contact.name()
+                node.name()
             ))
             .hint("name the shared folder with --workspace PATH, or make one with `distgl setup`")
             .into()),
@@ -127,15 +125,15 @@ impl Place {
     }
 
     pub fn blame(&self, error: &RemoteError) -> Refusal {
-        self.contact.member.blame(error)
+        self.node.login.blame(error)
     }
 
-    fn new(contact: Contact, path: PathBuf, base: Base, seen: Inspection) -> Self {
+    fn new(node: Node, path: PathBuf, base: Base, seen: Inspection) -> Self {
         let Inspection { found, way, absent_mount, warning } = seen;
         if let Some(warning) = warning {
-            Diagnostic::new(format!("{}: {warning}", contact.name())).warn();
+            Diagnostic::new(format!("{}: {warning}", node.name())).warn();
         }
-        Self { contact, path, found, way, base, absent_mount }
+        Self { node, path, found, way, base, absent_mount }
     }
 }
 
@@ -169,7 +167,7 @@ impl AbsentMount {
 
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}", self.contact.name(), self.path.display())
+        write!(f, "{}:{}", self.node.name(), self.path.display())
     }
 }
 

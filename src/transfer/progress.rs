@@ -5,8 +5,8 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use super::guards::Findings;
 use super::manifest::{Entry, Kind};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::view::counted;
 use crate::report;
+use crate::report::counted;
 
 /// One bar for all nodes. It is hidden unless the output is a terminal.
 pub fn bar() -> ProgressBar {

@@ -13,8 +13,7 @@ use super::manifest::{self, Entry, Kind};
 use super::place::{self, Found, Place};
 use super::{Excludes, Failures, PARTIAL, SEND, Settings, Summary, progress};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::Result;
-use crate::jobs::members::Member;
+use crate::nodes::{Login, Result};
 use crate::remote::{self, Call, Pending, Pool, RemoteError, Reply};
 use crate::request;
 
@@ -36,14 +35,14 @@ struct Remarks {
 /// Copies a folder's contents, or one file, into a local folder. Gives each node's outcome.
 pub async fn pull(
     pool: &Pool,
-    members: Vec<Member>,
+    logins: Vec<Login>,
     source: &str,
     destination: Option<&Path>,
     settings: &Settings,
 ) -> Result<Vec<Result<Summary>>> {
     guards::check_typed(source, "source", settings)?;
     let (bar, mut failures) = (progress::bar(), Failures::default());
-    let places = place::reach_all(pool, members, source, settings, &mut failures).await?;
+    let places = place::reach_all(pool, logins, source, settings, &mut failures).await?;
     let listing = places.iter().map(async |place| {
         let root = local_folder(place, source, destination, settings)?;
         let listing =
@@ -90,7 +89,7 @@ fn local_folder(
         (Found::Folder, None, None) => return refuse("name the folder to pull it into"),
     };
     if settings.every_node {
-        match place.contact.name() {
+        match place.node.name() {
             name if Path::new(name).file_name().is_some_and(|last| last == name) => root.push(name),
             _ => return refuse("the host's name cannot be a folder's name"),
         }
@@ -112,7 +111,7 @@ struct Listing<'a> {
 impl<'a> Listing<'a> {
     async fn ask(place: &'a Place, root: PathBuf, settings: &Settings) -> remote::Result<Self> {
         let only = place.path.file_name().filter(|_| place.found == Found::File);
-        let call = place.contact.executor.begin_with_input(Offer {
+        let call = place.node.executor.begin_with_input(Offer {
             folder: only.and(place.path.parent()).unwrap_or(&place.path),
             only: only.map(Path::new),
             excludes: &settings.excludes,

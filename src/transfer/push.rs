@@ -14,8 +14,7 @@ use super::place::{self, Found, Place};
 use super::scan::Scan;
 use super::{Excludes, Failures, RECEIVE, RECORDS, Settings, Summary, progress};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::Result;
-use crate::jobs::members::Member;
+use crate::nodes::{Login, Result};
 use crate::remote::{self, Call, OpenFile, Pending, Pool, RemoteError, Reply, Sender};
 use crate::request;
 
@@ -39,7 +38,7 @@ struct Kept<'a> {
 /// Copies a folder's contents, or one file, into the folder `destination`. Gives each node's outcome.
 pub async fn push(
     pool: &Pool,
-    members: Vec<Member>,
+    logins: Vec<Login>,
     source: &Path,
     destination: &str,
     settings: &Settings,
@@ -50,7 +49,7 @@ pub async fn push(
     let scanning =
         tokio::task::spawn_blocking(move || Scan::of(folder, only.as_deref(), excludes, secrets));
     let mut failures = Failures::default();
-    let places = place::reach_all(pool, members, destination, settings, &mut failures).await?;
+    let places = place::reach_all(pool, logins, destination, settings, &mut failures).await?;
     let places = failures.sift(places.into_iter().map(|place| check_destination(place, settings)));
     failures.halt_deleting(settings)?;
     let scanned = scanning.await.map_err(|error| Diagnostic::new(error.to_string()))?;
@@ -144,7 +143,7 @@ impl Offer<'_> {
         let delete_except =
             delete.then(|| Kept { excludes, left_out: left_out.collect(), in_use: in_use.marks() });
         let request = Receive { folder: &place.path, delete_except, dry_run: *dry_run };
-        let call = place.contact.executor.begin_with_input(request);
+        let call = place.node.executor.begin_with_input(request);
         call.send(&self.manifest).await;
         let (wanted, findings) = self.hear(&call).await.map_err(|error| place.blame(&error))?;
         Ok(Answer { place, call, wanted, findings })

@@ -4,14 +4,15 @@
 mod support;
 
 mod cluster;
-mod commands;
 mod dgl;
 mod dorylus;
 mod gigl;
 mod hdfs;
+mod hidden_failures;
 mod model;
 mod pbg;
 mod preflight;
 mod records;
 mod staging;
+mod states;
 mod supervision;

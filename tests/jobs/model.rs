@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use distgl::diagnostic::Diagnostic;
-use distgl::jobs::command::UserCommand;
-use distgl::jobs::launchers::Launcher;
-use distgl::jobs::members::Member;
-use distgl::jobs::model::{Duty, Evidence, Job, Phase, Process, Ready};
-use distgl::jobs::record::Record;
-use distgl::jobs::site::Site;
-use distgl::jobs::start::{Plan, Settings};
-use distgl::jobs::watch;
+use distgl::jobs::launchers::{Launcher, Placement};
+use distgl::jobs::runs::record::Record;
+use distgl::jobs::runs::watch;
+use distgl::jobs::spec::{Duty, Evidence, JobSpec, Phase, Process, Ready, UserCommand};
+use distgl::jobs::start::{self, LaunchOptions};
+use distgl::nodes::Login;
 use distgl::remote::{HostKeyPolicy, Pool, PoolOptions, Runner, SshTarget, Target};
 
 use crate::cluster::Cluster;
@@ -30,21 +28,17 @@ impl Launcher for Given {
         UserCommand::new(&[])
     }
 
-    fn files_to_read(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn plan(&self, _: &mut Site) -> Result<Job, Diagnostic> {
-        Ok(Job { processes: self.0.clone(), ..Job::default() })
+    fn plan(&self, _: &mut Placement) -> Result<JobSpec, Diagnostic> {
+        Ok(JobSpec { processes: self.0.clone(), ..JobSpec::default() })
     }
 }
 
 fn shell(node: usize, role: &'static str, script: &str) -> Process {
-    Process::new(node, role, 0, ["bash", "-ec", script].map(str::to_owned).into())
+    Process::new(node, role, 0, ["bash", "-ec", script].map(Into::into).into())
 }
 
-fn member(name: &str) -> Member {
-    Member {
+fn login(name: &str) -> Login {
+    Login {
         name: name.to_owned(),
         groups: Vec::new(),
         target: Target::Ssh(SshTarget {
@@ -67,11 +61,12 @@ fn member(name: &str) -> Member {
 
 async fn run(processes: Vec<Process>) -> Record {
     let pool = Pool::new(PoolOptions::default()).unwrap();
-    let members = vec![member("host1"), member("host2")];
-    let settings = Settings { grace: Duration::from_secs(1), ..Settings::default() };
-    let plan = Plan::make(&pool, members, &Given(processes), settings).await.unwrap();
-    plan.start().await.unwrap();
-    watch::follow(&plan.posts(), &plan.run, &[]).await.unwrap()
+    let logins = vec![login("host1"), login("host2")];
+    let options = LaunchOptions { grace: Duration::from_secs(1), ..LaunchOptions::default() };
+    let job = start::prepare(&pool, logins, &Given(processes), &options).await.unwrap();
+    let launch = job.record().await.unwrap();
+    launch.start().await.unwrap();
+    watch::follow(&launch.nodes, &launch.run, &[]).await.unwrap()
 }
 
 #[tokio::test]
@@ -92,7 +87,7 @@ async fn steps_run_in_order_and_evidence_outranks_an_exit_code() {
         Process { phase: Phase::Before, ..shell(0, "before", "sleep 1; echo before >>order") },
         Process {
             duty: Duty::Service,
-            ready: Ready::Listening { port: 5000 },
+            ready: Ready::Listening { port: 5000.into() },
             ..shell(1, "server", "sleep 1; echo server >>order; python -m http.server 5000")
         },
         Process {

@@ -126,8 +126,6 @@ fn only_addresses_that_the_nodes_own_are_used() {
     with_own_file("10.77.0.1\n10.77.0.99\n")
         .exits(1)
         .says("line 2: no node owns the address 10.77.0.99");
-    with_own_file("10.77.0.1\n\n10.77.0.2\n").exits(1).says("line 2: DGL reads only");
-    with_own_file("10.77.0.1\n").exits(1).says("has no line for host2");
     with_own_file("10.77.0.2 31000 \r\n10.77.0.1").success().says("[host2 server 0]");
     cluster
         .launch("torch -e cluster_address=10.77.0.99 -- true")

@@ -27,6 +27,9 @@ fn runs_are_numbered_recorded_and_cleaned() {
     assert_eq!(runs[2]["nodes"][1]["packages"]["dgl"], "0.9.0");
     assert!(cluster.shared_file(".distgl/runs/2/node-1.json").contains(r#""code": 3"#));
 
+    assert!(cluster.shared_file(".distgl/runs/3/spec.json").contains(r#""port": "master""#));
+    cluster.on(2, "! ls /var/tmp/distgl-run-*").success();
+
     cluster.write_shared(".distgl/runs/1/model.pt", "weights");
     cluster.write_shared(".distgl/runs/2/run.json", r#"{"version": 2}"#);
     cluster.manage("jobs").success().says("its version is 2").says("seq 100000");

@@ -4,10 +4,11 @@ import os
 import resource
 import time
 
-import distgl_records
-import distgl_survey
-from distgl_core import Call, text
-from distgl_system import names_in, native, slurp, write_whole
+import distgl_holdings
+import distgl_mounts
+from distgl_core import Call, RefusedError, text
+from distgl_state import read_record
+from distgl_system import native, slurp, write_whole
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,39 +64,29 @@ def memory_bounds() -> "Iterator[Tuple[int, str]]":
 
 
 def mount_of(folder: str) -> "Optional[str]":
-    """Name the mount that holds a folder, from the kernel's table alone."""
-    best, found = "/", None
-    for line in text(slurp("/proc/self/mountinfo")).splitlines():
-        point = line.split()[4].replace("\\040", " ")
-        if (folder + "/").startswith(point + "/") and len(point) >= len(best):
-            kind, source = line.partition(" - ")[2].split(" ")[:2]
-            best, found = point, f"{kind} mount of {source}"
-    return found
+    """Name the mount that holds a folder, unless that is the root."""
+    mount = distgl_mounts.mount_holding(native(folder))
+    return f"{mount['type']} mount of {mount['source']}" if mount and mount["path"] != "/" else None
 
 
-def vitals(call: Call, workspace: "Optional[str]", virtualenv: "Optional[str]", ports: "List[int]") -> "Dict[str, Any]":
-    """Describe the node, apart from its network and its folders."""
-    found = distgl_survey.locate(call, workspace, virtualenv)
-    record = distgl_records.load("/var/lib/distgl/python.json")
-    holders = ((port, distgl_survey.port_holder(port)) for port in ports)
-    found.update(
-        framework=record.get("settings", {}).get("framework") if isinstance(record, dict) else None,
-        mount=mount_of(found["workspace"]),
-        shared_memory=room("/dev/shm"),
-        memory=min(memory_bounds(), default=None),
-        open_files=resource.getrlimit(resource.RLIMIT_NOFILE)[1] % 2**64,  # A job raises the soft limit.
-        held_ports=[[port, holder] for port, holder in holders if holder],
-    )
-    return found
+def framework() -> "Dict[str, Any]":
+    """Return the framework that `distgl setup` recorded as `Ok`, or what is wrong with its record as `Err`."""
+    try:
+        return {"Ok": read_record("python").get("settings", {}).get("framework")}
+    except RefusedError as error:
+        return {"Err": str(error)}
 
 
-def packages(_: Call, virtualenv: str) -> "Optional[Dict[str, str]]":
-    """List a venv's packages and its Python, if it has one."""
-    folder = native(virtualenv)
-    if not os.path.exists(os.path.join(folder, "bin", "python")):
-        return None
-    pythons = [name[len("python") :] for name in names_in(os.path.join(folder, "lib")) if name.startswith("python")]
-    return {**distgl_survey.packages(folder), "python": " and ".join(sorted(pythons))}
+def vitals(_: Call, workspace: str, ports: "List[int]") -> "Dict[str, Any]":
+    """Describe the node's resources."""
+    return {
+        "framework": framework(),
+        "mount": mount_of(workspace),
+        "shared_memory": room("/dev/shm"),
+        "memory": min(memory_bounds(), default=None),
+        "open_files": resource.getrlimit(resource.RLIMIT_NOFILE)[1] % 2**64,  # A job raises the soft limit.
+        "held_ports": distgl_holdings.held_ports(ports),
+    }
 
 
 def lend_folder(call: Call, folder: str, script: str) -> None:

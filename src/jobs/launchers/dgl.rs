@@ -1,64 +1,32 @@
 //! DistDGL: on each machine, servers for its partition and trainers, all running one command.
 
-use clap::Args;
 use serde_json::Value as Json;
 
-use super::ranks::RankOptions;
-use super::{Launcher, count, ip_config};
+use super::ranks::Ranks;
+use super::{Launcher, Placement, ip_config};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::command::UserCommand;
-use crate::jobs::members::Member;
-use crate::jobs::model::{Duty, File, Job, Need, Process};
-use crate::jobs::site::{Site, join};
-use crate::remote::Target;
+use crate::jobs::runs::record::RunNode;
+use crate::jobs::spec::{Duty, File, JobSpec, Listeners, Need, Process, Text, UserCommand};
+use crate::nodes::join;
 
-/// The aliases are the spellings of DGL's launch.py.
-#[derive(Args, Clone, Debug)]
+const MISMATCH_SIGNS: [&str; 4] = [
+    "Cannot find DGL C++",
+    "Cannot load Graphbolt C++",
+    "DGL requires PyTorch",
+    "undefined symbol: _ZN3c10",
+];
+
 pub struct Dgl {
-    /// The JSON file that `partition_graph` wrote, relative to the workspace
-    #[arg(long, visible_alias = "part_config", value_name = "FILE")]
     pub part_config: String,
-
-    /// Trainers on each node
-    #[arg(long, visible_alias = "num_trainers", value_name = "N")]
-    #[arg(default_value_t = 1, value_parser = count(1))]
+    /// On each node, as `servers` are.
     pub trainers: u16,
-
-    /// Servers on each node; all but the first are backups
-    #[arg(long, visible_alias = "num_servers", value_name = "N")]
-    #[arg(default_value_t = 1, value_parser = count(1))]
     pub servers: u16,
-
-    /// Samplers for each trainer
-    #[arg(long, visible_alias = "num_samplers", value_name = "N")]
-    #[arg(default_value_t = 0, value_parser = count(0))]
+    /// For each trainer.
     pub samplers: u16,
-
-    /// The ip_config that the script reads. It is followed if it exists, and else written
-    #[arg(long, visible_alias = "ip_config", value_name = "FILE")]
     pub ip_config: Option<String>,
-
-    /// OMP_NUM_THREADS of each server
-    #[arg(long, visible_alias = "num_server_threads", value_name = "N")]
-    #[arg(default_value_t = 1, value_parser = count(1))]
     pub server_threads: u16,
-
-    /// The formats in which servers hold the graph
-    #[arg(long, visible_alias = "graph_format", default_value = "csc", value_delimiter = ',')]
-    #[arg(value_parser = ["csc", "csr", "coo"], value_name = "FORMATS")]
-    pub graph_format: Vec<String>,
-
-    #[arg(long = "extra_envs", alias = "extra-envs", num_args = 1.., hide = true)]
-    pub extra_envs: Vec<String>,
-
-    #[arg(long = "ssh_port", alias = "ssh-port", hide = true)]
-    pub ssh_port: Option<u16>,
-
-    #[arg(long = "ssh_username", alias = "ssh-username", hide = true)]
-    pub ssh_username: Option<String>,
-
-    #[command(flatten)]
-    pub ranks: RankOptions,
+    pub graph_format: String,
+    pub ranks: Ranks,
 }
 
 impl Launcher for Dgl {
@@ -67,18 +35,7 @@ impl Launcher for Dgl {
     }
 
     fn command(&self) -> UserCommand {
-        self.ranks.command()
-    }
-
-    fn choose(&self, mut members: Vec<Member>) -> Result<Vec<Member>, Diagnostic> {
-        let user = self.ssh_username.clone().filter(|user| !user.is_empty());
-        for member in &mut members {
-            if let Target::Ssh(ssh) = &mut member.target {
-                ssh.port = self.ssh_port.or(ssh.port);
-                ssh.user = user.clone().or(ssh.user.take());
-            }
-        }
-        Ok(members)
+        self.ranks.command.clone()
     }
 
     fn files_to_read(&self) -> Vec<String> {
@@ -86,36 +43,31 @@ impl Launcher for Dgl {
         optional.into_iter().flatten().chain([self.part_config.clone()]).collect()
     }
 
-    fn variables(&self) -> &[String] {
-        &self.extra_envs
-    }
-
-    fn plan(&self, site: &mut Site) -> Result<Job, Diagnostic> {
+    fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
         // DGL names its feature tensors in /dev/shm alike for all graphs, so two jobs always collide.
-        let mut job = Job { claims: vec!["dgl".to_owned()], ..Job::default() };
-        let ip_config = self.settle_ip_config(site, &mut job)?;
-        self.read_partitions(site, &mut job)?;
+        let mut job = JobSpec { claims: vec!["dgl".to_owned()], ..JobSpec::default() };
+        let ip_config = self.settle_ip_config(placement, &mut job)?;
+        self.read_partitions(placement, &mut job)?;
 
-        let command = self.command();
+        let (command, files) = (&self.ranks.command, &placement.files);
         let lacks_ip_config =
-            command.declares(site, "--ip_config") && command.value_of("--ip_config").is_none();
-        let extra = |site: &Site, node: usize| {
-            let argument = format!("--ip_config={}", site.nodes[node].path(&ip_config));
+            command.declares(files, "--ip_config") && command.value_of("--ip_config").is_none();
+        let extra = |node: usize| {
+            let argument = Text::from("--ip_config=") + ip_config.clone().in_workspace_of(node);
             Vec::from_iter(lacks_ip_config.then_some(argument))
         };
-        for node in 0..site.nodes.len() {
-            job.needs.extend(command.needs(node));
+        for node in 0..placement.slots.len() {
+            job.requirements.needs.extend(command.needs(node));
             for _ in 0..self.servers {
                 let id = job.processes.len();
-                let server =
-                    Process::new(node, "server", id, command.argv_with(&extra(site, node)))
-                        .with("DGL_ROLE", "server")
-                        .with("DGL_SERVER_ID", id)
-                        .with("OMP_NUM_THREADS", self.server_threads);
+                let server = (command.process(node, "server", id, &extra(node), files))
+                    .with("DGL_ROLE", "server")
+                    .with("DGL_SERVER_ID", id)
+                    .with("OMP_NUM_THREADS", self.server_threads);
                 job.processes.push(Process { duty: Duty::Service, ..server });
             }
         }
-        let trainers = self.ranks.plan(site, self.trainers.into(), extra)?;
+        let trainers = self.ranks.plan(placement, &mut job, self.trainers.into(), extra);
         let clients = trainers.len() * (1 + usize::from(self.samplers));
         let vital_children = (self.samplers > 0).then_some("--multiprocessing-fork");
         job.processes.extend(trainers.into_iter().map(|trainer| {
@@ -126,15 +78,15 @@ impl Launcher for Dgl {
         }));
 
         let with_shared_variables = |process: Process| {
-            let node = &site.nodes[process.node];
+            let node = process.node;
             process
                 .with("DGLBACKEND", "pytorch")
-                .with("DGL_IP_CONFIG", node.path(&ip_config))
-                .with("DGL_CONF_PATH", node.path(&self.part_config))
+                .with("DGL_IP_CONFIG", ip_config.clone().in_workspace_of(node))
+                .with("DGL_CONF_PATH", Text::from(&self.part_config).in_workspace_of(node))
                 .with("DGL_NUM_SERVER", self.servers)
                 .with("DGL_NUM_SAMPLER", self.samplers)
                 .with("DGL_NUM_CLIENT", clients)
-                .with("DGL_GRAPH_FORMAT", self.graph_format.join(","))
+                .with("DGL_GRAPH_FORMAT", &self.graph_format)
         };
         job.processes = job.processes.into_iter().map(with_shared_variables).collect();
         Ok(job)
@@ -142,30 +94,51 @@ impl Launcher for Dgl {
 }
 
 impl Dgl {
+    /// One trainer and one server on each node.
+    pub fn new(part_config: String, ranks: Ranks) -> Self {
+        let graph_format = "csc".to_owned();
+        Self {
+            part_config,
+            trainers: 1,
+            servers: 1,
+            samplers: 0,
+            ip_config: None,
+            server_threads: 1,
+            graph_format,
+            ranks,
+        }
+    }
+
     fn named_ip_config(&self) -> Option<String> {
         self.ip_config.clone().or_else(|| self.command().path_of("--ip_config"))
     }
 
     /// Returns the file's path, relative to the workspace.
-    fn settle_ip_config(&self, site: &mut Site, job: &mut Job) -> Result<String, Diagnostic> {
-        let path = self.named_ip_config().unwrap_or_else(|| site.run_folder() + "/ip_config.txt");
-        if let Some(text) = site.files.get(&path).cloned() {
-            for (node, first) in ip_config::adopt(site, &path, &text)?.into_iter().enumerate() {
+    fn settle_ip_config(
+        &self,
+        placement: &mut Placement,
+        job: &mut JobSpec,
+    ) -> Result<Text, Diagnostic> {
+        let named = self.named_ip_config();
+        let path = named.as_ref().map_or_else(|| Text::run_folder() + "/ip_config.txt", Text::from);
+        if let Some((name, text)) = named.and_then(|name| placement.files.get_key_value(&name)) {
+            let firsts = ip_config::adopt(&mut placement.slots, name, text)?;
+            for (node, first) in firsts.into_iter().enumerate() {
                 let ports = first..first.saturating_add(self.servers);
-                site.ports.extend(ports.clone());
                 job.fixed_ports.extend(ports.map(|port| (node, port)));
             }
         } else {
-            let port = site.free_ports(ip_config::USUAL_PORT, self.servers)?;
-            job.files.push(File { path: path.clone(), content: ip_config::write(site, port) });
+            let port = job.port("servers", ip_config::USUAL_PORT, self.servers, Listeners::All);
+            let content = ip_config::write(placement.slots.len(), &port);
+            job.files.push(File { path: path.clone(), content });
         }
         Ok(path)
     }
 
-    fn read_partitions(&self, site: &Site, job: &mut Job) -> Result<(), Diagnostic> {
+    fn read_partitions(&self, placement: &Placement, job: &mut JobSpec) -> Result<(), Diagnostic> {
         let path = &self.part_config;
-        let text = site.files.get(path).ok_or_else(|| {
-            let (node, path) = (site.nodes[0].name(), site.nodes[0].path(path));
+        let text = placement.files.get(path).ok_or_else(|| {
+            let (node, path) = (&placement.slots[0].name, placement.slots[0].path(path));
             Diagnostic::new(format!("the partition config {path} is missing on {node}"))
                 .hint("--part-config is relative to the workspace")
         })?;
@@ -177,7 +150,7 @@ impl Dgl {
         };
         let name = config["graph_name"].as_str().ok_or_else(|| lacks("graph_name"))?;
         let parts = config["num_parts"].as_u64().ok_or_else(|| lacks("num_parts"))?;
-        let machines = site.nodes.len();
+        let machines = placement.slots.len();
         if parts != machines as u64 {
             let counts = format!("{parts} partition(s), but the job has {machines} machine(s)");
             return Err(Diagnostic::new(format!("{path} has {counts}")).hint(format!(
@@ -194,7 +167,7 @@ impl Dgl {
                 let file = config[&part][key].as_str();
                 let file = file.ok_or_else(|| lacks(&format!("{part}.{key}")))?;
                 let need = Need::new(node, join(folder, file), format!("partition {node}'s file"));
-                job.needs.push(Need { percent_in_shared_memory: percent, ..need });
+                job.requirements.needs.push(Need { percent_in_shared_memory: percent, ..need });
             }
         }
         let name = glob::Pattern::escape(name);
@@ -202,5 +175,64 @@ impl Dgl {
         job.shared_memory_names = suffixes.map(|suffix| format!("{name}{suffix}")).into();
         job.shared_memory_names.push("*-kvdata-".to_owned());
         Ok(())
+    }
+}
+
+pub(super) fn hint(output: &str, node: &RunNode) -> Option<String> {
+    let version = |package| node.packages.get(package).map_or("", String::as_str);
+    MISMATCH_SIGNS.iter().any(|sign| output.contains(sign)).then(|| {
+        format!(
+            "torch and DGL do not match (the venv on {} has torch {} and dgl {}): install a pair \
+             that does, such as with `distgl setup -e dgl_version=2.1.0 -e pytorch_version=2.2.1`",
+            node.name,
+            version("torch"),
+            version("dgl")
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PARTS: &str = r#"{"graph_name": "g", "num_parts": 2,
+        "part-0": {"part_graph": "0/g", "node_feats": "0/n", "edge_feats": "0/e"},
+        "part-1": {"part_graph": "1/g", "node_feats": "1/n", "edge_feats": "1/e"}}"#;
+
+    fn plan(machines: usize, line: &str) -> Result<JobSpec, Diagnostic> {
+        let dgl = Dgl::new("data/g.json".into(), Ranks::new(&[line.to_owned()]));
+        let files =
+            [("data/g.json", PARTS), ("t.py", "'--ip_config'"), ("ip", "10.0.0.2\n10.0.0.1 7")];
+        let dgl = Dgl { trainers: 2, servers: 2, samplers: 1, ..dgl };
+        dgl.plan(&mut Placement::of(&vec!["worker"; machines], &files))
+    }
+
+    #[test]
+    fn servers_are_numbered_across_machines_and_count_every_client() {
+        let job = plan(2, "python t.py").unwrap();
+        let server = &job.processes[3];
+        let variable = |name: &str| server.environment[name].sketch(true);
+        assert_eq!((server.node, server.duty), (1, Duty::Service));
+        assert_eq!(
+            ["DGL_SERVER_ID", "DGL_NUM_CLIENT", "DGL_NUM_SERVER"].map(variable),
+            ["3", "8", "2"]
+        );
+        let line = "python t.py '--ip_config=<workspace 1>/.distgl/runs/<run>/ip_config.txt'";
+        assert_eq!(server.argv[2].sketch(true), line);
+        let ip_config = "<address 0> <port servers>\n<address 1> <port servers>\n";
+        assert_eq!(job.files[0].content.sketch(true), ip_config);
+    }
+
+    #[test]
+    fn the_users_ip_config_fixes_the_ports() {
+        let job = plan(2, "python t.py --ip_config ip").unwrap();
+        assert_eq!(job.fixed_ports, [(0, 30050), (0, 30051), (1, 7), (1, 8)]);
+        assert!(job.files.is_empty());
+    }
+
+    #[test]
+    fn each_machine_needs_a_partition() {
+        let problem = plan(3, "python t.py").unwrap_err().message;
+        assert!(problem.ends_with("has 2 partition(s), but the job has 3 machine(s)"));
     }
 }

@@ -1,36 +1,22 @@
 //! GiGL: one process on each machine, which spawns its own workers. Compute ranks come first.
 
-use clap::Args;
 use serde_json::json;
 
-use super::{Launcher, count, groups, ranks};
+use super::{Launcher, Placement, groups, ranks};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::command::UserCommand;
-use crate::jobs::members::Member;
-use crate::jobs::model::{Duty, Job, Process};
-use crate::jobs::site::Site;
+use crate::jobs::spec::{Duty, Fact, JobSpec, Process, RANK, Text, UserCommand};
+use crate::nodes::Login;
 
 const COMPUTE: &str = "compute";
 const STORAGE: &str = "storage";
 
-#[derive(Args, Clone, Debug)]
 pub struct Gigl {
-    /// The workers that GiGL spawns on each compute node
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = count(1))]
+    /// The workers that GiGL spawns on each compute node.
     pub procs_per_node: u16,
-
-    /// The value of GIGL_JOB_TYPE
-    #[arg(long, value_name = "TYPE", default_value = "train")]
-    #[arg(value_parser = ["train", "inference"])]
     pub job_type: String,
-
-    /// A line for bash that storage nodes run in place of COMMAND
-    #[arg(long, value_name = "LINE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub storage_command: Option<String>,
-
-    /// The command. A single argument with spaces is run by bash
-    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
-    pub command: Vec<String>,
+    pub command: UserCommand,
+    /// What storage nodes run, if not `command`.
+    pub storage_command: Option<UserCommand>,
 }
 
 impl Launcher for Gigl {
@@ -39,41 +25,37 @@ impl Launcher for Gigl {
     }
 
     fn command(&self) -> UserCommand {
-        UserCommand::new(&self.command)
+        self.command.clone()
     }
 
-    fn choose(&self, members: Vec<Member>) -> Result<Vec<Member>, Diagnostic> {
+    fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {
         if self.storage_command.is_some() {
-            groups::require(&members, STORAGE)?;
+            groups::require(&logins, STORAGE)?;
         }
-        match members.iter().any(|each| each.is_in(COMPUTE) || each.is_in(STORAGE)) {
-            true => groups::in_order(members, COMPUTE, STORAGE),
-            false => Ok(members),
+        match logins.iter().any(|each| each.is_in(COMPUTE) || each.is_in(STORAGE)) {
+            true => groups::in_order(logins, COMPUTE, STORAGE),
+            false => Ok(logins),
         }
     }
 
-    fn files_to_read(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn plan(&self, site: &mut Site) -> Result<Job, Diagnostic> {
-        let port = site.free_ports(ranks::USUAL_MASTER_PORT, 1)?;
-        let machines = site.nodes.len();
-        let compute = site.nodes.iter().filter(|node| !node.contact.member.is_in(STORAGE)).count();
-        let mut job = Job { advertises_host_names: machines > 1, ..Job::default() };
+    fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
+        let mut job = JobSpec::default();
+        let (port, machines) = (ranks::master_port(&mut job), placement.slots.len());
+        let compute = placement.slots.iter().filter(|slot| !slot.is_in(STORAGE)).count();
+        job.requirements.advertises_host_names = machines > 1;
         for node in 0..machines {
-            let (command, duty) = match &self.storage_command {
-                _ if node < compute => (self.command(), Duty::Work),
-                Some(line) => (UserCommand::new(std::slice::from_ref(line)), Duty::Service),
-                None => (self.command(), Duty::Service),
+            let (command, duty) = match node < compute {
+                true => (&self.command, Duty::Work),
+                false => (self.storage_command.as_ref().unwrap_or(&self.command), Duty::Service),
             };
-            job.needs.extend(command.needs(node));
-            let mut process = ranks::rank(site, node, node, machines, port, command.argv())
+            job.requirements.needs.extend(command.needs(node));
+            let process = command.process(node, RANK, node, &[], &placement.files);
+            let mut process = ranks::in_group(process, machines, &port)
                 .with("COMPUTE_CLUSTER_LOCAL_WORLD_SIZE", self.procs_per_node)
                 .with("GIGL_JOB_TYPE", &self.job_type);
             // GiGL takes all of the graph store's variables or none, and refuses zero storage nodes.
             if compute < machines {
-                process = with_graph_store(process, site, compute, port);
+                process = with_graph_store(process, compute, machines, &port);
             }
             job.processes.push(Process { duty, ..process });
         }
@@ -81,29 +63,56 @@ impl Launcher for Gigl {
     }
 }
 
-fn with_graph_store(process: Process, site: &Site, compute: usize, port: u16) -> Process {
-    let readiness = site.nodes[process.node].path(&(site.run_folder() + "/graph-store-ready"));
-    let cluster_spec = cluster_spec(site, process.node, compute, port);
+fn with_graph_store(process: Process, compute: usize, machines: usize, port: &Text) -> Process {
+    let readiness = (Text::run_folder() + "/graph-store-ready").in_workspace_of(process.node);
+    let cluster_spec = cluster_spec(process.node, compute, machines, port);
+    let id = Text::from("distgl-") + Text::of(0, Fact::Address) + "-" + Text::run_number();
     process
         .with("GIGL_GRAPH_STORE_NUM_COMPUTE_NODES", compute)
-        .with("GIGL_GRAPH_STORE_NUM_STORAGE_NODES", site.nodes.len() - compute)
+        .with("GIGL_GRAPH_STORE_NUM_STORAGE_NODES", machines - compute)
         .with("GIGL_GRAPH_STORE_READINESS_URI", readiness)
-        .with("CLOUD_ML_JOB_ID", format!("distgl-{}-{}", site.nodes[0].address(), site.number))
-        .with("CLUSTER_SPEC", cluster_spec)
+        .with("CLOUD_ML_JOB_ID", id)
+        .with("CLUSTER_SPEC", Text::json(cluster_spec, false))
 }
 
 /// Older versions know only Vertex AI's layout: the master, the other compute nodes, and storage.
-fn cluster_spec(site: &Site, node: usize, compute: usize, port: u16) -> serde_json::Value {
+fn cluster_spec(node: usize, compute: usize, machines: usize, port: &Text) -> serde_json::Value {
     let mut spec = json!({"cluster": {}, "environment": "cloud"});
-    for (pool, nodes) in [0..1, 1..compute, compute..site.nodes.len()].into_iter().enumerate() {
+    for (pool, nodes) in [0..1, 1..compute, compute..machines].into_iter().enumerate() {
         let pool = format!("workerpool{pool}");
         if nodes.contains(&node) {
             spec["task"] = json!({"type": pool, "index": node - nodes.start});
         }
         if !nodes.is_empty() {
-            let addresses = nodes.map(|each| format!("{}:{port}", site.nodes[each].address()));
+            let addresses =
+                nodes.map(|each| json!(Text::of(each, Fact::Address) + ":" + port.clone()));
             spec["cluster"][pool] = addresses.collect();
         }
     }
     spec
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(groups: &[&str]) -> Vec<Process> {
+        let [command, storage] =
+            ["train", "serve"].map(|word| UserCommand::new(&[word.to_owned()]));
+        let gigl = Gigl {
+            procs_per_node: 1,
+            job_type: "train".into(),
+            command,
+            storage_command: Some(storage),
+        };
+        gigl.plan(&mut Placement::of(groups, &[])).unwrap().processes
+    }
+
+    #[test]
+    fn storage_nodes_serve_and_only_then_is_there_a_graph_store() {
+        let storage = &plan(&[COMPUTE, COMPUTE, STORAGE])[2];
+        assert_eq!((storage.duty, storage.argv[0].literal()), (Duty::Service, Some("serve")));
+        assert_eq!(storage.environment["GIGL_GRAPH_STORE_NUM_COMPUTE_NODES"].literal(), Some("2"));
+        assert!(!plan(&[COMPUTE, COMPUTE])[1].environment.contains_key("CLUSTER_SPEC"));
+    }
 }

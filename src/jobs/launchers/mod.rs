@@ -1,4 +1,4 @@
-//! A launcher turns the nodes and its flags into a `Job`. It starts nothing and supervises nothing.
+//! A launcher turns its flags into a `JobSpec`. It starts nothing and supervises nothing.
 
 pub mod dgl;
 pub mod dorylus;
@@ -6,15 +6,17 @@ pub mod gigl;
 mod groups;
 mod ip_config;
 pub mod pbg;
+mod placement;
 pub mod ranks;
 pub mod torch;
 
-use super::command::UserCommand;
-use super::inquiry::Inquiry;
-use super::members::Member;
-use super::model::Job;
-use super::site::Site;
+use serde_json::Value as Json;
+
+pub use self::placement::{Placement, Slot};
+use super::runs::record::RunNode;
+use super::spec::{JobSpec, UserCommand};
 use crate::diagnostic::Diagnostic;
+use crate::nodes::Login;
 
 pub trait Launcher {
     /// The word after `distgl launch`.
@@ -23,29 +25,36 @@ pub trait Launcher {
     /// What the record shows as the job's command.
     fn command(&self) -> UserCommand;
 
-    /// Picks, orders or adjusts the hosts before anything logs in.
-    fn choose(&self, members: Vec<Member>) -> Result<Vec<Member>, Diagnostic> {
-        Ok(members)
+    /// Picks or orders the nodes before anything logs in.
+    fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {
+        Ok(logins)
     }
 
-    /// Text files that `plan` wants in `Site::files`, relative to the workspace.
-    fn files_to_read(&self) -> Vec<String>;
-
-    /// `--env` values that come from the launcher's own flags.
-    fn variables(&self) -> &[String] {
-        &[]
+    /// Text files that `plan` wants in `Placement::files`, relative to the workspace.
+    fn files_to_read(&self) -> Vec<String> {
+        Vec::new()
     }
 
-    /// What `plan` wants answered, on the first node, in `Site::answer`.
-    fn inquiry(&self, _site: &Site) -> Result<Option<Inquiry>, Diagnostic> {
+    /// What `plan` wants answered, on the first node, in `Placement::answer`.
+    fn inquiry(&self, _placement: &Placement) -> Result<Option<Inquiry>, Diagnostic> {
         Ok(None)
     }
 
-    /// May reorder `site.nodes`.
-    fn plan(&self, site: &mut Site) -> Result<Job, Diagnostic>;
+    /// May reorder the slots, and choose another of a node's interfaces.
+    fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic>;
 }
 
-/// A number of processes on each node.
-fn count(least: i64) -> clap::builder::RangedI64ValueParser<u16> {
-    clap::value_parser!(u16).range(least..=1024)
+/// A question that only the job's own Python can answer, such as what a config in Python says.
+pub struct Inquiry {
+    /// Follows `cannot`, as in `load cfg.py`.
+    pub purpose: String,
+    /// Python source. It runs in the workspace, and its last line of output is the answer.
+    pub program: &'static str,
+    /// Its standard input.
+    pub question: Json,
+}
+
+/// What to do about a framework's failure, by its last output. Any kind of job may use any of them.
+pub(super) fn hint(output: &str, node: &RunNode) -> Option<String> {
+    dgl::hint(output, node).or_else(|| dorylus::hint(output))
 }

@@ -1,29 +1,19 @@
 //! PyTorch-BigGraph: one trainer on each machine, all given the user's single-machine config.
 
-use clap::Args;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::Launcher;
+use super::{Inquiry, Launcher, Placement, ranks};
 use crate::diagnostic::Diagnostic;
-use crate::jobs::command::UserCommand;
-use crate::jobs::inquiry::Inquiry;
-use crate::jobs::model::{Duty, Evidence, Job, Need, Process, RANK};
-use crate::jobs::site::Site;
+use crate::jobs::spec::{Duty, Evidence, Fact, JobSpec, Need, Process, RANK, Text, UserCommand};
 
 const TRAINER: &str = "torchbiggraph_train";
-const USUAL_PORT: u16 = 29500;
 
-#[derive(Args, Clone, Debug)]
 pub struct Pbg {
-    /// The config file, relative to the workspace
-    #[arg(long, value_name = "FILE")]
     pub config: String,
-
-    /// Override one of the config's settings, as torchbiggraph_train's -p does
-    #[arg(short, long, value_name = "NAME=VALUE", value_parser = parse_override)]
-    pub param: Vec<String>,
+    /// Each is `NAME=VALUE`.
+    pub overrides: Vec<String>,
 }
 
 /// What distgl_pbg_config.py prints. A path is absent if a storage plug-in serves it.
@@ -40,59 +30,51 @@ struct Config {
     partition_servers: i16,
 }
 
-fn parse_override(text: &str) -> Result<String, &'static str> {
-    match text.split_once('=') {
-        Some(("num_machines" | "distributed_init_method", _)) => {
-            Err("distgl sets that from the inventory; -l picks fewer machines")
-        }
-        Some((name, _)) if !name.starts_with('-') => Ok(text.to_owned()),
-        _ => Err("expected NAME=VALUE"),
-    }
-}
-
 impl Launcher for Pbg {
     fn kind(&self) -> &'static str {
         "pbg"
     }
 
     fn command(&self) -> UserCommand {
-        UserCommand::new(&self.argv(TRAINER, &[]))
+        UserCommand::new(&self.argv(TRAINER))
     }
 
     fn files_to_read(&self) -> Vec<String> {
         vec![self.config.clone()]
     }
 
-    fn inquiry(&self, site: &Site) -> Result<Option<Inquiry>, Diagnostic> {
-        let source = site.files.get(&self.config).ok_or_else(|| {
-            let (node, path) = (site.nodes[0].name(), site.nodes[0].path(&self.config));
+    fn inquiry(&self, placement: &Placement) -> Result<Option<Inquiry>, Diagnostic> {
+        let source = placement.files.get(&self.config).ok_or_else(|| {
+            let (node, path) = (&placement.slots[0].name, placement.slots[0].path(&self.config));
             Diagnostic::new(format!("the config {path} is missing on {node}"))
                 .hint("--config is relative to the workspace; `distgl push` copies files there")
         })?;
         Ok(Some(Inquiry {
             purpose: format!("load {}", self.config),
-            program: include_str!("../node/distgl_pbg_config.py"),
-            question: json!({"name": self.config, "source": source, "overrides": self.param}),
+            program: include_str!("node/distgl_pbg_config.py"),
+            question: json!({"name": self.config, "source": source, "overrides": self.overrides}),
         }))
     }
 
-    fn plan(&self, site: &mut Site) -> Result<Job, Diagnostic> {
-        let config: Config = serde_json::from_str(&site.answer)
+    fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
+        let config: Config = serde_json::from_str(&placement.answer)
             .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", self.config)))?;
-        let machines = site.nodes.len();
+        let machines = placement.slots.len();
         self.check_partitions(config.partitions, machines)?;
 
-        let port = site.free_ports(USUAL_PORT, 1)?;
-        let settings = [
-            format!("num_machines={machines}"),
-            format!("distributed_init_method=tcp://{}:{port}", site.nodes[0].address()),
-        ];
+        let mut job = JobSpec::default();
+        let master = Text::of(0, Fact::Address) + ":" + ranks::master_port(&mut job);
         let process = |program, role, rank: usize| {
-            let mut argv = self.argv(program, &settings);
-            argv.extend(["--rank".to_owned(), rank.to_string()]);
+            let mut argv: Vec<_> = self.argv(program).iter().map(Text::from).collect();
+            argv.extend(["-p".into(), format!("num_machines={machines}").into()]);
+            argv.extend([
+                "-p".into(),
+                Text::from("distributed_init_method=tcp://") + master.clone(),
+            ]);
+            argv.extend(["--rank".into(), rank.into()]);
             let node = rank % machines;
             Process::new(node, role, rank, argv)
-                .with("GLOO_SOCKET_IFNAME", &site.nodes[node].interface.name)
+                .with("GLOO_SOCKET_IFNAME", Text::of(node, Fact::Interface))
         };
         // A trainer waits a year for one of its servers that has died. It never shuts them down
         // either, so after its last line they may crash.
@@ -108,25 +90,28 @@ impl Launcher for Pbg {
             ..process("torchbiggraph_partitionserver", "server", rank)
         });
 
-        let mut job = Job { processes: trainers.chain(servers).collect(), ..Job::default() };
+        job.processes = trainers.chain(servers).collect();
         for node in 0..machines {
             let entities = config.entity_path.iter().map(|path| (path, "the entity_path"));
             let edges = config.edge_paths.iter().map(|path| (path, "the edge path"));
-            job.needs.extend(entities.chain(edges).map(|(path, what)| Need::new(node, path, what)));
+            let needs = entities.chain(edges).map(|(path, what)| Need::new(node, path, what));
+            job.requirements.needs.extend(needs);
         }
         if let (Some(checkpoint), Some(home)) = (config.checkpoint, config.checkpoint_home) {
             // Two jobs would delete each other's checkpoint files.
             job.claims
                 .push(format!("checkpoint-{}", hex::encode(&Sha256::digest(&checkpoint)[..4])));
-            job.shared_folders.push((home, format!("the checkpoint_path {checkpoint}")));
+            job.requirements
+                .shared_folders
+                .push((home, format!("the checkpoint_path {checkpoint}")));
         }
         Ok(job)
     }
 }
 
 impl Pbg {
-    fn argv(&self, program: &str, settings: &[String]) -> Vec<String> {
-        let overrides = self.param.iter().chain(settings).flat_map(|each| ["-p", each.as_str()]);
+    fn argv(&self, program: &str) -> Vec<String> {
+        let overrides = self.overrides.iter().flat_map(|each| ["-p", each.as_str()]);
         [program, self.config.as_str()].into_iter().chain(overrides).map(str::to_owned).collect()
     }
 
@@ -146,5 +131,24 @@ impl Pbg {
             "set num_partitions to {wanted} or more and import the edges again, or choose \
              {fitting} machine(s) with -l"
         )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_machine_needs_a_partition_on_every_side_that_has_several() {
+        let pbg = Pbg { config: "c.py".into(), overrides: Vec::new() };
+        for (sides, machines, is_enough) in [
+            ([1, 1], 1, true),
+            ([4, 4], 2, true),
+            ([3, 3], 2, false),
+            ([2, 1], 2, true),
+            ([1, 1], 2, false),
+        ] {
+            assert_eq!(pbg.check_partitions(sides, machines).is_ok(), is_enough, "{sides:?}");
+        }
     }
 }

@@ -3,7 +3,7 @@
 import os
 
 from distgl_core import Call, RefusedError, raw, text
-from distgl_folders import absolute, read_record, record_path
+from distgl_state import absolute, read_record, record_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,0 +1,54 @@
+//! What a launcher may know of the nodes. It is plain data, so a launcher needs no host to be tested.
+
+use crate::jobs::spec::Files;
+use crate::nodes::addresses::Interface;
+use crate::nodes::join;
+
+pub struct Placement {
+    /// In the order of their ranks.
+    pub slots: Vec<Slot>,
+    /// Those of the files that the launcher asked for that exist.
+    pub files: Files,
+    /// To the launcher's inquiry.
+    pub answer: String,
+}
+
+/// The node that has a slot for now. None of this goes into the spec, which has blanks for it.
+pub struct Slot {
+    pub name: String,
+    pub groups: Vec<String>,
+    pub workspace: String,
+    pub interfaces: Vec<Interface>,
+    /// Where the other nodes reach it.
+    pub interface: Interface,
+}
+
+impl Slot {
+    pub fn is_in(&self, group: &str) -> bool {
+        self.groups.iter().any(|own| own == group)
+    }
+
+    pub fn path(&self, path: &str) -> String {
+        join(&self.workspace, path)
+    }
+}
+
+#[cfg(test)]
+impl Placement {
+    /// host1 at 10.0.0.1 and so on, each in one group.
+    pub fn of(groups: &[&str], files: &[(&str, &str)]) -> Self {
+        let slot = |(number, group): (u8, &&str)| {
+            let interface = Interface { name: "eth0".into(), address: [10, 0, 0, number].into() };
+            let (name, groups) = (format!("host{number}"), vec![group.to_string()]);
+            Slot {
+                name,
+                groups,
+                workspace: "/w".into(),
+                interfaces: vec![interface.clone()],
+                interface,
+            }
+        };
+        let files = files.iter().map(|&(path, text)| (path.into(), text.into())).collect();
+        Self { slots: (1..).zip(groups).map(slot).collect(), files, answer: String::new() }
+    }
+}

@@ -1,0 +1,115 @@
+//! A workspace's runs, read and tidied through whichever nodes can be reached.
+
+use futures_util::future::join_all;
+use serde::Serialize;
+
+use super::record::Record;
+use super::state::{self, State};
+use super::{RECORDS, Swept, stored};
+use crate::diagnostic::Diagnostic;
+use crate::jobs::supervisor::{Forget, Sweep};
+use crate::nodes::{Login, Node, Result, gather, on_all};
+use crate::remote::Pool;
+use crate::request;
+
+request! {
+    Remove<'a> = RECORDS.remove_runs(workspace: &'a str, runs: Vec<Removal<'a>>) -> Vec<Removed>;
+}
+
+#[derive(Serialize)]
+struct Removal<'a> {
+    number: u32,
+    files: Vec<&'a String>,
+}
+
+/// Whether the folder stays because it holds files that distgl did not write, or else the error.
+pub type Removed = std::result::Result<bool, String>;
+
+pub struct History {
+    /// Those that answered: at least one.
+    pub nodes: Vec<Node>,
+    pub is_complete: bool,
+}
+
+impl History {
+    /// A node that does not answer costs a warning: these commands matter most when one is down.
+    pub async fn reach(pool: &Pool, logins: Vec<Login>) -> Result<Self> {
+        let attempts = join_all(logins.iter().map(|login| login.reach(pool))).await;
+        let (reached, failed): (Vec<_>, Vec<_>) = attempts.into_iter().partition(Result::is_ok);
+        let (nodes, is_complete) = (gather(reached)?, failed.is_empty());
+        match gather(failed) {
+            Err(refusal) if nodes.is_empty() => return Err(refusal),
+            Ok(_) if nodes.is_empty() => return Err(Diagnostic::new("no host is selected").into()),
+            Err(refusal) => refusal.causes.iter().for_each(Diagnostic::warn),
+            Ok(_) => {}
+        }
+        nodes.iter().filter_map(Node::workspace_doubt).for_each(|doubt| doubt.warn());
+        Ok(Self { nodes, is_complete })
+    }
+
+    pub fn workspace(&self) -> &str {
+        self.nodes[0].workspace()
+    }
+
+    /// Oldest first.
+    pub async fn records(&self) -> Result<Vec<Record>> {
+        let skip = |problem: Diagnostic| Diagnostic::new(format!("skipping {problem}")).warn();
+        let entries = stored::read(&self.nodes[0], None).await?;
+        let mut records: Vec<_> =
+            entries.into_iter().filter_map(|it| it.map_err(skip).ok()).collect();
+        self.settle(&mut records).await;
+        Ok(records)
+    }
+
+    /// The run with this number, or else the latest.
+    pub async fn record(&self, number: Option<u32>) -> Result<Record> {
+        let entry = stored::read(&self.nodes[0], number).await?.pop().unwrap_or_else(|| {
+            let which = number.map_or_else(String::new, |number| format!(" {number}"));
+            Err(Diagnostic::new(format!("there is no run{which} in {}", self.workspace())))
+        });
+        let mut record = entry?;
+        self.settle(std::slice::from_mut(&mut record)).await;
+        Ok(record)
+    }
+
+    async fn settle(&self, records: &mut [Record]) {
+        for problem in records.iter().flat_map(|record| &record.damage) {
+            Diagnostic::new(problem).hint("the rest of that record is used").warn();
+        }
+        state::settle(&Vec::from_iter(&self.nodes), records).await;
+    }
+
+    /// Whether nothing of the run can be going on, even if nobody knows how it ended.
+    pub fn has_ended(&self, record: &Record) -> bool {
+        let mut jobs = self.nodes.iter().flat_map(|node| &node.survey.jobs);
+        let is_seen = |name: &str| self.nodes.iter().any(|node| node.name() == name);
+        match record.state {
+            State::Running => false,
+            State::Ended(_) | State::Died => true,
+            State::Unknown if record.run.id.is_empty() || record.run.nodes.is_empty() => {
+                self.is_complete && jobs.all(|job| job.number != record.run.number)
+            }
+            State::Unknown => record.run.nodes.iter().all(|node| is_seen(&node.name)),
+        }
+    }
+
+    pub async fn sweep(&self) -> Result<Vec<(&str, Swept)>> {
+        on_all(&self.nodes, async |node| Ok((node.name(), node.ask(Sweep {}).await?))).await
+    }
+
+    pub async fn remove(&self, records: &[&Record]) -> Result<Vec<Removed>> {
+        let runs = records.iter().map(|Record { run, .. }| Removal {
+            number: run.number,
+            files: run.processes.iter().map(|process| &process.log).chain(&run.files).collect(),
+        });
+        let node = &self.nodes[0];
+        // Large logs may take long to remove, so this call has no time limit.
+        let removing =
+            node.executor.ask(Remove { workspace: node.workspace(), runs: runs.collect() });
+        let removed = removing.await.map_err(|error| node.login.blame(&error))?;
+        let gone = records.iter().zip(&removed).filter(|(_, removed)| removed.is_ok());
+        let jobs = &Vec::from_iter(gone.map(|(record, _)| record.run.id.as_str()));
+        on_all(&self.nodes, async |node| node.ask(Forget { jobs }).await).await?;
+        Ok(removed)
+    }
+}

@@ -1,0 +1,19 @@
+//! Runs, once they have started: their records, their state, and watching and stopping them.
+
+mod hints;
+pub mod history;
+pub mod record;
+pub mod running;
+pub mod state;
+mod stored;
+pub mod verdict;
+pub mod view;
+pub mod watch;
+
+pub use super::supervisor::{Stop, Swept};
+use crate::nodes::SYSTEM;
+use crate::remote::Script;
+use crate::script;
+
+static PERMISSIONS: Script = script!("distgl_permissions");
+pub(super) static RECORDS: Script = script!("distgl_records", &SYSTEM, &PERMISSIONS);

@@ -1,0 +1,141 @@
+//! Reads records from the workspace. What is damaged is named, and what is left of it is kept.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::RECORDS;
+use super::record::{self, NodeRecord, Record, Run, RunProcess, VERSION};
+use crate::diagnostic::Diagnostic;
+use crate::nodes::{Node, Result};
+use crate::request;
+
+request! {
+    Read<'a> = RECORDS.read(workspace: &'a str, only: Option<u32>) -> Vec<Stored>;
+}
+
+/// A file's content, or what is wrong with it, such as `is missing`.
+type Loaded = std::result::Result<Json, String>;
+
+#[derive(Deserialize)]
+struct Stored {
+    number: u32,
+    run: Loaded,
+    nodes: BTreeMap<String, Loaded>,
+    logs: Vec<String>,
+}
+
+/// An error is a record of another version, which this distgl neither shows nor removes.
+pub type Entry = std::result::Result<Record, Diagnostic>;
+
+/// All records, oldest first, or `only` one. Their state is not settled yet.
+pub async fn read(node: &Node, only: Option<u32>) -> Result<Vec<Entry>> {
+    let stored = node.ask(Read { workspace: node.workspace(), only }).await?;
+    Ok(stored.into_iter().map(|stored| parse(node.workspace(), stored)).collect())
+}
+
+/// Adds the ends that the workspace has by now, if it answers.
+pub async fn add_ends(node: &Node, record: &mut Record) {
+    let entries = read(node, Some(record.run.number)).await.into_iter().flatten();
+    for stored in entries.flatten() {
+        stored.ends.into_iter().for_each(|end| record.add_end(end));
+    }
+}
+
+fn parse(workspace: &str, stored: Stored) -> Entry {
+    let folder = format!("{workspace}/{}", record::folder(stored.number));
+    let version = stored.run.as_ref().ok().and_then(|run| run["version"].as_u64());
+    if let Some(other) = version.filter(|version| *version != VERSION) {
+        let problem = format!("{folder}: its version is {other}, and this distgl reads {VERSION}");
+        return Err(Diagnostic::new(problem));
+    }
+    let mut damage = Vec::new();
+    let mut note = |name: &str, problem: String| damage.push(format!("{folder}/{name} {problem}"));
+    let run = understand::<Run>(&stored.run).map_err(|problem| note("run.json", problem)).ok();
+    let mut ends: Vec<NodeRecord> = (stored.nodes.iter())
+        .filter_map(|(name, end)| understand(end).map_err(|problem| note(name, problem)).ok())
+        .collect();
+    ends.sort_by_key(|end| end.node);
+    let run = run.unwrap_or_else(|| {
+        // Without the list of processes, an index into it would name the wrong one.
+        for end in &mut ends {
+            end.verdict.cause = Some(end.cause());
+            (end.verdict.process, end.processes) = (None, Vec::new());
+        }
+        salvage(&stored)
+    });
+    Ok(Record { ends, damage, ..Record::of(Run { number: stored.number, ..run }) })
+}
+
+fn understand<T: for<'a> Deserialize<'a>>(file: &Loaded) -> std::result::Result<T, String> {
+    T::deserialize(file.as_ref()?).map_err(|error| format!("is damaged ({error})"))
+}
+
+/// The fields that still make sense, and a process for each log.
+fn salvage(stored: &Stored) -> Run {
+    let mut fields =
+        json!(Run { version: VERSION, kind: "?".into(), user: "?".into(), ..Run::default() });
+    for name in ["id", "kind", "command", "user", "started", "nodes", "files"] {
+        let found = stored.run.as_ref().map_or(Json::Null, |run| run[name].clone());
+        let before = std::mem::replace(&mut fields[name], found);
+        if Run::deserialize(&fields).is_err() {
+            fields[name] = before;
+        }
+    }
+    let process = |name: &String| {
+        let (role, number) = name.strip_suffix(".log")?.rsplit_once('-')?;
+        let log = format!("{}/logs/{name}", record::folder(stored.number));
+        Some(RunProcess {
+            node: None,
+            role: role.into(),
+            number: number.parse().ok()?,
+            log,
+            ..RunProcess::default()
+        })
+    };
+    let mut processes: Vec<_> = stored.logs.iter().filter_map(process).collect();
+    processes.sort_by_key(|process| (process.role.clone(), process.number));
+    Run { processes, ..Run::deserialize(&fields).unwrap_or_default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::record::samples::{end, record};
+    use super::*;
+
+    fn parsed(run: Loaded, second_node: Loaded) -> Entry {
+        let failed = json!(end(0, r#""state": "failed", "code": 3, "process": 1"#, 1));
+        let nodes =
+            [("node-0.json".into(), Ok(failed)), ("node-1.json".into(), second_node)].into();
+        let logs =
+            ["rank-10.log", "rank-2.log", "stage-in-0.log", "notes.txt"].map(Into::into).into();
+        parse("/w", Stored { number: 7, run, nodes, logs })
+    }
+
+    #[test]
+    fn one_damaged_file_is_named_and_costs_no_other() {
+        let record = parsed(Ok(json!(record().run)), Ok(json!([]))).unwrap();
+        assert!(record.damage[0].starts_with("/w/.distgl/runs/7/node-1.json is damaged"));
+        assert_eq!((record.damage.len(), record.verdict().unwrap().code.0), (1, 3));
+    }
+
+    #[test]
+    fn the_logs_outlive_run_json() {
+        let half = json!({"version": 1, "kind": "dgl", "command": 5});
+        for (run, kind) in
+            [(Err("is missing".to_owned()), "?"), (Ok(half), "dgl"), (Ok(json!(3)), "?")]
+        {
+            let record = parsed(run, Err("is damaged".into())).unwrap();
+            let labels = Vec::from_iter((0..3).map(|process| record.run.label(process)));
+            assert_eq!(labels, ["? rank 2", "? rank 10", "? stage-in 0"]);
+            assert_eq!((record.run.kind.as_str(), record.verdict().unwrap().process), (kind, None));
+        }
+    }
+
+    #[test]
+    fn a_later_version_is_not_guessed_at() {
+        let problem = parsed(Ok(json!({"version": 2})), Ok(json!({}))).unwrap_err();
+        assert!(problem.message.ends_with("its version is 2, and this distgl reads 1"));
+    }
+}

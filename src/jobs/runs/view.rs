@@ -1,0 +1,213 @@
+//! How runs read on the terminal.
+
+use super::hints;
+use super::record::{Overlooked, Record, Run};
+use super::state::State;
+use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
+use crate::jobs::spec::Upload;
+use crate::jobs::start::Rehearsal;
+use crate::remote::quote;
+use crate::report::{self, counted};
+
+/// Longer lines are shown in parts, so that output with no line ends needs no more memory.
+const LONGEST_LINE: usize = 64 << 10;
+const SHOWN_LINES: usize = 20;
+const LONGEST_TRACEBACK: usize = 100;
+
+fn now() -> f64 {
+    jiff::Timestamp::now().as_duration().as_secs_f64()
+}
+
+/// Prints the output of some processes, whole lines only, each behind its label.
+pub struct Transcript {
+    /// A label, and the line that has yet to end.
+    logs: Vec<(String, Vec<u8>)>,
+}
+
+impl Transcript {
+    pub fn new(run: &Run, processes: &[usize]) -> Self {
+        Self { logs: processes.iter().map(|&process| (run.label(process), Vec::new())).collect() }
+    }
+
+    /// A progress bar's carriage return ends a line too.
+    pub fn add(&mut self, log: usize, data: &[u8]) {
+        let Some((label, pending)) = self.logs.get_mut(log) else { return };
+        pending.extend_from_slice(data);
+        let complete = match pending.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
+            Some(last) => last + 1,
+            None if pending.len() > LONGEST_LINE => pending.len(),
+            None => return,
+        };
+        print_lines(label, pending.drain(..complete).as_slice());
+    }
+
+    pub fn finish(self) {
+        self.logs.iter().for_each(|(label, pending)| print_lines(label, pending));
+    }
+}
+
+fn print_lines(label: &str, data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let text = console::strip_ansi_codes(&text);
+    let lines = text
+        .lines()
+        .flat_map(|line| line.split('\r').filter(move |part| !part.is_empty() || line.is_empty()));
+    let labelled: Vec<_> = lines.map(|line| format!("[{label}] {line}")).collect();
+    if !labelled.is_empty() {
+        report::print(&labelled.join("\n"));
+    }
+}
+
+fn shell_words(words: &[String]) -> String {
+    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}
+
+pub fn print_start(run: &Run, folder: &str) {
+    let (processes, nodes) =
+        (counted(run.processes.len(), "process"), counted(run.nodes.len(), "node"));
+    report::eprint(&format!(
+        "run {} started: {processes} on {nodes}, recorded in {folder}",
+        run.number
+    ));
+}
+
+pub fn print_dry_run(Rehearsal { run, files }: &Rehearsal, uploads: &[Upload]) {
+    for upload in uploads {
+        report::print(&format!("upload {} to {}", upload.from.display(), upload.to));
+    }
+    // The source of distgl's own steps says nothing about the job.
+    for file in files.iter().filter(|file| !file.path.ends_with(".py")) {
+        report::print(&format!("file {}", file.path));
+        file.content.lines().for_each(|line| report::print(&format!("    {line}")));
+    }
+    for (index, process) in run.processes.iter().enumerate() {
+        report::print(&format!("[{}] {}", run.label(index), shell_words(&process.argv)));
+        for (name, value) in &process.environment {
+            report::print(&format!("    {name}={value}"));
+        }
+    }
+}
+
+/// Says how a run ended, and returns its exit code.
+pub fn print_ending(record: &Record) -> Exit {
+    let run = &record.run;
+    let Some(verdict) = record.verdict() else {
+        let problem = match record.state {
+            State::Died => {
+                Diagnostic::new(format!("run {} died: no supervisor recorded its end", run.number))
+                    .hint("its nodes may have been restarted")
+            }
+            _ => Diagnostic::new(format!(
+                "it is not known whether run {} has ended, or how",
+                run.number
+            ))
+            .hint("its record shows no end, and the nodes that answered cannot tell"),
+        };
+        report::eprint(&problem.render());
+        return Exit::ERROR;
+    };
+    warn_of_overlooked_failures(record);
+    for end in record.process_ends().filter(|end| Some(end.process) != verdict.process) {
+        if let Some(note) = end.note.as_ref().or(end.failure.as_ref()) {
+            report::eprint(&format!("note: {} {note}", run.label(end.process)));
+        }
+    }
+    let summary = format!(
+        "run {} {} after {}",
+        run.number,
+        State::Ended(verdict.state).word(),
+        duration(record)
+    );
+    if verdict.code == Exit::SUCCESS {
+        report::eprint(&summary);
+        return Exit::SUCCESS;
+    }
+    let mut problem = Diagnostic::new(format!("{summary}: {}", verdict.reason));
+    if let Some(end) = record.process_ends().find(|end| Some(end.process) == verdict.process) {
+        let lines = last_words(end.last_output.as_deref().unwrap_or_default());
+        if !lines.is_empty() {
+            let label = run.label(end.process);
+            report::eprint(&format!("\nfirst failure, {label}:\n    {}\n", lines.join("\n    ")));
+        }
+        problem.hint = run.node_of(end.process).and_then(|node| hints::for_failure(end, node));
+    }
+    report::eprint(&problem.render());
+    verdict.code
+}
+
+/// Ranks mostly fail alike, so only the first one's traceback is shown.
+fn warn_of_overlooked_failures(record: &Record) {
+    let mut all: Vec<_> = record
+        .process_ends()
+        .filter_map(|end| Some((end.process, end.overlooked.as_ref()?)))
+        .collect();
+    all.sort_by_key(|(process, _)| *process);
+    let Some((first, Overlooked { failure, traceback })) = all.first() else { return };
+    let label = record.run.label(*first);
+    if !traceback.is_empty() {
+        report::eprint(&format!(
+            "\noverlooked failure, {label}:\n    {}\n",
+            last_words(traceback).join("\n    ")
+        ));
+    }
+    let others = match all.len() - 1 {
+        0 => String::new(),
+        count => format!(" and {} more", counted(count, "process")),
+    };
+    Diagnostic::new(format!("in {label}{others}, {failure}, and the command went on"))
+        .hint(
+            "join commands with `&&` to fail the job, or add `|| true` if that failure is expected",
+        )
+        .warn();
+}
+
+/// The last traceback, or else the last lines.
+fn last_words(output: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = output.lines().collect();
+    let traceback =
+        lines.iter().rposition(|line| line.contains("Traceback (most recent call last)"));
+    let start = traceback.filter(|start| lines.len() - start <= LONGEST_TRACEBACK);
+    lines.split_off(start.unwrap_or(lines.len().saturating_sub(SHOWN_LINES)))
+}
+
+fn duration(record: &Record) -> String {
+    if record.run.started == 0.0 {
+        return "an unknown time".to_owned();
+    }
+    let seconds = (record.ended().unwrap_or_else(now) - record.run.started).max(0.0);
+    match seconds as u64 {
+        0..60 => format!("{seconds:.1} s"),
+        whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
+    }
+}
+
+pub fn print_table(records: &[Record]) {
+    let mut rows = vec![
+        ["RUN", "STATE", "EXIT", "STARTED", "TIME", "KIND", "NODES", "COMMAND"].map(str::to_owned),
+    ];
+    for record in records {
+        let run = &record.run;
+        let has_start = run.started > 0.0;
+        let started = jiff::Timestamp::from_second(run.started as i64).unwrap_or_default();
+        let started = started.to_zoned_datetime(jiff::tz::TimeZone::system());
+        let has_time = has_start && (record.state == State::Running || record.ended().is_some());
+        rows.push([
+            run.number.to_string(),
+            record.state.word().to_owned(),
+            record.verdict().map_or_else(|| "-".to_owned(), |verdict| verdict.code.0.to_string()),
+            if has_start { started.strftime("%Y-%m-%d %H:%M").to_string() } else { "-".to_owned() },
+            if has_time { duration(record) } else { "-".to_owned() },
+            run.kind.clone(),
+            run.nodes.len().to_string(),
+            console::truncate_str(&shell_words(&run.command).replace('\n', " "), 100, "...").into(),
+        ]);
+    }
+    let widths: [usize; 8] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    for row in &rows {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        report::print(cells.collect::<String>().trim_end());
+    }
+}

@@ -1,0 +1,143 @@
+//! From a launcher to a job that is ready to start: the nodes are inspected, the launcher writes
+//! its spec, and the preflight checks that. `ssh` then starts it.
+
+mod inquiry;
+mod preflight;
+mod ssh;
+mod upload;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use self::preflight::{Inspected, ReadFiles};
+pub use self::ssh::{Launch, Rehearsal};
+use super::launchers::{Launcher, Placement, Slot};
+use super::spec::{JobSpec, Listeners};
+use super::staging::Staging;
+use crate::diagnostic::Diagnostic;
+use crate::nodes::{Login, Result, addresses, gather, on_all};
+use crate::remote::Pool;
+use crate::secrets;
+
+const USUAL_SUPERVISOR_PORT: u16 = 29400;
+
+/// What holds for a job of any kind.
+#[derive(Debug, Default)]
+pub struct LaunchOptions {
+    /// Set for every process, over the launcher's own.
+    pub environment: BTreeMap<String, String>,
+    pub timeout: Option<Duration>,
+    /// How long services may outlive the work.
+    pub grace: Duration,
+    pub staging: Staging,
+    pub is_dry_run: bool,
+    /// Such as ` -i hosts`, for the commands that hints name.
+    pub inventory_flags: String,
+}
+
+/// A job that has passed the preflight, with the node for each of its slots.
+pub struct ReadyJob {
+    pub spec: JobSpec,
+    nodes: Vec<Inspected>,
+    slots: Vec<Slot>,
+    /// What the spec has blanks for.
+    secrets: Vec<String>,
+    /// The texts that the supervisors mask.
+    masked: BTreeSet<String>,
+}
+
+pub async fn prepare(
+    pool: &Pool,
+    logins: Vec<Login>,
+    launcher: &dyn Launcher,
+    options: &LaunchOptions,
+) -> Result<ReadyJob> {
+    let command = launcher.command();
+    let masked = secrets::register_job(&options.environment, &command.argv());
+    let (mut nodes, mut placement) = place(pool, launcher.choose(logins)?).await?;
+    read_inputs(&nodes[0], launcher, options, &mut placement).await?;
+    let kind = if launcher.kind() == "gigl" { "gigl" } else { "torch" };
+    let instead = format!("distgl launch {kind}{}", options.inventory_flags);
+    command.nested_launcher(&placement.files, &instead).iter().for_each(Diagnostic::warn);
+
+    let mut spec = launcher.plan(&mut placement)?;
+    let slots = placement.slots;
+    nodes.sort_by_cached_key(|each| slots.iter().position(|slot| slot.name == each.node.name()));
+    (spec.kind, spec.command, spec.slots) = (launcher.kind(), command.argv(), slots.len());
+    spec.port("supervisor", USUAL_SUPERVISOR_PORT, 1, Listeners::First);
+    spec.timeout = options.timeout.map(|limit| limit.as_secs_f64());
+    spec.grace = options.grace.as_secs_f64();
+    let workspace = nodes[0].node.workspace();
+    spec.requirements.needs.retain(|need| !options.staging.brings(workspace, &need.path));
+    set_variables(&mut spec, &options.environment);
+    preflight::check_job(&nodes, &slots, &spec, options.is_dry_run).await?;
+
+    options.staging.surround(&mut spec);
+    set_variables(&mut spec, &options.environment);
+    if command.hides_hook() {
+        Diagnostic::new("this command keeps distgl from seeing a failure before the process exits")
+            .hint("set PYTHONPATH with --env, and run Python without -I, -E and -S")
+            .warn();
+    }
+    if !options.is_dry_run {
+        upload::upload(&nodes[0].node, &spec.requirements.uploads).await?;
+    }
+    let secrets = spec.withhold_secrets();
+    Ok(ReadyJob { spec, nodes, slots, secrets, masked })
+}
+
+/// Logs in, and makes the checks that hold for any job. There is at least one node.
+async fn place(pool: &Pool, logins: Vec<Login>) -> Result<(Vec<Inspected>, Placement)> {
+    if logins.is_empty() {
+        return Err(Diagnostic::new("no host is selected").into());
+    }
+    let nodes = on_all(&logins, async |login| login.reach(pool).await).await?;
+    let nodes = Vec::from_iter(&nodes);
+    let (inspected, networks) = tokio::join!(
+        on_all(&nodes, async |node| preflight::inspect(node).await),
+        addresses::choose(&nodes)
+    );
+    let networks = networks?;
+    let slots = gather(nodes.iter().zip(&networks).map(|(node, network)| {
+        Ok(Slot {
+            name: node.name().to_owned(),
+            groups: node.login.groups.clone(),
+            workspace: node.workspace().to_owned(),
+            interfaces: network.interfaces.clone(),
+            interface: network.chosen.clone()?,
+        })
+    }))?;
+    let inspected = inspected?;
+    preflight::check_cluster(&inspected, &networks).await?;
+    Ok((inspected, Placement { slots, files: BTreeMap::new(), answer: String::new() }))
+}
+
+/// Gets what the launcher wants to know from the first node.
+async fn read_inputs(
+    first: &Inspected,
+    launcher: &dyn Launcher,
+    options: &LaunchOptions,
+    placement: &mut Placement,
+) -> Result<()> {
+    let (node, variables) = (&first.node, &options.environment);
+    let (paths, if_readable) = (&launcher.files_to_read(), &launcher.command().shell_scripts());
+    if !(paths.is_empty() && if_readable.is_empty()) {
+        placement.files =
+            node.ask(ReadFiles { workspace: node.workspace(), paths, if_readable }).await?;
+    }
+    placement
+        .files
+        .extend(options.staging.check(node, paths, variables, options.is_dry_run).await?);
+    if let Some(inquiry) = launcher.inquiry(placement)? {
+        placement.answer = inquiry::put(&inquiry, first, variables).await?;
+    }
+    Ok(())
+}
+
+fn set_variables(spec: &mut JobSpec, variables: &BTreeMap<String, String>) {
+    for process in &mut spec.processes {
+        process
+            .environment
+            .extend(variables.iter().map(|(name, value)| (name.clone(), value.into())));
+    }
+}

@@ -1,0 +1,158 @@
+//! Gets a job's supervisors running, over the logins that the controller has. It knows no framework.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::ReadyJob;
+use super::preflight::Inspected;
+use crate::diagnostic::Diagnostic;
+use crate::exit::Exit;
+use crate::jobs::launchers::Slot;
+use crate::jobs::runs::record::Run;
+use crate::jobs::runs::{RECORDS, watch};
+use crate::jobs::spec::SPEC;
+use crate::jobs::supervisor::{HOOK, MODULES, Stop};
+use crate::nodes::{Node, Result, gather, on_all, random_hex};
+use crate::remote::Script;
+use crate::{request, script};
+
+static START: Script = script!("distgl_start", &RECORDS, &SPEC);
+
+request! {
+    Rehearse<'a> = START.rehearse(spec: Json, job: String, nodes: Vec<Place<'a>>, busy_ports: BTreeSet<u16>) -> Rehearsal;
+    Create<'a> = START.create(spec: Json, job: String, nodes: Vec<Place<'a>>, busy_ports: BTreeSet<u16>) -> Created;
+    Start<'a> = START.start(
+        spec: Json,
+        attempt: &'a Json,
+        slot: usize,
+        private: &'a Private<'a>,
+        modules: &'a [[&'a str; 2]],
+        hook: &'a str,
+    ) -> ();
+}
+
+/// The node in a slot, with all that the spec's blanks can ask of it.
+#[derive(Serialize)]
+struct Place<'a> {
+    name: &'a str,
+    address: Ipv4Addr,
+    interface: &'a str,
+    user: &'a str,
+    home: &'a str,
+    workspace: &'a str,
+    virtualenv: Option<&'a str>,
+    python: &'a str,
+    cpus: usize,
+    packages: BTreeMap<String, String>,
+}
+
+/// What the supervisors are told, and no file holds.
+#[derive(Serialize)]
+struct Private<'a> {
+    id: &'a str,
+    /// Signs their messages.
+    key: String,
+    secrets: &'a [String],
+    masked: &'a BTreeSet<String>,
+}
+
+/// What would be recorded and written.
+#[derive(Deserialize)]
+pub struct Rehearsal {
+    pub run: Run,
+    pub files: Vec<WrittenFile>,
+}
+
+#[derive(Deserialize)]
+pub struct WrittenFile {
+    pub path: String,
+    pub content: String,
+}
+
+#[derive(Deserialize)]
+struct Created {
+    run: Run,
+    attempt: Json,
+}
+
+/// A run that has its number, its ports and its record.
+pub struct Launch {
+    pub run: Run,
+    pub nodes: Vec<Node>,
+    job: ReadyJob,
+    attempt: Json,
+}
+
+impl ReadyJob {
+    /// Fills in the spec as a start would, and changes nothing.
+    pub async fn rehearse(&self) -> Result<Rehearsal> {
+        let (spec, nodes, busy_ports) = (self.spec.stored(), self.places()?, self.busy_ports());
+        self.nodes[0].node.ask(Rehearse { spec, job: random_hex::<8>(), nodes, busy_ports }).await
+    }
+
+    pub async fn record(self) -> Result<Launch> {
+        let (spec, nodes, busy_ports) = (self.spec.stored(), self.places()?, self.busy_ports());
+        let create = Create { spec, job: random_hex::<8>(), nodes, busy_ports };
+        let Created { run, attempt } = self.nodes[0].node.ask(create).await?;
+        let nodes = self.nodes.iter().map(|each| each.node.clone()).collect();
+        Ok(Launch { run, nodes, job: self, attempt })
+    }
+
+    fn busy_ports(&self) -> BTreeSet<u16> {
+        self.nodes.iter().flat_map(|each| &each.found.busy_ports).copied().collect()
+    }
+
+    fn places(&self) -> Result<Vec<Place<'_>>> {
+        let needs_home = self.spec.requirements.needs_home;
+        gather(self.nodes.iter().zip(&self.slots).map(|(each, slot)| place(each, slot, needs_home)))
+    }
+}
+
+fn place<'a>(inspected: &'a Inspected, slot: &'a Slot, needs_home: bool) -> Result<Place<'a>> {
+    let (node, venv) = (&inspected.node, inspected.found.virtualenv.as_ref());
+    let identity = node.executor.identity();
+    let home = identity.environment.get("HOME").map_or("", String::as_str);
+    if needs_home && !home.starts_with('/') {
+        let problem = format!("{}: the login has no home folder to keep copies in", node.name());
+        return Err(Diagnostic::new(problem).into());
+    }
+    Ok(Place {
+        name: node.name(),
+        address: slot.interface.address,
+        interface: &slot.interface.name,
+        user: &node.survey.user,
+        home: home.trim_end_matches('/'),
+        workspace: node.workspace(),
+        virtualenv: inspected.virtualenv(),
+        python: &identity.python,
+        cpus: node.survey.cpus,
+        packages: venv.map(|venv| venv.packages.clone()).unwrap_or_default(),
+    })
+}
+
+impl Launch {
+    /// Starts the supervisors. No process starts until all of them have.
+    pub async fn start(&self) -> Result<()> {
+        let ReadyJob { spec, secrets, masked, .. } = &self.job;
+        let private = &Private { id: &self.run.id, key: random_hex::<32>(), secrets, masked };
+        let modules = &MODULES.map(|script| [script.name, script.source]);
+        let started = on_all(self.nodes.iter().enumerate(), async |(slot, node)| {
+            let (spec, attempt) = (spec.stored_for(slot), &self.attempt);
+            node.ask(Start { spec, attempt, slot, private, modules, hook: HOOK.source }).await
+        })
+        .await;
+        if started.is_err() {
+            self.stop(Exit::ERROR, "it could not start on all nodes").await;
+        }
+        started.map(drop)
+    }
+
+    /// A node that misses this hears it from its peers, or gives up waiting for them.
+    pub async fn stop(&self, code: Exit, reason: &str) {
+        let stop = Stop { code, reason: reason.to_owned() };
+        let _ = watch::stop(&self.nodes, self.run.number, &self.run.id, &stop).await;
+    }
+}

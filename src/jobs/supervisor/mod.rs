@@ -1,0 +1,70 @@
+//! The Python that supervises a job on each node, and the calls that reach it.
+
+use serde::{Deserialize, Serialize};
+
+use super::runs::RECORDS;
+use super::runs::record::NodeRecord;
+use crate::exit::Exit;
+use crate::nodes::SYSTEM;
+use crate::remote::Script;
+use crate::{request, script};
+
+static SHARED_MEMORY: Script = script!("distgl_shm", &SYSTEM);
+static LEDGER: Script = script!("distgl_ledger", &SHARED_MEMORY);
+static NOTE: Script = script!("distgl_note", &SYSTEM);
+pub static CONTROL: Script = script!("distgl_control", &LEDGER, &NOTE);
+
+/// What a supervisor is made of, in the order of their imports. It runs outside the executor.
+pub static MODULES: [&Script; 11] = [
+    &SHARED_MEMORY,
+    &LEDGER,
+    &NOTE,
+    &RECORDS,
+    &script!("distgl_peers"),
+    &script!("distgl_schedule"),
+    &script!("distgl_output"),
+    &script!("distgl_reports"),
+    &script!("distgl_child"),
+    &script!("distgl_supervisor"),
+    &script!("distgl_keeper"),
+];
+
+/// Runs inside the job's own Pythons.
+pub static HOOK: Script = script!("distgl_hook");
+
+request! {
+    /// Returns once nothing of the job is left on the node, with its record if the supervisor gave it.
+    pub Wait<'a> = CONTROL.wait(number: u32, job: &'a str, stop: Option<&'a Stop>) -> Option<NodeRecord>;
+    pub WorkspaceOf<'a> = CONTROL.workspace_of(job: &'a str) -> Option<String>;
+    pub Traces<'a> = CONTROL.traces(jobs: &'a [&'a str]) -> Vec<Trace>;
+    pub Forget<'a> = CONTROL.forget(jobs: &'a [&'a str]) -> ();
+    /// Removes the processes and shared memory of jobs that lost their supervisor.
+    pub Sweep = CONTROL.sweep() -> Swept;
+}
+
+/// Supervisors that an earlier release started take exactly these fields.
+#[derive(Debug, Serialize)]
+pub struct Stop {
+    pub code: Exit,
+    pub reason: String,
+}
+
+/// What a node knows of a run, apart from the workspace.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Trace {
+    Running,
+    /// The workspace could not take the record, and this much of it is left.
+    Ended(NodeRecord),
+    /// A supervisor had the job, and is gone without a verdict.
+    Vanished,
+    Nothing,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Swept {
+    pub processes: usize,
+    pub files: usize,
+    /// Processes that even SIGKILL did not end.
+    pub survivors: usize,
+}

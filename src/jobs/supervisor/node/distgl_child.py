@@ -1,0 +1,234 @@
+"""Starts one of a job's processes and reports what becomes of it.
+
+All that touches the workspace happens in this process's own threads, so that a dead mount never
+stops the supervisor.
+"""
+
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+
+from distgl_ledger import TERMINATION_SECONDS, send_signal
+from distgl_output import TAIL_BYTES, Masker, Output
+from distgl_permissions import create_file
+from distgl_reports import Reports
+from distgl_system import exit_code, is_listening, native, refresh, slurp, with_descendants
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, List, Optional, Set
+
+    from distgl_peers import Message
+    from distgl_reports import Report
+    from distgl_system import Process
+
+# A shell that fails with its child does so within this time, and its own exit code then counts.
+SHELL_SECONDS = 1
+
+
+def describe_exit(code: int) -> str:
+    """Put an exit code, or minus a signal, into words."""
+    if code >= 0:
+        return f"exited with code {code}"
+    return "was killed by " + next((each.name for each in signal.Signals if each == -code), f"signal {-code}")
+
+
+def environment_for(job: "Dict[str, Any]", plan: "Dict[str, Any]", hook_folder: str) -> "Dict[str, str]":
+    """Build a process's variables: the login's, the job's on top, and the venv activated."""
+    variables = dict(os.environ, PYTHONUNBUFFERED="1", PWD=native(job["workspace"]))
+    variables.update((native(name), native(value)) for name, value in plan["environment"].items())
+    if job["virtualenv"]:
+        variables.pop("PYTHONHOME", None)
+        variables["VIRTUAL_ENV"] = native(job["virtualenv"])
+        variables["PATH"] = variables["VIRTUAL_ENV"] + "/bin:" + variables.get("PATH", os.defpath)
+    variables.pop("DISTGL_PYTHON", None)
+    variables["PYTHONPATH"] = ":".join(filter(None, [hook_folder, variables.get("PYTHONPATH")]))
+    variables.update(DISTGL_JOB_ID=job["id"], DISTGL_RUN=str(job["number"]), DISTGL_SUPERVISOR=str(os.getpid()))
+    return variables
+
+
+class Child:
+    """One process. `tell` carries reports to the supervisor's loop."""
+
+    def __init__(self, job: "Dict[str, Any]", index: int, tell: "Callable[[Message], None]") -> None:
+        self.job, self.index, self.tell = job, index, tell
+        self.plan = job["processes"][index]
+        self.record: Dict[str, Any] = {"process": index, "started": time.time()}
+        self.pid = 0
+        self.output: Optional[Output] = None
+        self.told: Set[str] = set()
+        self.dismissed_at: Optional[float] = None
+        self.vital: Dict[int, bool] = {}
+        self.traceback = ""
+        self.remarks: List[str] = []
+        self.spawned, self.exited, self.drained = threading.Event(), threading.Event(), threading.Event()
+
+    def report(self, kind: str, **details: object) -> None:
+        """Report each kind of event once."""
+        if kind not in self.told:
+            self.told.add(kind)
+            self.tell(dict(details, type=kind, process=self.index))
+
+    def fail(self, code: int, what: str) -> None:
+        """Report a failure, unless the process was told to end."""
+        if self.dismissed_at is None and "failed" not in self.told:
+            self.record.update(code=code, failure=what)
+            reason = f"{self.plan['label']} on {self.job['nodes'][self.plan['node']]['name']} {what}"
+            self.report("failed", code=128 - code if code < 0 else code or 1, reason=reason)
+
+    def mask(self, text: str) -> str:
+        """Mask text that did not come through the process's output."""
+        return Masker(self.job["masked"]).mask(text.encode(errors="replace"), is_last=True).decode(errors="replace")
+
+    def hear(self, report: "Report") -> None:
+        """Act on a failure that happened in the process, or below it. Where there is evidence, only that counts."""
+        stake = report.stake or dict(self.plan["stakes"]).get(report.name, "overlooked")
+        if self.plan["evidence"] or stake == "handled":
+            return
+        self.traceback = self.traceback or self.mask(report.traceback)[-TAIL_BYTES:]
+        if stake != "own" and self.exited.wait(SHELL_SECONDS) and self.record["code"]:
+            return
+        if stake != "overlooked":
+            self.fail(report.code, describe_exit(report.code))
+        elif self.dismissed_at is None and "overlooked" not in self.record:
+            what = self.mask(f"{report.subject} {describe_exit(report.code)}")
+            self.record["overlooked"] = {"failure": what, "traceback": self.traceback}
+            self.remarks.append(f"distgl: warning: {what}, and the command goes on\n")
+
+    def run(self, hook_folder: str) -> None:
+        """Live as long as the process does."""
+        try:
+            reports = Reports()
+            process = self.spawn(hook_folder, reports.path)
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            self.fail(127 if isinstance(error, FileNotFoundError) else 126, f"could not start: {self.mask(str(error))}")
+            self.drained.set()
+            return
+        finally:
+            self.spawned.set()
+        reports.listen(self.hear)
+        code = process.wait()
+        self.record.setdefault("code", code)
+        self.record["ended"] = time.time()
+        self.exited.set()
+        reports.finish()
+        self.judge(code)
+        self.report("exited")
+
+    def spawn(self, hook_folder: str, reports: str) -> "subprocess.Popen[bytes]":
+        """Start the process, in a session of its own."""
+        workspace, evidence = native(self.job["workspace"]), self.plan["evidence"] or {}
+        patterns = [each for each in (self.plan["ready"].get("pattern"), evidence.get("pattern")) if each]
+        # The first node has only just made these, and NFS may remember them as missing.
+        for path in (self.plan["log"], *self.job["files"]):
+            refresh(workspace, native(os.path.dirname(path)))
+        log = create_file(os.path.join(workspace, native(self.plan["log"])), os.stat(workspace))
+        self.output = Output(log, self.job["masked"], patterns)
+        if self.dismissed_at is not None:
+            raise OSError("the job has ended")
+        process = subprocess.Popen(
+            [native(word) for word in self.plan["argv"]],
+            cwd=os.path.join(workspace, native(self.plan["directory"])),
+            env=dict(environment_for(self.job, self.plan, hook_folder), DISTGL_FAILURES=reports),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self.pid = process.pid
+        threading.Thread(target=self.pump, args=(process.stdout, self.output), daemon=True).start()
+        return process
+
+    def pump(self, pipe: "Any", output: Output) -> None:
+        """Store output until it ends, and look for signs of progress meanwhile."""
+        waiting = select.poll()
+        waiting.register(pipe, select.POLLIN)
+        while True:
+            self.look_for_progress(output)
+            if waiting.poll(200):
+                data = os.read(pipe.fileno(), 1 << 16)
+                if not data:
+                    break
+                output.add(data)
+            elif self.remarks:
+                output.keep(self.remarks.pop(0).encode())
+        output.close()
+        self.drained.set()
+        while not self.exited.wait(0.2):
+            self.look_for_progress(output)
+
+    def look_for_progress(self, output: Output) -> None:
+        """Report the process as ready, or as finished, once its rule says so."""
+        ready = self.plan["ready"]
+        if "ready" not in self.told and (
+            ready["when"] == "started"
+            or (ready["when"] == "listening" and is_listening(int(ready["port"])))
+            or (ready["when"] == "printed" and ready["pattern"] in output.seen)
+        ):
+            self.report("ready")
+        if self.plan["evidence"] and "finished" not in self.told and not self.missing_evidence():
+            self.report("finished")
+
+    def missing_evidence(self) -> "Optional[str]":
+        """Name what the process has yet to show for its work."""
+        evidence = self.plan["evidence"]
+        if not (self.output and evidence["pattern"] in self.output.seen):
+            return "before it had finished its work"
+        paths = (os.path.join(self.job["workspace"], path) for path in evidence["files"])
+        return next(("without writing " + path for path in paths if not os.path.exists(native(path))), None)
+
+    def judge(self, code: int) -> None:
+        """Apply the process's success rule to its end."""
+        if self.plan["evidence"]:
+            self.drained.wait(2)
+            missing = self.missing_evidence()
+            if missing:
+                self.fail(code, describe_exit(code) + " " + missing)
+            elif code and self.dismissed_at is None:
+                self.record["note"] = describe_exit(code) + " after it had finished its work"
+        elif code:
+            self.fail(code, describe_exit(code))
+
+    def dismiss(self, note: "Optional[str]" = None) -> None:
+        """From now on, the process's end is no failure."""
+        if self.dismissed_at is None and not self.exited.is_set():
+            self.dismissed_at = time.monotonic()
+            if note:
+                self.record["note"] = note
+
+    def inspect(self, family: "Dict[int, Process]") -> None:
+        """End the process if it was dismissed, and notice the death of a child that it needs."""
+        if self.pid not in family or self.exited.is_set():
+            return
+        own = [family[pid] for pid in with_descendants({self.pid}, family)]
+        if self.dismissed_at is not None:
+            late = time.monotonic() > self.dismissed_at + TERMINATION_SECONDS
+            send_signal({each.pid: each.started for each in own}, signal.SIGKILL if late else signal.SIGTERM)
+        elif self.plan["vital_children"] and "finished" not in self.told:
+            self.inspect_children({each.pid: each for each in own if each.pid != self.pid})
+
+    def inspect_children(self, children: "Dict[int, Process]") -> None:
+        """Fail once a vital child has failed and, a round later, its parent has still not noticed."""
+        mark = self.plan["vital_children"].encode()
+        was_dead, self.vital = self.vital, {}
+        for pid, each in children.items():
+            if pid in was_dead or mark in slurp(f"/proc/{pid}/cmdline"):
+                self.vital[pid] = each.is_zombie
+                code = exit_code(each.wait_status)
+                if was_dead.get(pid) and code not in (0, -signal.SIGTERM):
+                    self.fail(code, "lost a child process, which " + describe_exit(code))
+
+    def summary(self) -> "Dict[str, Any]":
+        """Return this process's part of the node's record."""
+        record = dict(self.record)
+        if self.output and self.output.trouble:
+            record["note"] = self.output.trouble
+        if self.output and "failure" in record:
+            tail = self.output.tail.decode("utf-8", "replace")
+            # The command may have sent the traceback to a file.
+            is_shown = self.traceback.strip().rpartition("\n")[2] in tail
+            record["last_output"] = tail if is_shown else tail + self.traceback
+        return record

@@ -1,0 +1,58 @@
+"""A small note on each node's own disk, which tells how a run ended where its workspace cannot.
+
+It is written when the job starts, so it has room even if the disk fills up later. It is removed once
+the workspace has the node's record. A note that is left with no verdict shows that the supervisor
+vanished, as at a reboot. Any user may read it, so it holds no text from the job.
+"""
+
+import contextlib
+import json
+import os
+
+from distgl_system import remove, slurp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict, Optional
+
+VERSION = 1
+SIZE = 512
+
+
+def path_of(job: str) -> str:
+    """Say where a job's note is. Unlike /tmp, this folder outlasts a reboot."""
+    return "/var/tmp/distgl-run-" + job
+
+
+def write(job: str, end: "Optional[Dict[str, Any]]") -> None:
+    """Write the note in place. A node that has no room for it still runs the job."""
+    content = json.dumps({"version": VERSION, "end": end}).encode().ljust(SIZE)
+    flags = os.O_WRONLY | os.O_NOFOLLOW | (0 if end else os.O_CREAT | os.O_EXCL)
+    with contextlib.suppress(OSError), open(os.open(path_of(job), flags), "wb", buffering=0) as file:
+        os.fchmod(file.fileno(), 0o644)
+        file.write(content)
+
+
+def begin(job: str) -> None:
+    """Note that a supervisor has the job."""
+    write(job, None)
+
+
+def conclude(job: str, record: "Dict[str, Any]") -> None:
+    """Note how the job ended."""
+    write(job, dict(record, verdict=dict(record["verdict"], reason=""), processes=[]))
+
+
+def discard(job: str) -> None:
+    """Remove the note."""
+    if job.isalnum():
+        remove(path_of(job))
+
+
+def read(job: str) -> "Optional[Dict[str, Any]]":
+    """Return the note, if this node has one."""
+    try:
+        note = json.loads(slurp(path_of(job)).decode()) if job.isalnum() and os.path.isfile(path_of(job)) else None
+    except ValueError:
+        return None
+    return note if isinstance(note, dict) and note.get("version") == VERSION else None
