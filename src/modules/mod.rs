@@ -1,6 +1,8 @@
 //! Task modules. A module looks at a host through a `Probe` and returns a `Plan`; only the
-//! engine applies it. So check mode, diffs and `changed` need no code in a module.
+//! engine applies it. So check mode, diffs and `changed` come from the plan.
 
+#[cfg(test)]
+mod canned;
 pub mod commands;
 pub mod files;
 pub mod packages;
@@ -9,6 +11,7 @@ mod probe;
 mod readings;
 pub mod registry;
 mod sightings;
+mod support;
 pub mod system;
 
 pub use plan::{Change, Content, Diff, Plan, Write, command_result};

@@ -39,7 +39,8 @@ pub struct Surroundings {
     /// The task's variables and search path, for files on the controller.
     pub templar: Templar,
     pub loader: Arc<Loader>,
-    /// Rarely needed: only where a plan would otherwise fail on what an earlier task would have made.
+    /// For a plan that would otherwise fail on what an earlier task would have made, or whose
+    /// result differs in check mode. It is never needed to hold a change back.
     pub check_mode: bool,
 }
 

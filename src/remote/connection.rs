@@ -73,6 +73,11 @@ impl Connection {
         lock(&self.executors).get(&runner.key()).filter(|executor| executor.is_alive()).cloned()
     }
 
+    #[cfg(test)]
+    pub fn adopt(&self, executor: Arc<Executor>) {
+        lock(&self.executors).insert(Runner::default().key(), executor);
+    }
+
     /// Logs in and starts the executor, as far as that has not been done.
     pub async fn executor(&self, runner: &Runner) -> Result<Arc<Executor>> {
         if let Some(executor) = self.running_executor(runner) {

@@ -1,6 +1,8 @@
 //! Reaching hosts: SSH, sudo, the wire protocol and the executor that runs on each node.
 
 mod askpass;
+#[cfg(test)]
+mod canned;
 mod channel;
 mod command;
 mod connection;

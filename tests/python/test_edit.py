@@ -98,8 +98,8 @@ class EditTest(unittest.TestCase):
     def test_a_lock_that_holds_other_files_is_named_and_left(self):
         self.lock.mkdir()
         (self.lock / "data").touch()
-        with mock.patch.object(file_lock, "ABANDONED_SECONDS", 0), self.assertRaisesRegex(core.RefusedError, "list.lock"):
-            self.write()
+        with mock.patch.object(file_lock, "ABANDONED_SECONDS", 0):
+            self.assertRaisesRegex(core.RefusedError, "list.lock", self.write)
         self.assertEqual(sorted(path.name for path in self.folder.rglob("*")), [self.lock.name, "data", "list"])
 
     def test_a_holder_whose_lock_was_broken_changes_nothing(self):

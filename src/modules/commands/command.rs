@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::running::{Running, refusal};
-use super::split_words;
+use crate::modules::support::split_words;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote;
 
@@ -20,7 +20,7 @@ pub struct Command {
     /// The command as a list of words, instead of `cmd`.
     argv: Option<Vec<String>>,
     /// Expand `~` and `$NAME` in each word. A variable that is not set stays. Default: true.
-    #[serde(default = "crate::modules::files::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     expand_argument_vars: bool,
     /// Has no effect. Use `shell` to choose a shell.
     executable: Option<String>,
@@ -51,5 +51,23 @@ impl Module for Command {
             Some(_) => plan.warning("`executable` is no longer supported by command; use shell"),
             None => plan,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn creates_takes_a_pattern() {
+        let planned = plan::<Command>("{cmd: make, creates: '/out/*.bin'}", &[("/out/a.bin", "")]);
+        assert!(planned.is_empty(), "{planned:?}");
+    }
+
+    #[test]
+    fn a_command_runs_while_removes_exists() {
+        let planned = plan::<Command>("{cmd: rm /f, removes: /f}", &[("/f", "")]);
+        assert_eq!(planned, ["run rm /f"]);
     }
 }

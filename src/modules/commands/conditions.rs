@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::map;
-use crate::modules::files::paths;
+use crate::modules::support::paths;
 use crate::modules::{Plan, Probe};
 
 #[derive(Default, Deserialize)]

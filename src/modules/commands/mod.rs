@@ -13,6 +13,3 @@ pub mod wait_for_connection;
 mod conditions;
 mod reconnecting;
 mod running;
-mod words;
-
-pub use words::split_words;

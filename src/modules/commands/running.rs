@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::conditions::Conditions;
 use crate::map;
-use crate::modules::files::Retired;
+use crate::modules::support::Retired;
 use crate::modules::{Change, Plan, Probe, command_result};
 use crate::remote::{Command, KEPT_OUTPUT, Output};
 use crate::value::Value;
@@ -16,10 +16,10 @@ pub struct Running {
     /// Text for the command's standard input.
     stdin: Option<String>,
     /// End `stdin` with a newline. Default: true.
-    #[serde(default = "crate::modules::files::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     stdin_add_newline: bool,
     /// Drop the line breaks at the end of `stdout` and `stderr`. Default: true.
-    #[serde(default = "crate::modules::files::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     strip_empty_ends: bool,
     /// Has no effect. Older Ansible releases took it.
     warn: Option<Retired>,

@@ -5,9 +5,8 @@ use serde::Deserialize;
 
 use super::conditions::Conditions;
 use super::running::outcome;
-use super::split_words;
 use crate::map;
-use crate::modules::files::paths;
+use crate::modules::support::{paths, split_words};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 
@@ -33,7 +32,7 @@ pub struct Script {
     #[serde(default)]
     executable: String,
     /// Decrypt a script that is a vault file. Default: true.
-    #[serde(default = "crate::modules::files::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     decrypt: bool,
     #[serde(rename = "..")]
     conditions: Conditions,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
-use crate::modules::files::path_result;
+use crate::modules::support::path_result;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Script;
 use crate::template::pattern::{self, Flags, Regex};

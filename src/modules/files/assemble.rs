@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::copy_folder::names_in;
 use super::placing::Placing;
 use super::source::{Source, is_vault, unreadable};
-use super::{Saving, paths};
 use crate::map;
+use crate::modules::support::{Saving, paths};
 use crate::modules::{Module, Plan, Probe};
 use crate::template::pattern::{self, Flags};
 
@@ -20,7 +20,7 @@ pub struct Assemble {
     /// The file to write.
     dest: String,
     /// `src` is on the host. If false, it is looked for in `files/`. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     remote_src: bool,
     /// A line to put between the parts. `\n` and `\t` in it are read as escapes.
     #[serde(default)]
@@ -32,7 +32,7 @@ pub struct Assemble {
     #[serde(default)]
     ignore_hidden: bool,
     /// Decrypt the parts on the controller that are vault files. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     decrypt: bool,
     /// If `dest` is a link, write to its target instead of replacing the link.
     #[serde(default)]

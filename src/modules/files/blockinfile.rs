@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use super::anchor::{Anchor, matching};
 use super::text_file::{self, TextFile, with_newline};
-use super::{Presence, Retired, Saving};
 use crate::map;
+use crate::modules::support::options::Presence;
+use crate::modules::support::{Retired, Saving};
 use crate::modules::{Module, Plan, Probe};
 
 /// Keeps a block of lines in a file, between two marker lines. Returns `msg` and `backup_file`.
@@ -126,5 +127,29 @@ impl BlockInFile {
             let offset = if matches!(anchor, Anchor::After(_)) { range.end } else { range.start };
             text[..offset].matches('\n').count()
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_block_is_replaced_where_it_stands() {
+        let planned = plan::<BlockInFile>(
+            "{path: /f, marker: '#{mark}', block: new}",
+            &[("/f", "a\n#BEGIN\nold\n#END\nb\n")],
+        );
+        assert_eq!(planned, ["edit /f: a\n#BEGIN\nnew\n#END\nb\n"]);
+    }
+
+    #[test]
+    fn absent_takes_the_markers_too() {
+        let planned = plan::<BlockInFile>(
+            "{path: /f, marker: '#{mark}', state: absent}",
+            &[("/f", "a\n#BEGIN\nold\n#END\n")],
+        );
+        assert_eq!(planned, ["edit /f: a\n"]);
     }
 }

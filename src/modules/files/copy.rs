@@ -4,10 +4,10 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
 use super::copy_folder;
-use super::paths;
 use super::placing::Placing;
 use super::source::Source;
 use crate::map;
+use crate::modules::support::paths;
 use crate::modules::{Module, Plan, Probe};
 use crate::value::{Kind, Value};
 
@@ -25,7 +25,7 @@ pub struct Copy {
     #[serde(default)]
     remote_src: bool,
     /// Decrypt a source that is a vault file. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     decrypt: bool,
     /// Copy what the links in a source folder point to, instead of the links. Default: true on
     /// the controller, false with `remote_src`.
@@ -80,5 +80,29 @@ impl Copy {
             self.placing.place(host, Source::on_host(&src, &status)?, Some(name)).await?
         };
         Ok(plan.with(map! { "src" => &src }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_forced_copy_replaces_whatever_appears() {
+        let planned = plan::<Copy>("{dest: /d/f, content: a}", &[("/d/other", "")]);
+        assert_eq!(planned, ["overwrite /d/f: a"]);
+    }
+
+    #[test]
+    fn an_unforced_copy_only_creates() {
+        let planned = plan::<Copy>("{dest: /d/f, content: a, force: false}", &[("/d/other", "")]);
+        assert_eq!(planned, ["create /d/f: a"]);
+    }
+
+    #[test]
+    fn a_copy_with_backup_replaces_nothing_unsaved() {
+        let planned = plan::<Copy>("{dest: /d/f, content: a, backup: true}", &[("/d/other", "")]);
+        assert_eq!(planned, ["create /d/f: a"]);
     }
 }

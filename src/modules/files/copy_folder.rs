@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use super::placing::Placing;
 use super::source::{Source, unreadable};
 use super::tree::{self, Tree};
-use super::{Mode, paths};
 use crate::map;
+use crate::modules::support::{Mode, paths};
 use crate::modules::{Change, Content, Plan, Probe, Status};
 
 pub enum Item {

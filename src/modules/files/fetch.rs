@@ -5,9 +5,10 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use super::controller_path;
 use super::source::checksum;
-use super::{Retired, controller_path, paths};
 use crate::map;
+use crate::modules::support::{Retired, paths};
 use crate::modules::{Change, Module, Plan, Probe};
 
 /// Copies a file from the host to the controller. Nothing that the host says can make it write
@@ -23,10 +24,10 @@ pub struct Fetch {
     #[serde(default)]
     flat: bool,
     /// Fail if the file cannot be read. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     fail_on_missing: bool,
     /// Fail if the copy's checksum differs from the source's. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     validate_checksum: bool,
     /// The name that older Ansible releases had for `validate_checksum`.
     validate_md5: Option<Retired>,

@@ -4,11 +4,10 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::links::Linking;
-use super::path_result::state_of;
 use super::times::{Stamp, Stamping};
 use super::tree::Tree;
-use super::{Retired, paths, with_path_result};
 use crate::map;
+use crate::modules::support::{Retired, paths, state_of, with_path_result};
 use crate::modules::{Change, Module, Plan, Probe, Status, Write};
 
 /// Makes or removes a folder, link or empty file, and sets a path's attributes.
@@ -34,7 +33,7 @@ pub struct File {
     /// The name that older Ansible releases had for `force`.
     thirsty: Option<Retired>,
     /// Set the attributes on a link's target instead of the link. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     follow: bool,
     #[serde(rename = "..")]
     stamping: Stamping,
@@ -160,4 +159,31 @@ async fn remove<'a>(host: &Probe, path: String) -> Result<Plan<'a>> {
         "refusing to remove `{path}`, which is the root folder; is a variable empty?"
     );
     Ok(Plan { changes: vec![Change::Remove { path }], ..plan })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn touch_empties_no_file_that_appears() {
+        let planned = plan::<File>("{path: /f, state: touch}", &[]);
+        assert_eq!(planned, ["create /f: "]);
+    }
+
+    #[test]
+    fn a_link_replaces_no_file_that_appears() {
+        let planned = plan::<File>("{path: /l, src: /f, state: link}", &[("/f", "")]);
+        assert_eq!(planned, ["create /l -> /f"]);
+    }
+
+    #[test]
+    fn the_root_folder_is_never_removed() {
+        let planned = plan::<File>("{path: /, state: absent}", &[("/f", "")]);
+        assert_eq!(
+            planned,
+            ["fail: refusing to remove `/`, which is the root folder; is a variable empty?"]
+        );
+    }
 }

@@ -7,9 +7,10 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 use super::stat::{Algorithm, common_fields};
+use super::text_file;
 use super::tree::{self, Tree};
-use super::{Mode, paths, text_file};
 use crate::map;
+use crate::modules::support::{Mode, paths};
 use crate::modules::{Module, Plan, Probe, Status};
 use crate::remote::RemoteError;
 use crate::template::pattern::{self, Flags, Regex};
@@ -62,7 +63,7 @@ pub struct Find {
     /// The permissions to look for, in octal or as for chmod.
     mode: Option<Mode>,
     /// If false, any one of the bits of `mode` is enough. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     exact_mode: bool,
     /// A Python regular expression that the start of some line of the file must match.
     contains: Option<String>,

@@ -5,10 +5,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::http::{Client, Download, Response};
-use super::saving::backup_suffix;
-use super::{Retired, paths, with_path_result};
 use crate::map;
+use crate::modules::support::http::{Client, Download, Response};
+use crate::modules::support::{Retired, backup_suffix, paths, with_path_result};
 use crate::modules::{Module, Plan, Probe, Status};
 
 /// Has the host download a file. The old file stays unless the new one is whole and verified.

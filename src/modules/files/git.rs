@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::git_client::{GitClient, Revision, RevisionKind};
 use super::git_extras::Extras;
-use super::http::without_login;
-use super::paths;
 use crate::map;
+use crate::modules::support::http::without_login;
+use crate::modules::support::paths;
 use crate::modules::{Change, Module, Plan, Probe};
 
 /// Clones a repository, or brings a clone to a version.
@@ -27,10 +27,10 @@ pub struct Git {
     /// A further refspec to fetch, such as one that holds `version`.
     refspec: Option<String>,
     /// Clone if there is no clone yet. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     clone: bool,
     /// Fetch into a clone that exists. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     update: bool,
     /// Discard changes to tracked files, instead of failing.
     #[serde(default)]
@@ -48,7 +48,7 @@ pub struct Git {
     /// Where to keep the repository, apart from the working tree.
     separate_git_dir: Option<String>,
     /// Check the submodules out, too. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     recursive: bool,
     /// Move each submodule to the tip of its branch.
     #[serde(default)]

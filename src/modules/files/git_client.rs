@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::Mode;
-use super::http::without_login;
 use crate::modules::Probe;
+use crate::modules::support::Mode;
+use crate::modules::support::http::without_login;
 use crate::remote::{Command, quote};
 
 const HELPER: &str =

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::git_client::{GitClient, GitOptions, Revision, RevisionKind};
-use super::paths;
+use crate::modules::support::paths;
 use crate::modules::{Change, Plan, Probe};
 use crate::remote::{Command, Output};
 

@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::text_file::{self, TextFile, with_newline};
-use super::{FileAttributes, Presence, Saving, with_path_result};
 use crate::map;
+use crate::modules::support::options::Presence;
+use crate::modules::support::{FileAttributes, Saving, with_path_result};
 use crate::modules::{Module, Plan, Probe};
 
 /// Sets or removes an option or a section of an INI file, and leaves the rest as it is.
@@ -34,7 +35,7 @@ pub struct IniFile {
     /// Several values, one line each.
     values: Option<Vec<String>>,
     /// Replace, or remove, all lines of the option, whatever their values. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     exclusive: bool,
     /// Allow an option with no `=` and no value.
     #[serde(default)]
@@ -46,10 +47,10 @@ pub struct IniFile {
     #[serde(default)]
     ignore_spaces: bool,
     /// Replace a line on which the option is commented out. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     modify_inactive_option: bool,
     /// Make the file, and its folder, if it is missing. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     create: bool,
     /// If the path is a link, write to its target instead of replacing the link.
     #[serde(default)]
@@ -240,5 +241,20 @@ impl IniFile {
         let end = section.iter().rposition(|line| !is_filler(line)).map_or(0, |last| last + 1);
         section.splice(end..end, missing.iter().map(|value| self.line(option, *value)));
         if missing.is_empty() { "option changed" } else { "option added" }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn an_option_changes_in_its_own_section_only() {
+        let planned = plan::<IniFile>(
+            "{path: /f, section: b, option: k, value: 2}",
+            &[("/f", "[a]\nk = 1\n[b]\nk = 1\n")],
+        );
+        assert_eq!(planned, ["edit /f: [a]\nk = 1\n[b]\nk = 2\n"]);
     }
 }

@@ -5,8 +5,9 @@ use serde::Deserialize;
 
 use super::anchor::{Anchor, matching};
 use super::text_file::{self, TextFile, with_newline};
-use super::{Presence, Retired, Saving};
 use crate::map;
+use crate::modules::support::options::Presence;
+use crate::modules::support::{Retired, Saving};
 use crate::modules::{Module, Plan, Probe};
 use crate::template::pattern::{self, Flags, Regex};
 
@@ -165,4 +166,47 @@ impl LineInFile {
 fn replace(line: &mut String, new: &str) -> &'static str {
     let old = std::mem::replace(line, with_newline(new));
     if old == *line { "" } else { "line replaced" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn the_last_match_is_replaced() {
+        let planned =
+            plan::<LineInFile>("{path: /f, regexp: ^a, line: a=3}", &[("/f", "a=1\na=2\nb\n")]);
+        assert_eq!(planned, ["edit /f: a=1\na=3\nb\n"]);
+    }
+
+    #[test]
+    fn a_line_that_is_there_needs_nothing() {
+        let planned = plan::<LineInFile>("{path: /f, line: a}", &[("/f", "a\nb")]);
+        assert!(planned.is_empty(), "{planned:?}");
+    }
+
+    #[test]
+    fn an_unfinished_last_line_is_ended_first() {
+        let planned = plan::<LineInFile>("{path: /f, line: b}", &[("/f", "a")]);
+        assert_eq!(planned, ["edit /f: a\nb\n"]);
+    }
+
+    #[test]
+    fn create_makes_the_folder_too() {
+        let planned = plan::<LineInFile>("{path: /d/f, line: a, create: true}", &[]);
+        assert_eq!(planned, ["mkdir /d", "create /d/f: a\n"]);
+    }
+
+    #[test]
+    fn a_missing_file_fails_without_create() {
+        let planned = plan::<LineInFile>("{path: /f, line: a}", &[]);
+        assert_eq!(planned, ["fail: Destination /f does not exist !"]);
+    }
+
+    #[test]
+    fn another_mode_alone_writes_nothing() {
+        let planned = plan::<LineInFile>("{path: /f, line: a, mode: go-r}", &[("/f", "a\n")]);
+        assert_eq!(planned, ["chmod 600 /f"]);
+    }
 }

@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::path_result::state_of;
 use super::times::Stamp;
-use super::{path_result, paths, with_path_result};
 use crate::map;
+use crate::modules::support::{path_result, paths, state_of, with_path_result};
 use crate::modules::{Change, Plan, Probe, Status};
 
 pub struct Linking<'a, 's> {

@@ -1,4 +1,4 @@
-//! Modules that manage files, and the parts that they share with other modules.
+//! Modules that manage files.
 
 pub mod assemble;
 pub mod blockinfile;
@@ -20,20 +20,13 @@ pub mod unarchive;
 pub mod uri;
 
 mod anchor;
-mod attributes;
 mod copy_folder;
 mod git_client;
 mod git_extras;
-pub mod http;
 mod links;
-mod mode;
-mod path_result;
-pub mod paths;
 mod placing;
 mod request_body;
-mod retired;
 mod rsync_options;
-mod saving;
 mod source;
 mod text_file;
 mod times;
@@ -42,11 +35,6 @@ mod unpacking;
 
 use std::path::PathBuf;
 
-pub use attributes::FileAttributes;
-pub use mode::Mode;
-pub use path_result::{path_result, with_path_result};
-pub use retired::{Retired, Unsupported};
-pub use saving::{HostFile, Saving};
 pub(crate) use source::checksum;
 
 use super::Probe;
@@ -55,19 +43,6 @@ use crate::remote::{Script, scripts};
 use crate::script;
 
 static FILES: Script = script!("distgl_files", &scripts::READ, &scripts::PROCESSES);
-
-#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Presence {
-    #[default]
-    Present,
-    Absent,
-}
-
-/// For `#[serde(default = …)]`.
-pub fn yes() -> bool {
-    true
-}
 
 /// A path to write on the controller. A relative one starts from the playbook's folder.
 fn controller_path(host: &Probe, path: &str) -> anyhow::Result<PathBuf> {

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::source::Source;
-use super::{FileAttributes, Mode, Retired, Saving, paths, tree, with_path_result};
+use super::tree;
 use crate::map;
+use crate::modules::support::{FileAttributes, Mode, Retired, Saving, paths, with_path_result};
 use crate::modules::{Change, Plan, Probe, Status};
 
 #[derive(Deserialize)]
@@ -15,7 +16,7 @@ pub struct Placing {
     /// Where the file goes. If this is a folder or ends in `/`, it goes inside under its own name.
     pub dest: String,
     /// Replace a file that differs. If false, whatever exists is left alone. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     pub force: bool,
     /// The name that older Ansible releases had for `force`.
     pub thirsty: Option<Retired>,

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use super::text_file::TextFile;
-use super::{Retired, Saving};
 use crate::map;
+use crate::modules::support::{Retired, Saving};
 use crate::modules::{Module, Plan, Probe};
 use crate::template::pattern::{self, Flags};
 
@@ -78,5 +78,20 @@ impl Replace {
         let mut ends = ends.matches(&text[start..]);
         let end = if self.after.is_empty() { ends.last() } else { ends.next() };
         Ok(end.transpose()?.map(|found| start..start + found.range().start))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn only_text_past_after_is_replaced() {
+        let planned = plan::<Replace>(
+            "{path: /f, regexp: x, replace: z, after: mid}",
+            &[("/f", "x\nmid\nx\n")],
+        );
+        assert_eq!(planned, ["edit /f: x\nmid\nz\n"]);
     }
 }

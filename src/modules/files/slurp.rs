@@ -18,7 +18,7 @@ pub struct Slurp {
     #[serde(alias = "path")]
     src: String,
     /// Return the content in base64. If false, it comes as text. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     armor: bool,
 }
 

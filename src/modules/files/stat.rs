@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{FILES, Retired, Unsupported};
+use super::FILES;
+use crate::modules::support::{Retired, Unsupported};
 use crate::modules::{Module, Plan, Probe, Status};
 use crate::value::{Map, Value};
 use crate::{map, request};
@@ -23,16 +24,21 @@ pub struct Stat {
     #[serde(default)]
     follow: bool,
     /// Return a file's `checksum`. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     get_checksum: bool,
     /// `md5`, `sha1` (the default), `sha224`, `sha256`, `sha384` or `sha512`.
     #[serde(default, alias = "checksum", alias = "checksum_algo")]
     checksum_algorithm: Algorithm,
     /// Return `mimetype` and `charset`, from the `file` program. Default: true.
-    #[serde(default = "super::yes", alias = "mime", alias = "mime_type", alias = "mime-type")]
+    #[serde(
+        default = "crate::modules::support::yes",
+        alias = "mime",
+        alias = "mime_type",
+        alias = "mime-type"
+    )]
     get_mime: bool,
     /// Return `attributes`, `attr_flags` and `version`, from `lsattr`. Default: true.
-    #[serde(default = "super::yes", alias = "attr", alias = "attributes")]
+    #[serde(default = "crate::modules::support::yes", alias = "attr", alias = "attributes")]
     get_attributes: bool,
     /// Return `md5`, as older Ansible releases did.
     get_md5: Option<Retired>,

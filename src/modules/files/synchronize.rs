@@ -5,11 +5,12 @@ use std::process::Stdio;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+use super::controller_path;
 use super::rsync_options::RsyncOptions;
-use super::{controller_path, paths};
 use crate::diagnostic::Diagnostic;
 use crate::effects::Effect;
 use crate::map;
+use crate::modules::support::paths;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::{Command, Output, Target, quote};
 
@@ -36,7 +37,7 @@ pub struct Synchronize {
     /// The private key, for a login of rsync's own.
     private_key: Option<String>,
     /// A delegate logs in as the host's `ansible_user`. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     set_remote_user: bool,
     /// A delegate refuses a host key that it does not know. A changed one is always refused.
     #[serde(default)]

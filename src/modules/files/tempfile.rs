@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::{FILES, with_path_result};
+use super::FILES;
+use crate::modules::support::with_path_result;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::{map, request};
 

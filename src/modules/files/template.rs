@@ -7,9 +7,10 @@ use serde::Deserialize;
 
 use super::placing::Placing;
 use super::source::{Source, is_vault, unreadable};
-use super::{paths, text_file};
+use super::text_file;
 use crate::diagnostic::Diagnostic;
 use crate::map;
+use crate::modules::support::paths;
 use crate::modules::{Module, Plan, Probe};
 use crate::template::FileOptions;
 

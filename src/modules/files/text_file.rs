@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::{FILES, HostFile, Saving};
+use super::FILES;
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Change, Plan, Probe};
 use crate::{map, request};
 

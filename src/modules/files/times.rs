@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{FILES, FileAttributes};
+use super::FILES;
+use crate::modules::support::FileAttributes;
 use crate::modules::{Change, Probe, Status};
 use crate::request;
 

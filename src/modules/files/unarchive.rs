@@ -4,10 +4,11 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 use serde::Deserialize;
 
-use super::http::{Client, Request, without_login};
 use super::source::content_on_controller;
+use super::tree;
 use super::unpacking::{ARCHIVE, Survey, Unpacking};
-use super::{paths, tree, with_path_result};
+use crate::modules::support::http::{Client, Request, without_login};
+use crate::modules::support::{paths, with_path_result};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::{map, request};
 
@@ -34,7 +35,7 @@ pub struct Unarchive {
     /// If this path exists, the task is skipped.
     creates: Option<String>,
     /// Decrypt an archive that is a vault file. Default: true.
-    #[serde(default = "super::yes")]
+    #[serde(default = "crate::modules::support::yes")]
     decrypt: bool,
     /// Return the archive's entries as `files`.
     #[serde(default)]

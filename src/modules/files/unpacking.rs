@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::http::HTTP;
-use super::{FileAttributes, paths, tree};
+use super::tree;
 use crate::modules::Probe;
+use crate::modules::support::http::HTTP;
+use crate::modules::support::{FileAttributes, paths};
 use crate::remote::{Command, Script};
 use crate::{request, script};
 

@@ -5,11 +5,11 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::http::{Client, Download, Request, Response};
 use super::request_body::BodyFormat;
 use super::source::content_on_controller;
-use super::{Retired, with_path_result};
 use crate::map;
+use crate::modules::support::http::{Client, Download, Request, Response};
+use crate::modules::support::{Retired, with_path_result};
 use crate::modules::{Content, Module, Plan, Probe};
 use crate::value::{Map, Value};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::modules::files::Unsupported;
+use crate::modules::support::Unsupported;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 

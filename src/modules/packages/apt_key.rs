@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::openpgp::fingerprints;
 use crate::map;
-use crate::modules::files::http::Client;
-use crate::modules::system::options::{Options, Presence};
+use crate::modules::support::http::Client;
+use crate::modules::support::options::{Options, Presence};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 
@@ -97,7 +97,7 @@ impl Module for AptKey {
             if !done {
                 let message =
                     format!("apt-key reported no error, but left {id} as it was; is it a subkey?");
-                return Ok(Plan::failed(message).changed(false));
+                return Ok(Plan::failed(message));
             }
             Ok(Plan::new().with(map! { "after" => long_ids(&after) }))
         }))

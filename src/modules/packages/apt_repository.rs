@@ -8,9 +8,9 @@ use super::apt_key;
 use super::locking::USUAL_PATIENCE;
 use super::refresh::{Refresh, Retries};
 use crate::map;
-use crate::modules::files::http::Client;
-use crate::modules::files::{FileAttributes, HostFile, Mode, Saving, paths};
-use crate::modules::system::options::{Presence, one_line, text_of};
+use crate::modules::support::http::Client;
+use crate::modules::support::options::{Presence, one_line, text_of};
+use crate::modules::support::{FileAttributes, HostFile, Mode, Saving, paths};
 use crate::modules::{Change, Content, Module, Plan, Probe, Write};
 use crate::remote::Command;
 
@@ -110,7 +110,7 @@ impl Module for AptRepository {
         Ok(plan.then(async move |_| {
             Ok(Refresh::new(host, self.retries, USUAL_PATIENCE).run(async move |outcome| {
                 let Err(error) = outcome else { return Ok(Plan::new().changed(true)) };
-                Ok(Plan { changes: undo, ..Plan::failed(error.to_string()).changed(false) })
+                Ok(Plan { changes: undo, ..Plan::failed(error.to_string()) })
             }))
         }))
     }
@@ -206,5 +206,20 @@ impl AptRepository {
         apt_key::receive(host, Command::tool(["apt-key"]), "hkp://keyserver.ubuntu.com:80", &key)
             .await
             .map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_disabled_source_is_enabled_where_it_stands() {
+        let planned = plan::<AptRepository>(
+            "{repo: deb http://x stable main}",
+            &[("/etc/apt/sources.list", "# deb http://x stable main\n")],
+        );
+        assert_eq!(planned, ["edit /etc/apt/sources.list: deb http://x stable main\n"]);
     }
 }

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::openpgp;
 use crate::map;
-use crate::modules::files::http::Client;
-use crate::modules::files::{FileAttributes, HostFile, Mode, Saving};
-use crate::modules::system::options::{Presence, one_line};
+use crate::modules::support::http::Client;
+use crate::modules::support::options::{Presence, one_line};
+use crate::modules::support::{FileAttributes, HostFile, Mode, Saving};
 use crate::modules::{Change, Module, Plan, Probe};
 
 /// Writes a `.sources` file for apt, and downloads its key. It does not update the package lists.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::locking::{Patient, USUAL_PATIENCE};
-use crate::modules::system::options::{Options, answer_of, one_line};
+use crate::modules::support::options::{Options, answer_of, one_line};
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
 use crate::value::{Map, Value};

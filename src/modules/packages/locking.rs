@@ -70,7 +70,7 @@ impl<'a> Patient<'a> {
             let Some(complaint) = lock_complaint(&output) else { return next(output).await };
             if self.patience.is_zero() {
                 let message = format!("Failed to lock apt for exclusive operation: {complaint}");
-                return Ok(Plan::failed(message).changed(false));
+                return Ok(Plan::failed(message));
             }
             self.host.wait(LOCK_POLL).await?;
             // Only waiting uses up patience. A try may have spent an hour on downloads.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::dpkg::Database;
 use crate::map;
-use crate::modules::system::options::answer_of;
+use crate::modules::support::options::answer_of;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
 use crate::value::Map;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::options::{Presence, one_line, text_of};
 use crate::map;
-use crate::modules::files::http::Client;
-use crate::modules::files::{HostFile, paths};
+use crate::modules::support::http::Client;
+use crate::modules::support::options::{Presence, one_line, text_of};
+use crate::modules::support::{HostFile, paths};
 use crate::modules::{Attributes, Change, Content, Module, Plan, Probe, Write};
 
 /// Adds and removes the keys that may log in as a user. Returns its arguments and `keyfile`.
@@ -182,5 +182,20 @@ impl AuthorizedKey {
             }
         }
         changed.then(|| lines.into_iter().map(|(line, _)| line + "\n").collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn exclusive_drops_the_other_keys() {
+        let planned = plan::<AuthorizedKey>(
+            "{user: root, key: ssh-ed25519 BBBB new, exclusive: true, manage_dir: false}",
+            &[("/root/.ssh/authorized_keys", "ssh-ed25519 AAAA old\n")],
+        );
+        assert_eq!(planned, ["edit /root/.ssh/authorized_keys: ssh-ed25519 BBBB new\n"]);
     }
 }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::options::{Options, Presence, one_line, text_of, warn};
 use crate::map;
-use crate::modules::files::{HostFile, Saving, paths};
+use crate::modules::support::options::{Options, Presence, one_line, text_of, warn};
+use crate::modules::support::{HostFile, Saving, paths};
 use crate::modules::{Attributes, Change, Content, Module, Plan, Probe, Write};
 use crate::remote::Command;
 
@@ -220,5 +220,32 @@ impl Cron {
         };
         lines.insert(place, wanted);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_job_is_found_by_its_label() {
+        let planned = plan::<Cron>(
+            "{name: j, job: new, hour: 3}",
+            &[("crontab -l", "#Ansible: j\n* * * * * old\n@daily other\n")],
+        );
+        assert_eq!(
+            planned,
+            ["edit the crontab of this user: #Ansible: j\n* 3 * * * new\n@daily other\n"]
+        );
+    }
+
+    #[test]
+    fn a_file_goes_with_its_last_job() {
+        let planned = plan::<Cron>(
+            "{name: j, cron_file: c, state: absent}",
+            &[("/etc/cron.d/c", "#Ansible: j\n* * * * * root old\n")],
+        );
+        assert_eq!(planned, ["edit /etc/cron.d/c away"]);
     }
 }

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::options::Options;
 use crate::map;
+use crate::modules::support::options::Options;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
 use crate::value::{Map, Value};

@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::{Options, Presence, system_tool};
 use crate::map;
-use crate::modules::files::Unsupported;
+use crate::modules::support::Unsupported;
+use crate::modules::support::options::{Options, Presence, system_tool};
 use crate::modules::{Change, Module, Plan, Probe};
 
 /// Adds, changes and removes a group. Returns `name`, `state`, `gid` and `system`.

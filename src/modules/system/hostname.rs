@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::text_of;
 use super::setup::name_facts;
 use crate::map;
-use crate::modules::files::{HostFile, Saving};
+use crate::modules::support::options::text_of;
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::options::one_line;
 use crate::modules::Probe;
+use crate::modules::support::options::one_line;
 use crate::remote::Command;
 
 /// With no terminal and no display, ssh-keygen reads each passphrase that it asks for from stdin.

@@ -6,9 +6,9 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
 use sha1::Sha1;
 
-use super::options::{Presence, text_of};
 use crate::map;
-use crate::modules::files::{HostFile, Saving};
+use crate::modules::support::options::{Presence, text_of};
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Change, Module, Plan, Probe};
 
 /// Adds, replaces and removes a host's keys in a known_hosts file. Returns its arguments.
@@ -142,5 +142,20 @@ impl KnownHosts {
         let hosts = hashed(name, &salt).filter(|_| to_hash);
         lines.push(line.replacen(new.hosts, hosts.as_deref().unwrap_or(new.hosts), 1));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_hosts_key_of_the_same_type_is_replaced() {
+        let planned = plan::<KnownHosts>(
+            "{path: /k, name: h, key: h ssh-ed25519 BBBB}",
+            &[("/k", "g ssh-ed25519 AAAA\nh ssh-ed25519 AAAA\n")],
+        );
+        assert_eq!(planned, ["edit /k: g ssh-ed25519 AAAA\nh ssh-ed25519 BBBB\n"]);
     }
 }

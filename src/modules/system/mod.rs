@@ -11,7 +11,6 @@ mod modprobe;
 mod mount;
 mod mount_table;
 mod openssh_keypair;
-pub mod options;
 mod pam_limits;
 mod service;
 mod service_facts;

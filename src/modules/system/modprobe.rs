@@ -6,10 +6,9 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use serde::Deserialize;
 
-use super::options::{Presence, one_line, system_tool, text_of};
 use crate::map;
-use crate::modules::commands::split_words;
-use crate::modules::files::{HostFile, Saving, paths};
+use crate::modules::support::options::{Presence, one_line, system_tool, text_of};
+use crate::modules::support::{HostFile, Saving, paths, split_words};
 use crate::modules::{Change, Module, Plan, Probe};
 
 /// Loads and unloads a kernel module. Returns `name`, `params` and `state`.

@@ -39,3 +39,17 @@ pub fn unescape(field: &str) -> String {
     };
     OCTAL.replace_all(field, character).into_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn optional_fields_and_escapes_are_read() {
+        let table =
+            parse("36 35 98:0 /sub /a\\040b rw shared:1 master:2 - nfs4 s:/x rw\ndamaged\n");
+        let fields =
+            Vec::from_iter(table.iter().map(|it| [&it.root, &it.path, &it.kind, &it.source]));
+        assert_eq!(fields, [["/sub", "/a b", "nfs4", "s:/x"]]);
+    }
+}

@@ -4,9 +4,9 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::keygen;
-use super::options::{Options, Presence, answer_of, one_line};
 use crate::map;
-use crate::modules::files::{FileAttributes, paths};
+use crate::modules::support::options::{Options, Presence, answer_of, one_line};
+use crate::modules::support::{FileAttributes, paths};
 use crate::modules::{Attributes, Change, Content, Module, Plan, Probe, Status, Write};
 use crate::remote::Command;
 

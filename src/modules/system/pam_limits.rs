@@ -3,9 +3,9 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::{one_line, text_of};
 use crate::map;
-use crate::modules::files::{HostFile, Saving};
+use crate::modules::support::options::{one_line, text_of};
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Module, Plan, Probe};
 
 const ITEMS: &str = "as chroot core cpu data fsize locks maxlogins maxsyslogins memlock msgqueue \

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::{system_tool, warn};
 use super::systemd::{RunState, Systemd};
 use crate::map;
-use crate::modules::commands::split_words;
+use crate::modules::support::options::{system_tool, warn};
+use crate::modules::support::split_words;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::options::answer_of;
 use crate::map;
+use crate::modules::support::options::answer_of;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
 use crate::value::Map;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::{Options, Presence, one_line, system_tool, text_of};
-use crate::modules::files::{HostFile, Saving};
+use crate::modules::support::options::{Options, Presence, one_line, system_tool, text_of};
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::value::Value;
 
@@ -84,7 +84,7 @@ impl Module for Sysctl {
                 let refused = complaint.contains("setting key") && !self.ignoreerrors;
                 if !output.succeeded() || refused {
                     let message = format!("Failed to reload sysctl: {}", complaint.trim());
-                    return Ok(Plan::failed(message).changed(false));
+                    return Ok(Plan::failed(message));
                 }
             }
             Ok(Plan::new())
@@ -115,4 +115,34 @@ fn rewrite(old: &str, name: &str, wanted: Option<&str>) -> String {
         new.extend(line.map(|line| line + "\n"));
     }
     new
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_new_value_is_saved_and_loaded() {
+        let planned = plan::<Sysctl>(
+            "{name: vm.swappiness, value: 10}",
+            &[("/etc/sysctl.conf", "# note\nvm.swappiness = 60\n")],
+        );
+        assert_eq!(
+            planned,
+            [
+                "edit /etc/sysctl.conf: # note\nvm.swappiness=10\n",
+                "run sysctl --load=/etc/sysctl.conf"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_value_that_is_saved_and_in_effect_needs_nothing() {
+        let planned = plan::<Sysctl>(
+            "{name: vm.swappiness, value: 10}",
+            &[("/etc/sysctl.conf", "vm.swappiness=10\n"), ("/proc/sys/vm/swappiness", "10\n")],
+        );
+        assert!(planned.is_empty(), "{planned:?}");
+    }
 }

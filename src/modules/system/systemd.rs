@@ -3,8 +3,8 @@
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
-use super::options::{Options, warn};
 use crate::map;
+use crate::modules::support::options::{Options, warn};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 use crate::value::{Map, Value};

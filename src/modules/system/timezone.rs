@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::system_tool;
-use crate::modules::files::{HostFile, Saving};
+use crate::modules::support::options::system_tool;
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::version::{Request, Wanted, compare};
 use crate::modules::Probe;
-use crate::modules::system::options::answer_of;
+use crate::modules::support::options::answer_of;
 use crate::remote::Command;
 
 /// Has no versions for a virtual package.

@@ -134,5 +134,5 @@ pub(super) fn outcome<'a>(command: &Command, output: &Output) -> Plan<'a> {
     let complaint = output.stderr_text();
     let advice = if complaint.contains("are you root?") { "; set `become: true`" } else { "" };
     let message = format!("'{command}' failed: {}{advice}", complaint.trim());
-    Plan::failed(message).with(command_result(output)).changed(false)
+    Plan::failed(message).with(command_result(output))
 }

@@ -84,3 +84,22 @@ impl Wanted {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_sort_as_in_dpkg() {
+        let rising = ["1.0~rc1", "1.0", "1.0-1", "1.0a", "1.0+b1", "1.9", "1.10", "1:0.1"];
+        for pair in rising.windows(2) {
+            assert!(compare(pair[0], pair[1]).is_lt(), "{pair:?}");
+        }
+        assert!(compare("0:1.00", "1.0").is_eq());
+    }
+
+    #[test]
+    fn an_option_is_no_package() {
+        assert!(Request::parse("--purge").is_err() && Request::parse("a==1").is_err());
+    }
+}

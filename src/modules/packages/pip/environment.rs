@@ -4,9 +4,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::Pip;
 use crate::modules::Probe;
-use crate::modules::commands::split_words;
-use crate::modules::files::paths;
-use crate::modules::system::options::{Options, warn};
+use crate::modules::support::options::{Options, warn};
+use crate::modules::support::{paths, split_words};
 use crate::remote::Command;
 
 async fn locate(host: &Probe, program: &str) -> Result<Option<String>> {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::map;
-use crate::modules::commands::split_words;
-use crate::modules::system::options::{Options, warn};
+use crate::modules::support::options::{Options, warn};
+use crate::modules::support::split_words;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::{Command, Output};
 
@@ -189,7 +189,7 @@ impl Pip {
         let output = outputs.get(outputs.len() / 2).context("pip gave no output")?;
         let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
         if !output.succeeded() {
-            return Ok(Plan::failed(format!("stdout: {stdout}\n:stderr: {stderr}")).changed(false));
+            return Ok(Plan::failed(format!("stdout: {stdout}\n:stderr: {stderr}")));
         }
         let changed = match outputs {
             _ if self.state == State::Absent => stdout.contains("Successfully uninstalled"),

@@ -54,3 +54,21 @@ fn sort_key(version: &str) -> (Vec<u64>, u8, &str) {
     };
     (release, rank, stage)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_local_label_counts_only_where_it_is_asked_for() {
+        assert!(is_met("torch==1.12.1", "torch", "1.12.1+cpu"));
+        assert!(!is_met("torch==1.12.1+cu113", "torch", "1.12.1+cpu"));
+    }
+
+    #[test]
+    fn every_clause_must_hold() {
+        let verdicts = ["1.1", "1.2rc1", "1.2", "1.10", "2.0"]
+            .map(|it| is_met("My_Lib[x]>=1.2,<2", "my-lib", it));
+        assert_eq!(verdicts, [false, false, true, true, false]);
+    }
+}

@@ -6,8 +6,8 @@ mod point;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::options::{Options, warn};
-use crate::modules::files::{HostFile, Saving};
+use crate::modules::support::options::{Options, warn};
+use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Attributes, Change, Content, Module, Plan, Probe, Write};
 use crate::remote::{Command, Output};
 use crate::{map, secrets};
@@ -240,5 +240,20 @@ fn failure<'a>(path: &str, outputs: &[Output], folders: Vec<String>) -> Result<O
     if !folders.is_empty() {
         plan.push(Change::Try(Command::tool(["rmdir", "--"]).args(folders)));
     }
-    Ok(Some(plan.changed(false)))
+    Ok(Some(plan))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn a_space_in_a_path_is_escaped() {
+        let planned = plan::<Mount>(
+            "{path: /a b, src: 's:/x', fstype: nfs, state: present}",
+            &[("/etc/fstab", "# note"), ("/proc/self/mountinfo", "")],
+        );
+        assert_eq!(planned, ["edit /etc/fstab: # note\ns:/x /a\\040b nfs defaults 0 0\n"]);
+    }
 }

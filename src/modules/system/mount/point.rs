@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 
 use super::fstab::Entry;
 use crate::modules::Probe;
-use crate::modules::files::paths;
+use crate::modules::support::options::Options;
+use crate::modules::support::paths;
 use crate::modules::system::mount_table::{self, Mounted};
-use crate::modules::system::options::Options;
 use crate::remote::Command;
 use crate::secrets;
 

@@ -5,8 +5,8 @@ mod rule;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::{answer_of, system_tool};
 use crate::map;
+use crate::modules::support::options::{answer_of, system_tool};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
 use rule::Rule;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::word;
 use crate::modules::Probe;
-use crate::modules::system::options::{Options, answer_of};
+use crate::modules::support::options::{Options, answer_of};
 use crate::remote::Command;
 
 #[derive(Default, Deserialize)]

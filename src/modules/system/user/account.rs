@@ -5,8 +5,8 @@ use futures_util::future::try_join_all;
 
 use super::User;
 use super::password::Shadow;
-use crate::modules::files::paths;
-use crate::modules::system::options::{Options, system_tool};
+use crate::modules::support::options::{Options, system_tool};
+use crate::modules::support::paths;
 use crate::modules::{self, Attributes, Change, Group, Plan, Probe};
 use crate::remote::{Command, Script};
 use crate::value::Map;

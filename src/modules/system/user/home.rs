@@ -5,9 +5,9 @@ use anyhow::{Result, ensure};
 use super::User;
 use super::account::parent_of;
 use crate::map;
-use crate::modules::files::paths;
+use crate::modules::support::options::Options;
+use crate::modules::support::paths;
 use crate::modules::system::keygen;
-use crate::modules::system::options::Options;
 use crate::modules::{self, Attributes, Change, Plan, Probe};
 use crate::remote::Command;
 

@@ -7,9 +7,9 @@ mod password;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::options::{Options, Presence, system_tool, warn};
 use crate::map;
-use crate::modules::files::Unsupported;
+use crate::modules::support::Unsupported;
+use crate::modules::support::options::{Options, Presence, system_tool, warn};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::value::Value;
 use account::Account;

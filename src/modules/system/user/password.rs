@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{UpdatePassword, User};
-use crate::modules::system::options::{Options, system_tool, warn};
+use crate::modules::support::options::{Options, system_tool, warn};
 use crate::modules::{Change, Probe};
 use crate::remote::Command;
 use crate::secrets;

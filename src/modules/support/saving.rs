@@ -3,9 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{FileAttributes, paths};
+use super::{FileAttributes, paths, split_words};
 use crate::map;
-use crate::modules::commands::split_words;
 use crate::modules::{Attributes, Change, Content, Plan, Probe, Status, Write};
 
 #[derive(Clone, Default, Deserialize)]

@@ -43,3 +43,14 @@ pub fn matches(pattern: &str, name: &str) -> bool {
     // A bracket that is never closed is plain text.
     glob::Pattern::new(&String::from_iter(symbols)).map_or(pattern == name, |it| it.matches(name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_root_survives() {
+        assert_eq!([parent("/a"), without_trailing_slash("//"), parent("a")], ["/", "/", "."]);
+        assert_eq!([join("/", "a"), join("/a", "/b"), join("/a/", "")], ["/a", "/b", "/a/"]);
+    }
+}

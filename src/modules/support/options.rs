@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
+use super::HostFile;
 use crate::diagnostic::Diagnostic;
 use crate::modules::Probe;
-use crate::modules::files::HostFile;
 use crate::remote::Command;
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]

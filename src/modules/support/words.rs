@@ -30,3 +30,21 @@ pub fn split_words(line: &str) -> Result<Vec<String>> {
     words.extend(word);
     Ok(words)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_group_words_and_a_hash_is_text() {
+        assert_eq!(
+            split_words(r#"a 'b c' "d\"\$" '' #e"#).unwrap(),
+            ["a", "b c", r#"d"\$"#, "", "#e"]
+        );
+    }
+
+    #[test]
+    fn an_unfinished_line_is_refused() {
+        assert!(split_words("a 'b").is_err() && split_words("a \\").is_err());
+    }
+}

@@ -119,3 +119,25 @@ fn warn_if_meant_as_octal(value: &Value, number: i64) {
             .warn();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbolic_modes_work_as_chmods_do() {
+        let applied = |text, current, is_directory| {
+            Mode::parse(text).unwrap().applied_to(current, is_directory, 0o022)
+        };
+        assert_eq!(applied("u=rw,go=r", 0o777, false), 0o644);
+        assert_eq!(applied("a+X", 0o644, false), 0o644);
+        assert_eq!(applied("a+X", 0o644, true), 0o755);
+        assert_eq!(applied("g=u", 0o700, false), 0o770);
+        assert_eq!(applied("+w", 0o444, false), 0o644);
+    }
+
+    #[test]
+    fn what_is_no_mode_is_refused() {
+        assert_eq!(["17777", "u+q", "z=r", "rw"].map(Mode::parse), [const { None }; 4]);
+    }
+}
