@@ -148,26 +148,6 @@ impl Executor {
         Pending { call: self.open(script, function, arguments, true), reply: PhantomData }
     }
 
-    /// As `ask`, by name.
-    pub async fn call<T: DeserializeOwned>(
-        &self,
-        script: &Script,
-        function: &str,
-        arguments: Json,
-    ) -> Result<T> {
-        self.start(script, function, arguments).finish(|_, _| {}).await
-    }
-
-    /// As `begin`, by name.
-    pub fn start(&self, script: &Script, function: &str, arguments: Json) -> Call<'_> {
-        self.open(script, function, arguments, false)
-    }
-
-    /// As `begin_with_input`, by name.
-    pub fn start_with_input(&self, script: &Script, function: &str, arguments: Json) -> Call<'_> {
-        self.open(script, function, arguments, true)
-    }
-
     fn open(&self, script: &Script, function: &str, arguments: Json, input: bool) -> Call<'_> {
         let (sender, replies) = mpsc::channel(QUEUED_CHUNKS);
         let mut state = lock(&self.state);

@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-use serde_json::{Value as Json, json};
-
 use crate::diagnostic::Diagnostic;
+use crate::jobs::runs::RECORDS;
 use crate::jobs::spec::Upload;
 use crate::modules::files::checksum;
 use crate::nodes::{Node, Result};
-use crate::remote::{self, Executor, RemoteError, scripts};
-use crate::report;
+use crate::remote::files::{Attributes, Stat, Write, WriteOptions};
+use crate::remote::{self, Executor, RemoteError};
+use crate::{report, request};
 
-#[derive(Deserialize)]
-struct Status {
-    checksum: Option<String>,
+request! {
+    /// Returns the mode for a file there.
+    MakeFolders<'a> = RECORDS.make_folders(workspace: &'a str, folder: &'a str) -> u32;
 }
 
 pub async fn upload(node: &Node, uploads: &[Upload]) -> Result<()> {
@@ -23,12 +22,13 @@ pub async fn upload(node: &Node, uploads: &[Upload]) -> Result<()> {
     for Upload { from, to } in uploads {
         let wanted = checksum::<sha2::Sha256>(from).await;
         let wanted = Some(wanted.map_err(|error| Diagnostic::new(format!("{error:#}")))?);
-        let to = node.path(to);
+        let (folder, to) = (to.rsplit_once('/').unwrap_or_default().0, node.path(to));
         if hash_of(executor, &to).await.map_err(blame)? == wanted {
             continue;
         }
         report::eprint(&format!("uploading {}", from.display()));
-        send(executor, from, &to).await.map_err(blame)?;
+        let mode = node.ask(MakeFolders { workspace: node.workspace(), folder }).await?;
+        send(executor, from, &to, mode).await.map_err(blame)?;
         if hash_of(executor, &to).await.map_err(blame)? != wanted {
             let problem = format!("{} arrived with another hash", from.display());
             return Err(Diagnostic::new(problem).hint("is something still writing to it?").into());
@@ -38,19 +38,13 @@ pub async fn upload(node: &Node, uploads: &[Upload]) -> Result<()> {
 }
 
 async fn hash_of(executor: &Executor, path: &str) -> remote::Result<Option<String>> {
-    let arguments = json!({"path": path, "follow": true, "checksum": "sha256"});
-    let status: Option<Status> = executor.call(&scripts::READ, "stat", arguments).await?;
+    let status = executor.ask(Stat { path, follow: true, checksum: Some("sha256") }).await?;
     Ok(status.and_then(|status| status.checksum))
 }
 
-async fn send(executor: &Executor, from: &Path, to: &str) -> remote::Result<()> {
-    let attributes = json!({"owner": null, "group": null, "mode": null});
-    let folder = to.rsplit_once('/').map_or(".", |(folder, _)| folder);
-    let arguments = json!({"path": folder, "attributes": attributes});
-    executor.call::<Json>(&scripts::WRITE, "make_directory", arguments).await?;
-
-    let options = json!({"attributes": attributes, "unsafe_writes": false});
-    let arguments = json!({"path": to, "source": null, "options": options});
-    let call = executor.start_with_input(&scripts::WRITE, "write", arguments);
-    call.finish_feeding::<Json>(call.send_file(from), |_, _| {}).await.map(drop)
+async fn send(executor: &Executor, from: &Path, path: &str, mode: u32) -> remote::Result<()> {
+    let attributes = Attributes { mode: Some(mode), ..Attributes::default() };
+    let options = WriteOptions { attributes, ..WriteOptions::default() };
+    let call = executor.begin_with_input(Write { path, source: None, options });
+    call.finish_feeding(call.send_file(from), |_, _| {}).await.map(drop)
 }

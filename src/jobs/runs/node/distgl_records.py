@@ -39,11 +39,20 @@ def next_number(workspace: str) -> int:
     return max([int(removed), *present]) + 1
 
 
-def take_number(workspace: str) -> int:
+def make_folders(_: Call, workspace: str, folder: str) -> int:
+    """Make a folder that all of the workspace's users share, and those above it. Returns the mode for its files."""
+    path, model = native(workspace), os.stat(native(workspace))
+    for name in native(folder).split("/"):
+        path = os.path.join(path, name)
+        make_folder(path, model, ALL_BITS)
+    return model.st_mode & FILE_BITS | 0o600
+
+
+def take_number(call: Call, workspace: str) -> int:
     """Make the next run's folder. Of launches that try one number, mkdir lets one have it, also on NFS."""
+    make_folders(call, workspace, RUNS)
+    workspace = native(workspace)
     model = os.stat(workspace)
-    for parent in (os.path.dirname(RUNS), RUNS):
-        make_folder(os.path.join(workspace, parent), model, ALL_BITS)
     number = next_number(workspace)
     while not make_folder(os.path.join(workspace, RUNS, str(number)), model):
         number += 1

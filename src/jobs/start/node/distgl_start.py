@@ -105,12 +105,12 @@ def rehearse(_: Call, spec: "Json", job: str, nodes: "List[Json]", busy_ports: "
     return first_attempt(spec, job, run, nodes, choose_ports(spec, busy_ports, lambda _: True))
 
 
-def create(_: Call, spec: "Json", job: str, nodes: "List[Json]", busy_ports: "List[int]") -> "Json":
+def create(call: Call, spec: "Json", job: str, nodes: "List[Json]", busy_ports: "List[int]") -> "Json":
     """Take a number and ports for a job, and record it. Launches that meet here each get their own."""
     workspace, holdings = native(nodes[0]["workspace"]), Holdings(spec["claims"])
     holdings.insist_on(port_claim(port) for slot, port in spec["fixed_ports"] if slot == 0)
     ports = choose_ports(spec, busy_ports, holdings.take_ports)
-    run = distgl_records.take_number(workspace)
+    run = distgl_records.take_number(call, nodes[0]["workspace"])
     holdings.open_door(run, job)
     made = first_attempt(spec, job, run, nodes, ports)
     own = {"run.json": made["run"], "spec.json": spec}
