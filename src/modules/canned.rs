@@ -14,7 +14,7 @@ use crate::value::{Map, from_value};
 use crate::yaml::{self, Loader};
 
 /// Plans `M` as root, on a host that has `state`: files and their text, the folders above them,
-/// and command lines and what they print.
+/// and command lines and what they print. Every program exists, unless `which NAME` is among those.
 ///
 /// Returns a line for each change of the first round, and for a failure. `edit` and `create` are
 /// writes that carry the content or the absence that was seen; `overwrite` carries nothing.
@@ -70,6 +70,7 @@ fn answer(state: &BTreeMap<&str, &str>, function: &str, arguments: &Json) -> (Js
             let pattern = glob::Pattern::new(text("pattern")).unwrap();
             state.keys().copied().filter(|path| pattern.matches(path)).collect()
         }
+        "which" if state.contains_key(&*format!("which {}", text("program"))) => Json::Null,
         "which" => text("program").into(),
         "user" => {
             json!({"name": text("name"), "uid": 0, "gid": 0, "comment": "", "home": "/root", "shell": ""})

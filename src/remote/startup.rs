@@ -13,6 +13,17 @@ const PASSWORD_PROMPT: &str = "[distgl-sudo-prompt]";
 const NO_PYTHON: &str = "distgl-finds-no-python";
 /// One is in sudo's complaint about `requiretty`, in each language that it speaks.
 const TERMINAL_WORDS: [&str; 5] = ["tty", "terminal", "终端", "終端", "конзолу"];
+/// What sudo says, and then what sudo-rs says.
+const MISSING_PASSWORD: [&str; 2] =
+    ["a password is required", "interactive authentication is required"];
+const WRONG_PASSWORD: [&str; 2] = ["incorrect password", "incorrect authentication attempt"];
+const NOT_ALLOWED: [&str; 5] = [
+    "is not in the sudoers file",
+    "is not allowed to execute",
+    "is not allowed to run sudo",
+    "may not run",
+    "I'm afraid I can't do that",
+];
 const LONGEST_NOISE: usize = 1 << 20;
 
 pub const SAY_READY: &str = r"printf '\001distgl-ready\n'";
@@ -128,20 +139,61 @@ fn wrong_password() -> Stumble {
 
 fn diagnose(noise: &str) -> Stumble {
     let last_line = noise.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default().trim();
+    let line_with =
+        |signs: &[&str]| noise.lines().rfind(|line| signs.iter().any(|sign| line.contains(sign)));
     if last_line.contains(NO_PYTHON) {
         refusal(
             "this host has no Python 3, or none at `ansible_python_interpreter`. \
              Install it, for example with the task `raw: apt-get install -y python3`",
         )
-    } else if noise.contains("a password is required") {
+    } else if line_with(&MISSING_PASSWORD).is_some() {
         refusal("missing sudo password: give it with -K, or set `ansible_become_password`")
-    } else if noise.contains("incorrect password") {
+    } else if line_with(&WRONG_PASSWORD).is_some() {
         wrong_password()
+    } else if let Some(line) = line_with(&NOT_ALLOWED) {
+        // The line may begin with the end of sudo-rs's prompt, and with the program's name.
+        let words = line.rsplit(": ").next().unwrap_or(line).trim();
+        refusal(format!(
+            "sudo refuses this user ({words}): allow it all commands in /etc/sudoers.d, \
+             or log in as another with -u"
+        ))
     } else if last_line.starts_with("sudo")
         && TERMINAL_WORDS.iter().any(|word| last_line.to_lowercase().contains(word))
     {
         Stumble::NeedsTerminal
     } else {
         Stumble::Ended(last_line.to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sudo_and_sudo_rs_get_the_same_diagnosis() {
+        for (noise, diagnosis) in [
+            ("sudo: a password is required\n", "missing sudo password"),
+            ("sudo-rs: interactive authentication is required\n", "missing sudo password"),
+            ("\nsudo: 1 incorrect password attempt\n", "incorrect sudo password"),
+            (
+                "] Password: sudo-rs: Maximum 1 incorrect authentication attempts\n",
+                "incorrect sudo password",
+            ),
+            (
+                "ada is not in the sudoers file.\nThis incident has been reported.\n",
+                "sudo refuses this user (ada is not in the sudoers file.)",
+            ),
+            (
+                "] Password: sudo-rs: I'm sorry ada. I'm afraid I can't do that\n",
+                "sudo refuses this user (I'm sorry ada. I'm afraid I can't do that)",
+            ),
+            ("sudo: Sorry, user ada may not run sudo on a.\n", "sudo refuses this user"),
+            ("sudo: sorry, you must have a tty to run sudo\n", "needs a terminal"),
+            ("sudo-rs: user 'bob' not found\n", "user 'bob' not found"),
+        ] {
+            let message = RemoteError::from(diagnose(noise)).to_string();
+            assert!(message.contains(diagnosis), "{noise}: {message}");
+        }
     }
 }

@@ -73,7 +73,7 @@ impl Module for AptKey {
             return Ok(plan);
         }
 
-        let apt_key = Command::tool(["apt-key"]).option("--keyring", keyring.as_ref());
+        let apt_key = program(host, &id).await?.option("--keyring", keyring.as_ref());
         let command = match (&self.keyserver, data) {
             _ if !present => apt_key.args(["del", &id]),
             (Some(server), _) => receive(host, apt_key, server, &id).await?,
@@ -122,6 +122,16 @@ impl AptKey {
     }
 }
 
+/// apt-key, which apt 3 no longer has, for a change to the key `id`.
+pub async fn program(host: &Probe, id: &str) -> Result<Command> {
+    ensure!(
+        host.which("apt-key").await?.is_some(),
+        "cannot change apt's trust in the key {id}: this host has no apt-key, which apt 3 dropped. \
+         Use deb822_repository with `signed_by`, or keep the key as a file in /etc/apt/trusted.gpg.d"
+    );
+    Ok(Command::tool(["apt-key"]))
+}
+
 /// gpg does not read the proxy from the environment by itself.
 pub async fn receive(host: &Probe, apt_key: Command, server: &str, id: &str) -> Result<Command> {
     let proxy = host.variable("http_proxy").await?.map(|_| "honor-http-proxy");
@@ -138,4 +148,20 @@ pub async fn trusted(host: &Probe, keyring: Option<&str>) -> Result<Vec<String>>
     }
     let keyrings = try_join_all(paths.iter().map(|path| host.read(path))).await?;
     Ok(keyrings.into_iter().flatten().flat_map(|data| fingerprints(&data)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::modules::canned::plan;
+
+    #[test]
+    fn only_a_change_needs_apt_key() {
+        let without = [("which apt-key", "")];
+        let add = "{id: E79F873D6289D288, keyserver: keys.example}";
+        assert!(plan::<AptKey>(add, &[])[0].starts_with("run apt-key adv"));
+        let [failure] = &plan::<AptKey>(add, &without)[..] else { panic!("more than a failure") };
+        assert!(failure.starts_with("fail: ") && failure.contains("has no apt-key"), "{failure}");
+        assert_eq!(plan::<AptKey>("{id: E79F873D6289D288, state: absent}", &without), [""; 0]);
+    }
 }

@@ -203,9 +203,8 @@ impl AptRepository {
         if apt_key::trusted(host, None).await?.contains(&key) {
             return Ok(None);
         }
-        apt_key::receive(host, Command::tool(["apt-key"]), "hkp://keyserver.ubuntu.com:80", &key)
-            .await
-            .map(Some)
+        let program = apt_key::program(host, &key).await?;
+        apt_key::receive(host, program, "hkp://keyserver.ubuntu.com:80", &key).await.map(Some)
     }
 }
 
