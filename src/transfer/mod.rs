@@ -23,7 +23,7 @@ use crate::nodes::{self, Refusal};
 use crate::remote::Script;
 use crate::script;
 
-static PLACE: Script = script!("distgl_place", &nodes::STATE);
+static PLACE: Script = script!("distgl_place", &nodes::STATE, &nodes::MOUNTS);
 static TREE: Script = script!("distgl_tree");
 static SEND: Script = script!("distgl_send", &TREE);
 static CHANGES: Script = script!("distgl_changes", &TREE);

@@ -3,6 +3,7 @@
 import os
 
 from distgl_core import Call, RefusedError, raw, text
+from distgl_mounts import mount_holding
 from distgl_state import absolute, read_record, record_path
 
 TYPE_CHECKING = False
@@ -36,7 +37,7 @@ def files_in(folder: bytes, ending: bytes) -> "List[bytes]":
 
 
 def unescape(word: bytes) -> bytes:
-    """Undo the octal escapes of fstab and of the kernel's list of mounts."""
+    """Undo the octal escapes of fstab."""
     for letter in b" \t\n#\\":
         word = word.replace(b"\\%03o" % letter, bytes([letter]))
     return word
@@ -61,14 +62,11 @@ def declared_mounts() -> "Iterator[Tuple[bytes, bytes]]":
 
 def absent_mount(path: bytes, real: bytes, record: "Dict[str, Any]") -> "Optional[Dict[str, Any]]":
     """Find a mount that should hold `path` and is not there."""
-    rows = [line.split() for line in lines_of(b"/proc/self/mountinfo")]
-    if not rows:
+    if not os.path.exists("/proc/self/mountinfo"):
         return None
-    # Of the mounts on one point, the last is the one that is seen.
-    types = {unescape(row[4]): row[row.index(b"-") + 1] for row in rows}
-    above = ancestors(real)
-    holder = next((folder for folder in above if folder in types), b"/")
-    unmounted = above[: above.index(holder) + (types.get(holder) == b"autofs")]
+    mount = mount_holding(os.fsdecode(real)) or {"path": "/", "type": ""}
+    above, holder = ancestors(real), os.fsencode(mount["path"])
+    unmounted = above[: above.index(holder) + (mount["type"] == "autofs")]
 
     # An NFS master records no mount. A workspace that is shared by other means keeps an old one.
     recorded = record.get("mounted")
