@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::path::PathBuf;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::SourceFile;
+use crate::base::value::{Map, Value};
+use crate::input::yaml::Loader;
 use crate::inventory::Inventory;
-use crate::origin::SourceFile;
-use crate::value::{Map, Value};
-use crate::yaml::Loader;
 
 pub struct Folder(tempfile::TempDir);
 
@@ -37,7 +37,7 @@ pub fn inventory(content: &str) -> Result<Inventory, Diagnostic> {
 }
 
 pub fn yaml(text: &str) -> Result<Value, Diagnostic> {
-    crate::yaml::parse(&SourceFile::new("vars.yml", text))
+    crate::input::yaml::parse(&SourceFile::new("vars.yml", text))
 }
 
 /// A host's variables, without the two that hold this machine's paths.

@@ -8,13 +8,13 @@ use clap::Args;
 
 use super::options::{HostOptions, SourceOptions};
 use super::play::PlayOptions;
-use crate::cluster::{embedded, login, rules, settings};
-use crate::credentials::{self, Purpose};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
+use crate::base::value::{Map, Value};
 use crate::engine::Site;
-use crate::exit::Exit;
+use crate::input::credentials::{self, Purpose};
 use crate::nodes::groups;
-use crate::value::{Map, Value};
+use crate::provision::{embedded, login, rules, settings};
 use crate::vars::Level;
 use crate::{map, report};
 

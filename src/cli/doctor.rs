@@ -3,8 +3,8 @@
 use clap::Args;
 
 use super::nodes::ClusterOptions;
+use crate::base::exit::Exit;
 use crate::doctor::{self, Examination, Trial};
-use crate::exit::Exit;
 
 #[derive(Args)]
 pub struct Doctor {

@@ -9,9 +9,9 @@ use indicatif::{HumanBytes, ProgressBar};
 
 use super::nodes::{access, assign_users};
 use super::options::{HostOptions, pool};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::engine::Access;
-use crate::exit::Exit;
 use crate::jobs::spec::UserCommand;
 use crate::remote::{Command, Output, Pool, RemoteError};
 use crate::report;

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::exit::Exit;
+use crate::base::exit::Exit;
+use crate::input::vault::files;
 use crate::report;
-use crate::vault::files;
 
 /// Its addresses are comments: on the user's network they could be someone else's machines.
 const INVENTORY: &str = "\

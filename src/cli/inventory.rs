@@ -5,11 +5,13 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 
 use super::options::ShowOptions;
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
+use crate::base::secrets;
+use crate::base::value::{Kind, Map, Value};
+use crate::input::{extra_vars, yaml};
 use crate::inventory::is_localhost;
-use crate::value::{Kind, Map, Value};
-use crate::{extra_vars, map, report, secrets, vars, yaml};
+use crate::{map, report, vars};
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("action").required(true))]

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::nodes::{ClusterOptions, conclude};
 use super::stop::{Clean, Which};
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::{view, watch};
 use crate::jobs::spec::RANK;

@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::play::PlayOptions;
+use crate::base::value::Value;
 use crate::engine::Site;
 use crate::playbook::{Context, Play, Step, Task};
 use crate::report;
-use crate::value::Value;
 
 pub fn print(flags: &PlayOptions, site: &Site, path: &Path, plays: &[Play]) -> Result<()> {
     report::print(&format!("\nplaybook: {}", path.display()));

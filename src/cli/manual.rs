@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::{Args, CommandFactory};
 
 use super::Cli;
-use crate::exit::Exit;
+use crate::base::exit::Exit;
 use crate::report;
 
 #[derive(Args)]

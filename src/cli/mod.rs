@@ -23,7 +23,7 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, Parser, Subcommand};
 
-use crate::exit::Exit;
+use crate::base::exit::Exit;
 use crate::{remote, report};
 
 /// Each level of nested includes and templates takes some, and there are limits on both.

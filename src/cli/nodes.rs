@@ -4,14 +4,14 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::{HostOptions, pool};
-use crate::cluster::login;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
+use crate::base::value::Map;
 use crate::engine::{Access, Host, Site};
-use crate::exit::Exit;
 use crate::nodes::{self, Login, groups};
+use crate::provision::login;
 use crate::remote::{Pool, quote};
 use crate::report;
-use crate::value::Map;
 
 #[derive(Args)]
 pub struct ClusterOptions {

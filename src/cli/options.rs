@@ -7,16 +7,17 @@ use anyhow::{Context, Result};
 use clap::Args;
 use secrecy::SecretString;
 
-use crate::config::Config;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::secrets;
 use crate::engine::{Login, Site};
+use crate::input::config::Config;
+use crate::input::yaml::Loader;
+use crate::input::{extra_vars, text};
 use crate::inventory::Inventory;
 use crate::playbook::Catalogue;
 use crate::remote::{HostKeyPolicy, Pool, PoolOptions, Prompter};
 use crate::report::Terminal;
 use crate::vars::{Level, Store};
-use crate::yaml::Loader;
-use crate::{extra_vars, secrets, text};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 10;
 
@@ -160,7 +161,7 @@ impl HostOptions {
         site.reload_inventory()?;
         site.check_limit()?;
         site.store.add(Level::Magic, site.magic_variables());
-        site.store.add(Level::Fallback, crate::map! { "ansible_managed" => crate::value::Value::authored(site.config.ansible_managed.as_str()) });
+        site.store.add(Level::Fallback, crate::map! { "ansible_managed" => crate::base::value::Value::authored(site.config.ansible_managed.as_str()) });
         if site.config.no_color {
             console::set_colors_enabled(false);
         }
@@ -244,6 +245,6 @@ fn password_in(path: &Path) -> Result<SecretString> {
     let content = text::read(path)?;
     let password = content.trim_end_matches(['\r', '\n']);
     secrets::register(password);
-    crate::credentials::warn_if_readable(path);
+    crate::input::credentials::warn_if_readable(path);
     Ok(password.into())
 }

@@ -8,9 +8,9 @@ use clap::Args;
 
 use super::options::{self, HostOptions};
 use super::{interrupted, listing};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::engine::{Run, RunOptions, Site};
-use crate::exit::Exit;
 use crate::playbook::TagFilter;
 use crate::report::{self, Reporter, ViewOptions};
 

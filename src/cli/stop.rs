@@ -2,8 +2,8 @@
 
 use clap::Args;
 
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::running::{self, Belonging};
 use crate::jobs::runs::state::State;

@@ -7,13 +7,13 @@ use clap::Args;
 use super::nodes::ClusterOptions;
 use super::nodes::conclude;
 use super::options::HostOptions;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::engine::Site;
-use crate::exit::Exit;
+use crate::input::{extra_vars, text};
 use crate::nodes::{Login, Result};
 use crate::remote::Pool;
-use crate::transfer::{self, Excludes, FileSet, Settings, Summary};
-use crate::{extra_vars, text};
+use crate::transfer::{self, CopyRules, Excludes, FileSet, Summary};
 
 #[derive(Args)]
 pub struct Push {
@@ -80,7 +80,7 @@ impl Pull {
 }
 
 impl TransferOptions {
-    fn load(&self) -> anyhow::Result<(Settings, Pool, Vec<Login>)> {
+    fn load(&self) -> anyhow::Result<(CopyRules, Pool, Vec<Login>)> {
         let Self { every_node, delete, allow_empty, dry_run, .. } = *self;
         let (excludes, options) = (Excludes::new(&self.exclude)?, &self.cluster.hosts);
         if delete && self.exclude.iter().any(String::is_empty) {
@@ -92,7 +92,7 @@ impl TransferOptions {
         let secrets = secret_files(options, &site)?;
         let in_use = if delete { files_in_use(options, &site) } else { FileSet::default() };
         let settings =
-            Settings { every_node, delete, allow_empty, dry_run, excludes, in_use, secrets };
+            CopyRules { every_node, delete, allow_empty, dry_run, excludes, in_use, secrets };
         Ok((settings, pool, logins))
     }
 

@@ -4,13 +4,14 @@ use anyhow::Result;
 use clap::Args;
 
 use super::options::ShowOptions;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
+use crate::base::secrets;
+use crate::base::value::{Kind, Map, Value};
 use crate::engine::Host;
-use crate::exit::Exit;
+use crate::report;
 use crate::template::Scope;
-use crate::value::{Kind, Map, Value};
 use crate::vars::Level;
-use crate::{report, secrets};
 
 #[derive(Args)]
 pub struct Vars {

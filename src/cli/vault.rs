@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 
-use crate::config::Config;
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
-use crate::vault::{self, Keyring, files};
-use crate::{report, text};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
+use crate::input::config::Config;
+use crate::input::text;
+use crate::input::vault::{self, Keyring, files};
+use crate::report;
 
 /// As a file's name: standard input or output.
 const STREAM: &str = "-";

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::exit::Exit;
+use crate::base::exit::Exit;
 use crate::report::{self, counted};
 
 const JSON_VERSION: u32 = 1;

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::VITALS;
 use super::findings::{Chart, Check, Finding};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Login, Node, Refusal};
 use crate::remote::{self, Pool, Request};
 use crate::request;

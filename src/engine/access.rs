@@ -4,14 +4,16 @@ use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
 use super::Result;
-use super::turn::setting;
-use crate::credentials::Purpose;
-use crate::diagnostic::Diagnostic;
+use super::task::turn::setting;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::secrets;
+use crate::base::value::{Map, Value, from_value};
+use crate::input::credentials::Purpose;
+use crate::input::text;
+use crate::map;
 use crate::playbook::Context;
 use crate::remote::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
 use crate::template::{Scope, Templar};
-use crate::value::{Map, Value, from_value};
-use crate::{map, secrets, text};
 
 #[derive(Clone, Debug)]
 pub struct Access {
@@ -69,7 +71,7 @@ impl Login {
         own: &Templar,
         context: Option<&Context>,
     ) -> Result<Access> {
-        let settings = Settings { templar, own, context };
+        let settings = LoginLookup { templar, own, context };
         let connection: String = settings.variable(&["ansible_connection"])?.unwrap_or_default();
         let target = match connection.trim_start_matches("ansible.builtin.") {
             "local" => Target::Local,
@@ -95,7 +97,7 @@ impl Login {
         Ok(Access { target, runner })
     }
 
-    fn ssh_target(&self, settings: &Settings<'_>) -> Result<SshTarget> {
+    fn ssh_target(&self, settings: &LoginLookup<'_>) -> Result<SshTarget> {
         let mut arguments = Vec::new();
         for (name, flag) in [
             ("ansible_ssh_args", &self.ssh_args),
@@ -131,7 +133,7 @@ impl Login {
         })
     }
 
-    fn escalation(&self, settings: &Settings<'_>) -> Result<Option<Escalation>> {
+    fn escalation(&self, settings: &LoginLookup<'_>) -> Result<Option<Escalation>> {
         if !settings.either("ansible_become", "become")?.unwrap_or(self.escalates) {
             return Ok(None);
         }
@@ -156,13 +158,13 @@ impl Login {
     }
 }
 
-struct Settings<'a> {
+struct LoginLookup<'a> {
     templar: &'a Templar,
     own: &'a Templar,
     context: Option<&'a Context>,
 }
 
-impl Settings<'_> {
+impl LoginLookup<'_> {
     /// The first of these variables that is set.
     fn value(&self, names: &[&str]) -> Result<Option<Value>> {
         for name in names {

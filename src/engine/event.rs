@@ -7,7 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 
 use super::{Host, Outcome};
-use crate::origin::Origin;
+use crate::base::origin::Origin;
 
 pub trait Observer {
     fn observe(&self, event: &Event<'_>);

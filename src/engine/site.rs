@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Access, Host, Login, Result};
-use crate::config::Config;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Map;
+use crate::input::config::Config;
+use crate::input::yaml::Loader;
 use crate::inventory::Inventory;
 use crate::map;
 use crate::playbook::{Catalogue, Parser};
 use crate::template::Templar;
-use crate::value::Map;
 use crate::vars::{Level, Store};
-use crate::yaml::Loader;
 
 pub struct Site {
     pub config: Config,

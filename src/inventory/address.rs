@@ -3,9 +3,9 @@
 use std::net::Ipv6Addr;
 
 use super::{HOST_LIMIT, Result};
-use crate::diagnostic::Diagnostic;
-use crate::text::CURLY_QUOTES;
-use crate::value::Value;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
+use crate::input::text::CURLY_QUOTES;
 
 /// As in DNS.
 const NAME_LIMIT: usize = 255;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::{
     ALL, GROUP_DEPTH_LIMIT, Group, HOST_LIMIT, Host, Inventory, Result, UNGROUPED, address,
 };
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::Origin;
+use crate::base::value::{Map, Value};
+use crate::input::yaml::VALUE_LIMIT;
 use crate::map;
-use crate::origin::Origin;
-use crate::value::{Map, Value};
-use crate::yaml::VALUE_LIMIT;
 
 /// Adds one source's content to the inventory.
 pub struct Builder<'a> {
@@ -64,7 +64,8 @@ impl<'a> Builder<'a> {
         address::check_variable(&name, &value)?;
         let group = &mut self.inventory.groups[group];
         if name.as_str() == Some("ansible_group_priority") {
-            group.priority = Some(crate::value::from_value(&value, "ansible_group_priority")?);
+            group.priority =
+                Some(crate::base::value::from_value(&value, "ansible_group_priority")?);
         } else {
             Arc::make_mut(&mut group.variables).insert(name, value);
         }

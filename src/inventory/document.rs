@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::build::Builder;
 use super::{Result, address};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Kind, Map, Value};
+use crate::input::yaml::into_variables;
 use crate::map;
-use crate::value::{Kind, Map, Value};
-use crate::yaml::into_variables;
 
 const SECTIONS: [&str; 3] = ["hosts", "vars", "children"];
 

@@ -6,12 +6,12 @@ use indexmap::IndexMap;
 
 use super::build::Builder;
 use super::{Result, UNGROUPED, literal};
-use crate::credentials;
-use crate::diagnostic::Diagnostic;
-use crate::origin::{Origin, SourceFile};
-use crate::text::{self, CURLY_QUOTES, STRAIGHTEN_QUOTES};
-use crate::value::{Map, Value};
-use crate::yaml::VALUE_LIMIT;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::{Origin, SourceFile};
+use crate::base::value::{Map, Value};
+use crate::input::credentials;
+use crate::input::text::{self, CURLY_QUOTES, STRAIGHTEN_QUOTES};
+use crate::input::yaml::VALUE_LIMIT;
 
 const WORD_LIMIT: usize = 10_000;
 

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{ALL, Inventory, Result};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value};
 use crate::map;
-use crate::value::{Map, Value};
 
 /// Groups that share children are drawn once per parent, which can multiply without end.
 const GRAPH_LINE_LIMIT: usize = 1_000_000;

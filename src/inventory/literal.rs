@@ -1,9 +1,9 @@
 //! Values in an INI inventory, which are Python literals where they can be and text otherwise.
 
-use crate::keyvalue;
-use crate::origin::Origin;
-use crate::value::{Map, Value};
-use crate::yaml::DEPTH_LIMIT;
+use crate::base::origin::Origin;
+use crate::base::value::{Map, Value};
+use crate::input::keyvalue;
+use crate::input::yaml::DEPTH_LIMIT;
 
 /// `None` if `text` is no literal, as with `yes`, `0644` or `10.0.0.1`.
 pub fn parse(text: &str, origin: &Origin) -> Option<Value> {

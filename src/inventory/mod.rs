@@ -16,10 +16,10 @@ use std::sync::{Arc, OnceLock};
 use indexmap::{IndexMap, IndexSet};
 use variable_folder::VariableFolder;
 
-use crate::diagnostic::Diagnostic;
-use crate::origin::Origin;
-use crate::value::{Map, Value};
-use crate::yaml::Loader;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::Origin;
+use crate::base::value::{Map, Value};
+use crate::input::yaml::Loader;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

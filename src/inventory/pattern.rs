@@ -7,8 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::{Inventory, Result, is_localhost};
-use crate::diagnostic::Diagnostic;
-use crate::text;
+use crate::base::diagnostic::Diagnostic;
+use crate::input::text;
 
 type Hosts = Vec<Arc<str>>;
 

@@ -7,11 +7,12 @@ use std::process::{Command, Stdio};
 use super::build::Builder;
 use super::variable_folder::{FOLDER_DEPTH_LIMIT, sorted_entries, too_deep};
 use super::{Inventory, Result, UNGROUPED, document, ini};
-use crate::diagnostic::Diagnostic;
-use crate::origin::{Origin, SourceFile};
-use crate::value::{Map, Value};
-use crate::yaml::{self, Loader};
-use crate::{map, text};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::{Origin, SourceFile};
+use crate::base::value::{Map, Value};
+use crate::input::text;
+use crate::input::yaml::{self, Loader};
+use crate::map;
 
 const SKIPPED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
 const SKIPPED_ENDINGS: [&str; 12] =

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Result, address};
-use crate::diagnostic::Diagnostic;
-use crate::text;
-use crate::value::Map;
-use crate::yaml::Loader;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Map;
+use crate::input::text;
+use crate::input::yaml::Loader;
 
 /// Ends a loop of links.
 pub const FOLDER_DEPTH_LIMIT: usize = 16;

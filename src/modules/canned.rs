@@ -7,11 +7,11 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::{Change, Content, Module, Occasion, Probe, Readings, Sightings, Surroundings};
+use crate::base::value::{Map, from_value};
+use crate::input::yaml::{self, Loader};
 use crate::remote::edits::Expected;
 use crate::remote::{Executor, Pool, PoolOptions, Runner, Target};
 use crate::template::{Plugins, Templar};
-use crate::value::{Map, from_value};
-use crate::yaml::{self, Loader};
 
 /// Plans `M` as root, on a host that has `state`: files and their text, the folders above them,
 /// and command lines and what they print. Every program exists, unless `which NAME` is among those.

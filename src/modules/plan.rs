@@ -6,9 +6,9 @@ use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 
 use super::Attributes;
+use crate::base::value::{Map, Value};
 use crate::map;
 use crate::remote::{Command, Invocation, Output, Request};
-use crate::value::{Map, Value};
 
 /// Gets one `Output` for each change of the round before. Only commands and primitives fill theirs.
 type NextRound<'a> =

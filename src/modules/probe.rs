@@ -14,13 +14,13 @@ use serde_json::Value as Json;
 
 use super::readings::{Answer, Reader};
 use super::{Group, Sightings, Status, User};
-use crate::effects::Effect;
+use crate::base::effects::Effect;
+use crate::input::yaml::Loader;
 use crate::remote::{
     Command, Connection, Executor, Invocation, Output, RemoteError, Reply, Request, Runner, Stream,
     files,
 };
 use crate::template::Templar;
-use crate::yaml::Loader;
 
 /// A look at a file that shows no progress for this long is stuck, as on a dead NFS mount.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
-use crate::effects;
+use crate::base::effects;
 use crate::remote::{Output, RemoteError, Result};
 
 /// Hosts also change by themselves.

@@ -3,8 +3,8 @@
 use futures_util::future::LocalBoxFuture;
 
 use super::{Module, Plan, Probe, commands, files};
-use crate::diagnostic::Diagnostic;
-use crate::value::{self, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{self, Value};
 
 pub const BUILTIN: &str = "ansible.builtin";
 

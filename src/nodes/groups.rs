@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexSet;
 
-use crate::diagnostic::{Diagnostic, near_miss};
+use crate::base::diagnostic::{Diagnostic, near_miss};
+use crate::base::value::Value;
+use crate::input::yaml;
 use crate::inventory::Inventory;
-use crate::value::Value;
-use crate::yaml;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

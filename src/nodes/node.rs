@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::survey::{Survey, TakeSurvey};
 use super::{Refusal, Result};
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::remote::{self, Executor, Pool, RemoteError, Request, Runner, Target};
 
 /// A node that takes longer to answer has a dead mount.

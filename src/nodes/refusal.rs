@@ -2,8 +2,8 @@
 
 use futures_util::future::join_all;
 
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 
 /// Why a command did not do its work: each cause, and the exit code.
 #[derive(Debug)]

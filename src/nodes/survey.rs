@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::STATE;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::remote::Script;
 use crate::{request, script};
 

@@ -1,10 +1,10 @@
 //! What a task does, and the several ways to write its arguments.
 
 use super::{Result, keywords};
-use crate::diagnostic::Diagnostic;
-use crate::keyvalue;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value};
+use crate::input::keyvalue;
 use crate::modules::registry::Entry;
-use crate::value::{Map, Value};
 
 #[derive(Clone, Copy)]
 pub enum Action {

@@ -2,9 +2,9 @@
 //! each import the next one twice would otherwise fill the machine.
 
 use super::Result;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
 use crate::template::heap::Usage;
-use crate::value::Value;
 
 const MAX_TASKS: usize = 50_000;
 const MAX_BYTES: usize = 128 << 20;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Catalogue, Context, Result, Step, Task};
+use crate::base::value::Value;
 use crate::map;
-use crate::value::Value;
 
 /// `document` holds `argument_specs`, with one specification for each entry point.
 pub fn validation(

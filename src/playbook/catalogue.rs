@@ -5,10 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Action, Control};
+use crate::base::value::{Map, Value};
 use crate::inventory::Inventory;
 use crate::modules::registry::{Entry, MODULES};
 use crate::template::{Arguments, Plugins, Python, Templar, TemplateError, Val};
-use crate::value::{Map, Value};
 
 pub struct Catalogue {
     /// Of two modules with one name, the first is used.

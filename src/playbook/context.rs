@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{DEEPEST_NESTING, PlayVariables, Result, Role, keywords};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::Origin;
+use crate::base::value::{Map, Value};
 use crate::map;
-use crate::origin::Origin;
-use crate::value::{Map, Value};
 use crate::vars::{Layer, Level};
 
 #[derive(Clone)]

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Result;
-use crate::config::Strategy;
-use crate::diagnostic::Diagnostic;
-use crate::value::{Kind, Map, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Kind, Map, Value};
+use crate::input::config::Strategy;
 use crate::{template, vars};
 
 pub type Names = &'static [&'static [&'static str]];
@@ -174,10 +174,10 @@ fn check_value(name: &str, value: &Value) -> Result<()> {
         "order" => &["inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"],
         "register" => return vars::check_name(value),
         _ if FLAGS.contains(&name) => {
-            return crate::value::from_value::<bool>(value, name).map(drop);
+            return crate::base::value::from_value::<bool>(value, name).map(drop);
         }
         _ if NUMBERS.contains(&name) => {
-            return crate::value::from_value::<f64>(value, name).map(drop);
+            return crate::base::value::from_value::<f64>(value, name).map(drop);
         }
         _ => return Ok(()),
     };

@@ -27,11 +27,11 @@ pub use role::{Role, RoleIdentity, RoleRequest};
 pub use tags::TagFilter;
 pub use task::{Loop, Task};
 
-use crate::diagnostic::Diagnostic;
-use crate::sync::lock;
-use crate::value::Value;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::lock;
+use crate::base::value::Value;
+use crate::input::yaml::Loader;
 use crate::vars::Store;
-use crate::yaml::Loader;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -9,12 +9,13 @@ use super::action::short_name;
 use super::{
     Allowance, Context, Parsed, Parser, Result, Role, RoleRequest, Step, Task, keywords, tasks_in,
 };
-use crate::diagnostic::Diagnostic;
-use crate::sync::lock;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::lock;
+use crate::base::value::{Kind, Map, Value};
+use crate::input::yaml;
+use crate::map;
 use crate::template::Templar;
-use crate::value::{Kind, Map, Value};
 use crate::vars::{HostScope, Layer, Level};
-use crate::{map, yaml};
 
 const DEEPEST_PLAYBOOK_IMPORT: usize = 50;
 
@@ -155,7 +156,7 @@ impl Parser {
         for name in entry.one_or_many() {
             let name = match templar.render(name) {
                 Err(error) if error.undefined => return Ok(None),
-                name => crate::text::expand_home(&name?.to_string()),
+                name => crate::input::text::expand_home(&name?.to_string()),
             };
             if let Some(path) = [folder.join("vars").join(&name), folder.join(&name)]
                 .iter()

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::{Action, Control, MetaAction, Parsed, Parser, Play, Result, Task, keywords, tasks_in};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, from_value};
 use crate::template;
-use crate::value::{Map, from_value};
 
 /// Modules for systems that distgl's hosts never are, which portable roles keep behind a `when`.
 const OTHER_PLATFORMS: &[&str] = &[

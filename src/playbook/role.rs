@@ -9,9 +9,9 @@ use super::{
     Allowance, Context, DEEPEST_NESTING, Parsed, Parser, Result, Step, argument_spec, keywords,
     tasks_in,
 };
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value, from_value};
 use crate::map;
-use crate::value::{Map, Value, from_value};
 use crate::vars::{Layer, Level};
 
 const ENDINGS: [&str; 4] = [".yml", ".yaml", ".json", ""];
@@ -246,7 +246,7 @@ impl Parser {
                 .chain(asking.and_then(Path::parent).map(Path::to_owned)),
         );
         folders.extend([context.play.folder.clone(), PathBuf::from(".")]);
-        let plain = folders.iter().map(|folder| folder.join(crate::text::expand_home(name)));
+        let plain = folders.iter().map(|folder| folder.join(crate::input::text::expand_home(name)));
 
         let listed = context
             .entries("collections")

@@ -10,11 +10,11 @@ use super::{
     Action, Allowance, Block, Catalogue, Context, Control, Parsed, Parser, Result, RoleRequest,
     Step, keywords,
 };
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::Origin;
+use crate::base::value::{Map, Value, from_value};
 use crate::map;
-use crate::origin::Origin;
 use crate::template::Templar;
-use crate::value::{Map, Value, from_value};
 use crate::vars::Level;
 
 pub struct Task {
@@ -196,7 +196,7 @@ impl Parser {
                 [role.path.join(part), role.path.join("tasks"), role.path.clone()]
             }))
             .chain(ancestors.map(|context| context.folder.clone()));
-        let name = crate::text::expand_home(name.trim());
+        let name = crate::input::text::expand_home(name.trim());
         folders.map(|folder| folder.join(&name)).find(|path| path.is_file()).ok_or_else(|| {
             Diagnostic::new(format!(
                 "there is no file of tasks at {}",

@@ -19,7 +19,7 @@ mod startup;
 mod status;
 mod target;
 
-use crate::sync::lock;
+use crate::base::sync::lock;
 pub use askpass::{Prompter, run_as_askpass_helper};
 pub use command::{Command, KEPT_OUTPUT, Output, Run, quote};
 pub use connection::Connection;

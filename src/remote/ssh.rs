@@ -129,7 +129,7 @@ impl Master {
                 "the host key of {address} is not known. To trust it, run again with --accept-new-host-keys"
             )
         } else if last_words.contains("Permission denied (") {
-            crate::credentials::hint_at_unsafe(crate::credentials::Purpose::Login);
+            crate::input::credentials::hint_at_unsafe(crate::input::credentials::Purpose::Login);
             format!(
                 "{last_words} Check the user (-u) and the key (--private-key), or give a password with -k"
             )

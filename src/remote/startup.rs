@@ -133,7 +133,7 @@ fn refusal(message: impl Into<String>) -> Stumble {
 }
 
 fn wrong_password() -> Stumble {
-    crate::credentials::hint_at_unsafe(crate::credentials::Purpose::Sudo);
+    crate::input::credentials::hint_at_unsafe(crate::input::credentials::Purpose::Sudo);
     refusal("incorrect sudo password")
 }
 

@@ -13,10 +13,10 @@ use secrecy::SecretString;
 use tracing::Level;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::secrets;
+use crate::base::sync::lock;
 use crate::remote::Prompter;
-use crate::secrets;
-use crate::sync::lock;
 
 /// The live lines at the bottom of the terminal. Printing goes above them.
 pub fn bars() -> &'static MultiProgress {

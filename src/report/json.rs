@@ -2,9 +2,9 @@
 
 use super::console::print_unmasked;
 use super::{View, wording};
+use crate::base::value::{Map, Value};
 use crate::engine::{Event, Finished, Outcome};
 use crate::map;
-use crate::value::{Map, Value};
 
 const SCHEMA_VERSION: i64 = 1;
 

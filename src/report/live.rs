@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::View;
 use super::console::{bars, print, print_styled, printable};
 use super::wording::{self, has_failed};
+use crate::base::value::Value;
 use crate::engine::{Event, Finished, Outcome};
-use crate::value::Value;
 
 const SHOWN_OUTPUT_LINES: usize = 20;
 

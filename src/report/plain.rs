@@ -5,8 +5,8 @@ use serde_json::ser::PrettyFormatter;
 use super::console::{print, print_styled};
 use super::wording::{self, banner, has_failed};
 use super::{View, ViewOptions};
+use crate::base::value::Value;
 use crate::engine::{Event, Finished, Outcome, Status};
-use crate::value::Value;
 
 pub struct Plain {
     options: ViewOptions,

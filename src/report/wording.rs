@@ -3,9 +3,9 @@
 use console::Style;
 
 use super::console::{print, print_styled};
+use crate::base::value::{Kind, Value};
 use crate::engine::{Counts, Outcome, Recap, Status};
 use crate::modules::Diff;
-use crate::value::{Kind, Value};
 
 const BANNER_WIDTH: usize = 79;
 
@@ -51,7 +51,7 @@ pub fn place(host: &str, outcome: &Outcome) -> String {
 
 pub fn banner(title: &str) {
     // Masked first, or the stars would give a secret's length away.
-    let title = crate::secrets::mask(title);
+    let title = crate::base::secrets::mask(title);
     let stars = BANNER_WIDTH.saturating_sub(title.chars().count()).max(3);
     print(&format!("\n{title} {}", "*".repeat(stars)));
 }
@@ -63,10 +63,10 @@ pub fn masked(value: &Value) -> Value {
         Kind::Map(map) => map
             .iter()
             .map(|(key, value)| (masked(key), masked(value)))
-            .collect::<crate::value::Map>()
+            .collect::<crate::base::value::Map>()
             .into(),
         Kind::Text(_) | Kind::Int(_) | Kind::Float(_) => {
-            match crate::secrets::mask(&value.to_string()) {
+            match crate::base::secrets::mask(&value.to_string()) {
                 std::borrow::Cow::Owned(text) => text.into(),
                 std::borrow::Cow::Borrowed(_) => value.clone(),
             }

@@ -95,7 +95,7 @@ impl Arguments {
     /// A lookup's option, which is coerced as a module's argument is.
     pub fn setting<T: serde::de::DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
         let Some(value) = self.optional(name) else { return Ok(None) };
-        let coerced = crate::value::from_value(&value.export()?, name);
+        let coerced = crate::base::value::from_value(&value.export()?, name);
         coerced.map_err(|error| TemplateError::new(format!("`{name}`: {}", error.message)))
     }
 

@@ -4,8 +4,8 @@ use super::compile::{self, Form};
 use super::error::{Result, TemplateError};
 use super::python::Python;
 use super::{Templar, Val, limits, runtime};
-use crate::diagnostic::Diagnostic;
-use crate::value::{Kind, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Kind, Value};
 
 impl Templar {
     /// Evaluates one entry of `when`, `until`, `failed_when`, `changed_when` or `assert`.

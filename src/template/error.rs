@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::diagnostic::Diagnostic;
-use crate::value::Value;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
 
 pub(super) type Result<T> = std::result::Result<T, TemplateError>;
 
@@ -33,7 +33,8 @@ impl TemplateError {
 
     pub(super) fn at(self, value: &Value) -> Self {
         let is_own = self.diagnostic.origin.is_none();
-        let explained = is_own.then(|| crate::credentials::explain_template_error(value)).flatten();
+        let explained =
+            is_own.then(|| crate::input::credentials::explain_template_error(value)).flatten();
         Self { diagnostic: explained.unwrap_or(self.diagnostic).at(value.origin()), ..self }
     }
 

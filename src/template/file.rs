@@ -8,9 +8,9 @@ use super::compile::{self, Form, Program, Syntax};
 use super::error::{Result, TemplateError, fail};
 use super::python::{self, Python};
 use super::{Scope, Templar, Val, limits, runtime};
+use crate::base::origin::Origin;
+use crate::base::value::{Map, Value};
 use crate::map;
-use crate::origin::Origin;
-use crate::value::{Map, Value};
 
 pub const HEADER: &str = "#jinja2:";
 

@@ -11,8 +11,8 @@ use super::compile::Program;
 use super::error::{Result, TemplateError, fail};
 use super::python::{self, Dict, Failed, Omit, Python};
 use super::{Templar, Val, limits, lookups, runtime};
-use crate::sync::lock;
-use crate::value::{Kind, Value};
+use crate::base::sync::lock;
+use crate::base::value::{Kind, Value};
 
 pub struct Globals {
     context: Arc<Context>,

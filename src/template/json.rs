@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::value::{Kind, Value};
+use crate::base::value::{Kind, Value};
 
 pub fn to_json(value: &Value, indent: Option<usize>, sort_keys: bool) -> String {
     Style::new(indent.map(|width| " ".repeat(width)), sort_keys).dump(value)

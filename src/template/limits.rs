@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use super::error::{Result, TemplateError, fail};
 use super::heap::Usage;
-use crate::diagnostic::Diagnostic;
-use crate::origin::Origin;
-use crate::value::{Kind, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::origin::Origin;
+use crate::base::value::{Kind, Value};
 
 const MAX_STEPS: usize = 5_000_000;
 const MAX_MEMORY_BYTES: usize = 96 << 20;

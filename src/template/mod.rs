@@ -36,9 +36,9 @@ pub use python::Python;
 
 use self::compile::Form;
 use self::error::Result;
-use crate::diagnostic::Diagnostic;
-use crate::value::{Kind, Map, Value};
-use crate::yaml::Loader;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Kind, Map, Value};
+use crate::input::yaml::Loader;
 
 /// The variables that templates see.
 pub trait Scope: Send + Sync {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::compile::{self, Form};
 use super::{Templar, runtime};
-use crate::value::{Kind, Value};
+use crate::base::value::{Kind, Value};
 
 impl Templar {
     /// True for a template that reads `omit`, itself or through the variables that it reads.

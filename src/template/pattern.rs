@@ -7,8 +7,8 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use fancy_regex::{Captures, Error, RegexBuilder, RuntimeError};
 
 use super::limits;
-use crate::diagnostic::Diagnostic;
-use crate::sync::lock;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::lock;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::error::{Result, TemplateError};
 use super::{Arguments, Templar, Val, filters, lookups, predicates};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 pub type Filter = dyn Fn(&Templar, &Val, &mut Arguments) -> Result<Val> + Send + Sync;
 pub type Test = dyn Fn(&Templar, &Val, &mut Arguments) -> Result<bool> + Send + Sync;

@@ -97,7 +97,9 @@ const TESTS: &[(&[&str], Predicate)] = &[
             && (is_located || input.string()?.starts_with("file:")))
     }),
     (&["vaulted_file"], |input, _| {
-        Ok(crate::vault::is_sealed(&std::fs::read(path(input)?).map_err(TemplateError::new)?))
+        Ok(crate::input::vault::is_sealed(
+            &std::fs::read(path(input)?).map_err(TemplateError::new)?,
+        ))
     }),
 ];
 
@@ -174,7 +176,7 @@ fn path(value: &Val) -> Result<&Path> {
 }
 
 fn inode(path: &Path) -> Result<(u64, u64)> {
-    let metadata = path.metadata().map_err(|error| crate::text::unreadable(path, &error))?;
+    let metadata = path.metadata().map_err(|error| crate::input::text::unreadable(path, &error))?;
     Ok((metadata.dev(), metadata.ino()))
 }
 

@@ -13,7 +13,7 @@ use super::error::{Result, TemplateError, innermost};
 use super::globals::{self, Globals};
 use super::python::{self, Failed, Python, access, methods, operators};
 use super::{Templar, Val, filters, limits, predicates};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 type Outcome = std::result::Result<Val, Error>;
 type Apply = fn(&Templar, &str, &Val, Arguments) -> Result<Val>;

@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
 
 use super::guards::Findings;
 use super::manifest::{Entry, Kind, SECOND, time_of};
-use super::{PARTIAL, RECORDS, SECRETS, Settings};
+use super::{CopyRules, PARTIAL, RECORDS, SECRETS};
 use crate::remote::{RemoteError, Result};
 
 const OWNER: u32 = 0o700;
@@ -38,7 +38,7 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     /// Changes nothing.
-    pub fn find(root: &'a Path, entries: &'a [Entry], settings: &Settings) -> Result<Self> {
+    pub fn find(root: &'a Path, entries: &'a [Entry], settings: &CopyRules) -> Result<Self> {
         let (new_folders, wanted, modes, obstacles, closed, extras, findings) = Default::default();
         let incomplete =
             entries.iter().filter(|it| it.is_incomplete()).map(|it| &*it.path).collect();
@@ -122,7 +122,7 @@ impl<'a> Changes<'a> {
         &mut self,
         folder: &Path,
         listed: &HashSet<&Path>,
-        settings: &Settings,
+        settings: &CopyRules,
     ) -> io::Result<bool> {
         let items = fs::read_dir(self.root.join(folder))?
             .map(|item| item.and_then(|item| Ok((item.file_name(), item.metadata()?))))

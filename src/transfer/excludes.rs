@@ -11,7 +11,7 @@ use globset::GlobBuilder;
 use regex::bytes::Regex;
 use serde::Serialize;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 
 /// rsync's `**` crosses slashes wherever it stands; a glob's does so only between two slashes.
 const ACROSS_FOLDERS: &str = "{*,*/**/*}";

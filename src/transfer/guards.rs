@@ -7,12 +7,12 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 
 use super::manifest::{Entry, Kind};
-use super::{RECORDS, Settings};
-use crate::diagnostic::Diagnostic;
+use super::{CopyRules, RECORDS};
+use crate::base::diagnostic::Diagnostic;
+use crate::input::text;
 use crate::remote::Prompter;
 use crate::report::Terminal;
 use crate::report::counted;
-use crate::text;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -105,7 +105,7 @@ fn resolve(path: &Path) -> PathBuf {
 }
 
 /// An unset shell variable gives an empty path, which would stand for a whole folder.
-pub fn check_typed(path: &str, role: &str, settings: &Settings) -> Result<()> {
+pub fn check_typed(path: &str, role: &str, settings: &CopyRules) -> Result<()> {
     if settings.delete && path.is_empty() {
         let message = format!("--delete is refused, because the {role} is an empty string");
         return Err(Diagnostic::new(message).hint("is a shell variable unset? Name the folder"));
@@ -114,7 +114,7 @@ pub fn check_typed(path: &str, role: &str, settings: &Settings) -> Result<()> {
 }
 
 /// Bare folders and run records are what a lost mount leaves behind, so they do not count.
-pub fn check_source(entries: &[Entry], shown: &str, settings: &Settings) -> Result<()> {
+pub fn check_source(entries: &[Entry], shown: &str, settings: &CopyRules) -> Result<()> {
     let counts = |entry: &Entry| entry.kind != Kind::Folder && !entry.path.starts_with(RECORDS);
     if !settings.delete || settings.allow_empty || entries.iter().any(counts) {
         return Ok(());
@@ -147,7 +147,7 @@ pub struct Findings {
 /// Asks once for all destinations that would lose most of their files, if someone can answer.
 pub async fn confirm(
     destinations: impl IntoIterator<Item = (String, &Findings)>,
-    settings: &Settings,
+    settings: &CopyRules,
 ) -> Result<()> {
     let losses: String = (destinations.into_iter())
         .filter(|(_, found)| found.extra_files * 2 > found.all_files)

@@ -18,7 +18,7 @@ pub use progress::Summary;
 pub use pull::pull;
 pub use push::push;
 
-use crate::exit::Exit;
+use crate::base::exit::Exit;
 use crate::nodes::{self, Refusal};
 use crate::remote::Script;
 use crate::script;
@@ -37,7 +37,7 @@ const SECRETS: &str = ".secrets.yml";
 const PARTIAL: &str = ".distgl-partial-";
 
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct CopyRules {
     /// Work on each node's own disk, rather than on the workspace through one node.
     pub every_node: bool,
     pub delete: bool,
@@ -60,7 +60,7 @@ impl Failures {
     }
 
     /// What one node refuses to delete casts doubt on the command, so no node may go on.
-    fn halt_deleting(&mut self, settings: &Settings) -> nodes::Result<()> {
+    fn halt_deleting(&mut self, settings: &CopyRules) -> nodes::Result<()> {
         if settings.delete && self.0.iter().any(|failure| failure.code != Exit::UNREACHABLE) {
             nodes::gather(self.0.drain(..).map(Err::<(), _>))?;
         }

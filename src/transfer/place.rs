@@ -6,8 +6,8 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 
 use super::guards::{self, Base, Way};
-use super::{Failures, PLACE, Settings};
-use crate::diagnostic::Diagnostic;
+use super::{CopyRules, Failures, PLACE};
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Login, Node, Refusal, Result};
 use crate::remote::{Pool, RemoteError, quote};
 use crate::request;
@@ -68,7 +68,7 @@ pub async fn reach_all(
     pool: &Pool,
     mut logins: Vec<Login>,
     typed: &str,
-    settings: &Settings,
+    settings: &CopyRules,
     failures: &mut Failures,
 ) -> Result<Vec<Place>> {
     logins.truncate(if settings.every_node { usize::MAX } else { 1 });
@@ -81,7 +81,7 @@ pub async fn reach_all(
 
 impl Place {
     /// `typed` is relative to the workspace, or with `every_node` to the home folder.
-    async fn reach(pool: &Pool, login: Login, typed: &str, settings: &Settings) -> Result<Self> {
+    async fn reach(pool: &Pool, login: Login, typed: &str, settings: &CopyRules) -> Result<Self> {
         if let Some(workspace) = &login.workspace {
             guards::check_typed(workspace, "workspace", settings)?;
         }

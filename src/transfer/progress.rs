@@ -4,7 +4,7 @@ use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::guards::Findings;
 use super::manifest::{Entry, Kind};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::report;
 use crate::report::counted;
 

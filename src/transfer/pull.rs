@@ -11,8 +11,8 @@ use super::changes::{Changes, permissions, timestamps};
 use super::guards;
 use super::manifest::{self, Entry, Kind};
 use super::place::{self, Found, Place};
-use super::{Excludes, Failures, PARTIAL, SEND, Settings, Summary, progress};
-use crate::diagnostic::Diagnostic;
+use super::{CopyRules, Excludes, Failures, PARTIAL, SEND, Summary, progress};
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Login, Result};
 use crate::remote::{self, Call, Pending, Pool, RemoteError, Reply};
 use crate::request;
@@ -38,7 +38,7 @@ pub async fn pull(
     logins: Vec<Login>,
     source: &str,
     destination: Option<&Path>,
-    settings: &Settings,
+    settings: &CopyRules,
 ) -> Result<Vec<Result<Summary>>> {
     guards::check_typed(source, "source", settings)?;
     let (bar, mut failures) = (progress::bar(), Failures::default());
@@ -73,7 +73,7 @@ fn local_folder(
     place: &Place,
     source: &str,
     destination: Option<&Path>,
-    settings: &Settings,
+    settings: &CopyRules,
 ) -> std::result::Result<PathBuf, Diagnostic> {
     let refuse = |why: &str| Err(Diagnostic::new(format!("cannot pull {place}: {why}")));
     let name = Path::new(source).file_name().filter(|name| *name != "~");
@@ -109,7 +109,7 @@ struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    async fn ask(place: &'a Place, root: PathBuf, settings: &Settings) -> remote::Result<Self> {
+    async fn ask(place: &'a Place, root: PathBuf, settings: &CopyRules) -> remote::Result<Self> {
         let only = place.path.file_name().filter(|_| place.found == Found::File);
         let call = place.node.executor.begin_with_input(Offer {
             folder: only.and(place.path.parent()).unwrap_or(&place.path),
@@ -128,14 +128,14 @@ impl<'a> Listing<'a> {
         Ok(Self { place, root, call, entries })
     }
 
-    fn compare(&self, settings: &Settings) -> Result<Changes<'_>> {
+    fn compare(&self, settings: &CopyRules) -> Result<Changes<'_>> {
         Changes::find(&self.root, &self.entries, settings).map_err(|error| self.place.blame(&error))
     }
 
     async fn fetch(
         &self,
         mut changes: Changes<'_>,
-        settings: &Settings,
+        settings: &CopyRules,
         bar: &ProgressBar,
     ) -> Result<Summary> {
         let wanted: Vec<_> = changes.wanted.iter().map(|(_, entry)| *entry).collect();

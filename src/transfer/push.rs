@@ -12,8 +12,8 @@ use super::guards::{self, Findings};
 use super::manifest::{self, Entry, Kind, time_of};
 use super::place::{self, Found, Place};
 use super::scan::Scan;
-use super::{Excludes, Failures, RECEIVE, RECORDS, Settings, Summary, progress};
-use crate::diagnostic::Diagnostic;
+use super::{CopyRules, Excludes, Failures, RECEIVE, RECORDS, Summary, progress};
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Login, Result};
 use crate::remote::{self, Call, OpenFile, Pending, Pool, RemoteError, Reply, Sender};
 use crate::request;
@@ -41,11 +41,11 @@ pub async fn push(
     logins: Vec<Login>,
     source: &Path,
     destination: &str,
-    settings: &Settings,
+    settings: &CopyRules,
 ) -> Result<Vec<Result<Summary>>> {
     guards::check_typed(destination, "destination", settings)?;
     let (root, only) = split_source(source, settings)?;
-    let (folder, Settings { excludes, secrets, .. }) = (root.clone(), settings.clone());
+    let (folder, CopyRules { excludes, secrets, .. }) = (root.clone(), settings.clone());
     let scanning =
         tokio::task::spawn_blocking(move || Scan::of(folder, only.as_deref(), excludes, secrets));
     let mut failures = Failures::default();
@@ -87,7 +87,7 @@ fn warn_of_secrets(left_out: &[PathBuf]) {
 /// The folder to read and, for a single file, its name.
 fn split_source(
     source: &Path,
-    settings: &Settings,
+    settings: &CopyRules,
 ) -> Result<(PathBuf, Option<std::ffi::OsString>)> {
     let refuse = |why: &dyn std::fmt::Display| {
         Diagnostic::new(format!("cannot push {}: {why}", source.display()))
@@ -101,7 +101,7 @@ fn split_source(
     }
 }
 
-fn check_destination(place: Place, settings: &Settings) -> Result<Place> {
+fn check_destination(place: Place, settings: &CopyRules) -> Result<Place> {
     let is_in_records = |path: &PathBuf| path.iter().any(|name| name == RECORDS);
     let problem = match place.found {
         _ if is_in_records(&place.path) || place.way.steps.first().is_some_and(is_in_records) => {
@@ -124,7 +124,7 @@ struct Offer<'a> {
     entries: Vec<Entry>,
     left_out: Vec<PathBuf>,
     manifest: Vec<u8>,
-    settings: &'a Settings,
+    settings: &'a CopyRules,
     bar: ProgressBar,
 }
 
@@ -138,7 +138,7 @@ struct Answer<'a> {
 
 impl Offer<'_> {
     async fn make<'a>(&'a self, place: &'a Place) -> Result<Answer<'a>> {
-        let Settings { delete, dry_run, excludes, in_use, .. } = self.settings;
+        let CopyRules { delete, dry_run, excludes, in_use, .. } = self.settings;
         let left_out = self.left_out.iter().map(|path| hex::encode(path.as_os_str().as_bytes()));
         let delete_except =
             delete.then(|| Kept { excludes, left_out: left_out.collect(), in_use: in_use.marks() });
@@ -164,7 +164,7 @@ impl Offer<'_> {
 
     async fn fulfil(&self, answer: Answer<'_>) -> Result<Summary> {
         let Answer { place, call, wanted, findings } = answer;
-        let Settings { delete, dry_run, .. } = *self.settings;
+        let CopyRules { delete, dry_run, .. } = *self.settings;
         let route = format!("{} -> {place}", self.source.display());
         let mut summary = Summary::new(route, &self.entries, &wanted, findings);
         self.bar.inc_length(summary.bytes);

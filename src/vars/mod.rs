@@ -10,8 +10,8 @@ pub use roster::Roster;
 pub use scope::HostScope;
 pub use store::Store;
 
-use crate::diagnostic::Diagnostic;
-use crate::value::{Map, Value};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value};
 
 /// Where variables come from, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,8 +4,8 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use crate::sync::lock;
-use crate::value::Value;
+use crate::base::sync::lock;
+use crate::base::value::Value;
 
 pub struct Roster {
     all: Value,

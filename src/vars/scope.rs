@@ -5,8 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::{Layer, Level, Roster, Store, merge};
+use crate::base::value::{Map, Value};
 use crate::template::Scope;
-use crate::value::{Map, Value};
 
 #[derive(Clone)]
 pub struct HostScope {

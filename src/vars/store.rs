@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::{HostScope, Layer, Level};
+use crate::base::sync::lock;
+use crate::base::value::{Map, Value};
 use crate::inventory::{Inventory, is_localhost};
 use crate::map;
-use crate::sync::lock;
-use crate::value::{Map, Value};
 
 const FACT_PREFIX: &str = "ansible_";
 

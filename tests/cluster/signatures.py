@@ -1,4 +1,4 @@
-"""Compares a call's request with its function. src/cluster/calls.rs runs this inside the call's own program."""
+"""Compares a call's request with its function. src/provision/calls.rs runs this inside the call's own program."""
 
 import importlib
 import inspect

@@ -223,13 +223,15 @@ fn an_awkward_workspace_stays_one_word_in_exports_and_fstab() {
 
 #[test]
 fn secrets_that_overlap_or_repeat_leave_no_part_showing() {
-    ["hunter", "hunter22", "22-pässwörd", "abc"].into_iter().for_each(distgl::secrets::register);
+    ["hunter", "hunter22", "22-pässwörd", "abc"]
+        .into_iter()
+        .for_each(distgl::base::secrets::register);
     for (text, shown) in [
         ("a hunter22 b", "a ******** b"),
         ("hunter22-pässwörd!", "********!"),
         ("hunterhunter2", "****************2"),
         ("abc hunte", "abc hunte"),
     ] {
-        assert_eq!(distgl::secrets::mask(text), shown);
+        assert_eq!(distgl::base::secrets::mask(text), shown);
     }
 }

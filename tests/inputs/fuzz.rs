@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use distgl::config::Config;
-use distgl::diagnostic::Diagnostic;
-use distgl::keyvalue;
-use distgl::value::{Map, Value};
+use distgl::base::diagnostic::Diagnostic;
+use distgl::base::value::{Map, Value};
+use distgl::input::config::Config;
+use distgl::input::keyvalue;
 use fastrand::Rng;
 
 use crate::{Folder, inventory, variables, yaml};

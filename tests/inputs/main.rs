@@ -14,11 +14,11 @@ mod vault;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use distgl::diagnostic::Diagnostic;
+use distgl::base::diagnostic::Diagnostic;
+use distgl::base::origin::SourceFile;
+use distgl::base::value::{Map, Value};
+use distgl::input::yaml::Loader;
 use distgl::inventory::Inventory;
-use distgl::origin::SourceFile;
-use distgl::value::{Map, Value};
-use distgl::yaml::Loader;
 
 fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(path)
@@ -52,7 +52,7 @@ fn inventory(content: &str) -> Result<Inventory, Diagnostic> {
 }
 
 fn yaml(text: &str) -> Result<Value, Diagnostic> {
-    distgl::yaml::parse(&SourceFile::new("vars.yml", text))
+    distgl::input::yaml::parse(&SourceFile::new("vars.yml", text))
 }
 
 /// A host's variables, without the two that hold this machine's paths.

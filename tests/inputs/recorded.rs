@@ -1,10 +1,10 @@
 //! distgl's answers against those that real Ansible gave.
 
-use distgl::diagnostic::Diagnostic;
+use distgl::base::diagnostic::Diagnostic;
+use distgl::base::value::Value;
+use distgl::input::keyvalue;
+use distgl::input::yaml::Loader;
 use distgl::inventory::Inventory;
-use distgl::keyvalue;
-use distgl::value::Value;
-use distgl::yaml::Loader;
 use serde_json::Value as Json;
 
 use crate::{Folder, fixture, variables, yaml};

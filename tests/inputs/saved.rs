@@ -1,7 +1,7 @@
 //! Files as people save them give the clean file's result.
 
-use distgl::config::Config;
-use distgl::yaml::Loader;
+use distgl::input::config::Config;
+use distgl::input::yaml::Loader;
 
 use crate::{Folder, assert_refused, assert_warns, inventory, variables, yaml};
 

@@ -1,12 +1,13 @@
 //! `-e`, and the passwords in variables.
 
-use distgl::value::Value;
-use distgl::yaml::Loader;
-use distgl::{extra_vars, secrets};
+use distgl::base::secrets;
+use distgl::base::value::Value;
+use distgl::input::extra_vars;
+use distgl::input::yaml::Loader;
 
 use crate::{Folder, assert_refused, assert_warns, warnings, yaml};
 
-fn extra(arguments: &[&str]) -> Result<Value, distgl::diagnostic::Diagnostic> {
+fn extra(arguments: &[&str]) -> Result<Value, distgl::base::diagnostic::Diagnostic> {
     let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_string()).collect();
     extra_vars::parse(&arguments, &Loader::default()).map(Value::from)
 }

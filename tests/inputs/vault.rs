@@ -1,8 +1,8 @@
 //! Vault data. The files in `vaults/` were encrypted by `ansible-vault`.
 
-use distgl::secrets;
-use distgl::vault::Keyring;
-use distgl::yaml::Loader;
+use distgl::base::secrets;
+use distgl::input::vault::Keyring;
+use distgl::input::yaml::Loader;
 
 use crate::{Folder, assert_refused, fixture};
 

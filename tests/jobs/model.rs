@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use distgl::diagnostic::Diagnostic;
+use distgl::base::diagnostic::Diagnostic;
 use distgl::jobs::launchers::{Launcher, Placement};
 use distgl::jobs::runs::record::Record;
 use distgl::jobs::runs::watch;

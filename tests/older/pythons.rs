@@ -16,7 +16,7 @@ fn python(version: &str) -> PathBuf {
 }
 
 /// The folders of `src/` whose scripts no playbook loads. Those of any other folder must suit 3.6.
-const CLUSTER_FOLDERS: [&str; 6] = ["cluster", "doctor", "jobs", "nodes", "provision", "transfer"];
+const CLUSTER_FOLDERS: [&str; 5] = ["doctor", "jobs", "nodes", "provision", "transfer"];
 
 /// Compiles each file, by the grammar of the minor version that comes first.
 const COMPILE: &str = "

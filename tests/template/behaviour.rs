@@ -5,17 +5,17 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use distgl::base::origin::SourceFile;
+use distgl::base::value::{Kind, Map, Value};
+use distgl::input::vault::Keyring;
+use distgl::input::yaml::Loader;
 use distgl::map;
-use distgl::origin::SourceFile;
 use distgl::template::{FileOptions, Scope, Templar, check_condition_syntax, check_syntax};
-use distgl::value::{Kind, Map, Value};
-use distgl::vault::Keyring;
-use distgl::yaml::Loader;
 
 use crate::{fixture, render, templar, templar_in};
 
 fn yaml(text: &str) -> Value {
-    distgl::yaml::parse(&SourceFile::new("site.yml", text)).unwrap()
+    distgl::input::yaml::parse(&SourceFile::new("site.yml", text)).unwrap()
 }
 
 fn with_warnings<T>(work: impl FnOnce() -> T) -> (T, String) {

@@ -7,10 +7,10 @@ mod recorded;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use distgl::base::value::{Map, Value};
+use distgl::input::yaml::Loader;
 use distgl::playbook::Catalogue;
 use distgl::template::{Scope, Templar, TemplateError};
-use distgl::value::{Map, Value};
-use distgl::yaml::Loader;
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/template").join(name)

@@ -10,8 +10,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::flags::{Dgl, Dorylus, Flags, Gigl, Pbg, Torch};
 use super::nodes::{ClusterOptions, conclude};
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::jobs::runs::{record, view, watch};
 use crate::jobs::staging::{Staging, Transfer, parse_input, parse_output};
 use crate::jobs::start::{self, LaunchOptions};

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use crate::engine::turn::Turn;
+use crate::base::value::{Map, Value, from_value};
+use crate::engine::task::turn::Turn;
 use crate::engine::{Outcome, Result};
 use crate::map;
-use crate::value::{Map, Value, from_value};
 
 #[derive(Deserialize)]
 struct Validate {

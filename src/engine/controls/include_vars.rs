@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::diagnostic::Diagnostic;
-use crate::engine::turn::Turn;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value, from_value};
+use crate::engine::task::turn::Turn;
 use crate::engine::{Outcome, Result};
 use crate::map;
 use crate::template::pattern;
-use crate::value::{Map, Value, from_value};
 use crate::vars::{self, Level};
 
 #[derive(Default, Deserialize)]

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
-use crate::engine::turn::Turn;
+use crate::base::value::{Map, Value, from_value};
+use crate::engine::task::turn::Turn;
 use crate::engine::{Outcome, Result};
-use crate::value::{Map, Value, from_value};
-use crate::{credentials, map};
+use crate::input::credentials;
+use crate::map;
 
 #[derive(Deserialize)]
 struct AddHost {

@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use crate::diagnostic::Diagnostic;
-use crate::engine::turn::Turn;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value, from_value};
+use crate::engine::task::turn::Turn;
 use crate::engine::{Outcome, Result, Status};
 use crate::map;
-use crate::value::{Map, Value, from_value};
 
 #[derive(Deserialize)]
 struct Debug {

@@ -6,13 +6,14 @@ mod inventory;
 mod messages;
 mod pause;
 
-use super::turn::Turn;
+use super::task::turn::Turn;
 use super::{Outcome, Result};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
+use crate::input::credentials;
+use crate::map;
 use crate::playbook::Control;
-use crate::value::Value;
 use crate::vars::{self, Level};
-use crate::{credentials, map};
 
 impl Turn {
     pub async fn control(&self, control: Control) -> Result<Outcome> {

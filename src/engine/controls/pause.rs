@@ -2,13 +2,14 @@
 
 use serde::Deserialize;
 
-use crate::diagnostic::Diagnostic;
-use crate::effects::Effect;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::effects::Effect;
+use crate::base::secrets;
+use crate::base::value::from_value;
 use crate::engine::task::seconds;
-use crate::engine::turn::Turn;
+use crate::engine::task::turn::Turn;
 use crate::engine::{Outcome, Result};
-use crate::value::from_value;
-use crate::{map, secrets};
+use crate::map;
 
 #[derive(Deserialize)]
 struct Pause {

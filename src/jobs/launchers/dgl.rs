@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::ranks::Ranks;
 use super::{Launcher, Placement, ip_config};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::runs::record::RunNode;
 use crate::jobs::spec::{Duty, File, JobSpec, Listeners, Need, Process, Text, UserCommand};
 use crate::nodes::join;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Launcher, Placement, groups};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{
     Duty, Evidence, Fact, File, JobSpec, Listeners, Process, Ready, Text, UserCommand,
 };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Launcher, Placement, groups, ranks};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{Duty, Fact, JobSpec, Process, RANK, Text, UserCommand};
 use crate::nodes::Login;
 

@@ -1,6 +1,6 @@
 //! Machines with one of two duties, named by the inventory's groups.
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::Login;
 
 /// The nodes of `first`, then those of `second`. Any others are left out, with a warning.

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use super::Slot;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{Fact, Text};
 
 pub const USUAL_PORT: u16 = 30050;

@@ -15,7 +15,7 @@ use serde_json::Value as Json;
 pub use self::placement::{Placement, Slot};
 use super::runs::record::RunNode;
 use super::spec::{JobSpec, UserCommand};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::Login;
 
 pub trait Launcher {

@@ -5,7 +5,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Inquiry, Launcher, Placement, ranks};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{Duty, Evidence, Fact, JobSpec, Need, Process, RANK, Text, UserCommand};
 
 const TRAINER: &str = "torchbiggraph_train";

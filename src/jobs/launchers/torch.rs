@@ -2,7 +2,7 @@
 
 use super::ranks::Ranks;
 use super::{Launcher, Placement};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{JobSpec, UserCommand};
 
 pub struct Torch {

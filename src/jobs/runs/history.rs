@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::record::Record;
 use super::state::{self, State};
 use super::{RECORDS, Swept, stored};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::supervisor::{Forget, Sweep};
 use crate::nodes::{Login, Node, Result, gather, on_all};
 use crate::remote::Pool;

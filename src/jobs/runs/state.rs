@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use super::record::Record;
 use super::stored;
 use super::verdict::Outcome;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::supervisor::{Trace, Traces};
 use crate::nodes::Node;
 

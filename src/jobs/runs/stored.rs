@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::RECORDS;
 use super::record::{self, NodeRecord, Record, Run, RunProcess, VERSION};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Node, Result};
 use crate::request;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::exit::Exit;
+use crate::base::exit::Exit;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Verdict {

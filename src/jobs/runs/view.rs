@@ -3,8 +3,8 @@
 use super::hints;
 use super::record::{Overlooked, Record, Run};
 use super::state::State;
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::jobs::spec::Upload;
 use crate::jobs::start::Rehearsal;
 use crate::remote::quote;

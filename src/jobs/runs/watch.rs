@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::record::{Record, Run};
 use super::view::Transcript;
 use super::{RECORDS, Stop, state, stored};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::supervisor::Wait;
 use crate::nodes::{Node, PATIENCE, Result, on_all};
 use crate::remote::{self, Pending};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::shell::{self, Pipeline, Stake};
 use super::tokens::{self, Kind, Token};
 use super::{Files, Need, Process, Text, nested, pipelines};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::join;
 
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];

@@ -20,8 +20,9 @@ use serde_json::{Value as Json, json};
 pub use self::command::UserCommand;
 pub use self::process::{Duty, Evidence, Phase, Process, RANK, Ready};
 pub use self::text::{Fact, Text};
+use crate::base::secrets;
 use crate::remote::Script;
-use crate::{script, secrets};
+use crate::script;
 
 pub(super) static SPEC: Script = script!("distgl_spec");
 

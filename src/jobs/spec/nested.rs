@@ -2,7 +2,7 @@
 //! and each copy would start a job of its own.
 
 use super::command::{base_name, is_python, program_words};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::remote::quote;
 
 const PROGRAMS: [&str; 4] = ["torchrun", "horovodrun", "mpirun", "mpiexec"];

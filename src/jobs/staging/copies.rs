@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{Fact, File, JobSpec, Need, Phase, Process, Ready, Text, Upload};
 use crate::nodes::join;
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::spec::{File, Files, JobSpec, Phase, Process, Ready, Text};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{LONG_PATIENCE, Node, Result, SYSTEM, on_all};
 use crate::remote::Script;
 use crate::{request, script};

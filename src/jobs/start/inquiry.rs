@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::preflight::Inspected;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::launchers::Inquiry;
 use crate::nodes::{LONG_PATIENCE, Result, SYSTEM};
 use crate::remote::Script;

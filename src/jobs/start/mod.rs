@@ -14,10 +14,10 @@ pub use self::ssh::{Launch, Rehearsal};
 use super::launchers::{Launcher, Placement, Slot};
 use super::spec::{JobSpec, Listeners};
 use super::staging::Staging;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::secrets;
 use crate::nodes::{Login, Result, addresses, gather, on_all};
 use crate::remote::Pool;
-use crate::secrets;
 
 const USUAL_SUPERVISOR_PORT: u16 = 29400;
 

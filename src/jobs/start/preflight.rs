@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use indicatif::HumanBytes;
 use serde::Deserialize;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::launchers::Slot;
 use crate::jobs::spec::{Files, JobSpec, Need, Phase};
 use crate::jobs::supervisor::CONTROL;

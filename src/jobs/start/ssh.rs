@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 
 use super::ReadyJob;
 use super::preflight::Inspected;
-use crate::diagnostic::Diagnostic;
-use crate::exit::Exit;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::exit::Exit;
 use crate::jobs::launchers::Slot;
 use crate::jobs::runs::record::Run;
 use crate::jobs::runs::{RECORDS, watch};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::jobs::runs::RECORDS;
 use crate::jobs::spec::Upload;
 use crate::modules::files::checksum;

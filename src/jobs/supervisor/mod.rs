@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::RECORDS;
 use super::runs::record::NodeRecord;
-use crate::exit::Exit;
+use crate::base::exit::Exit;
 use crate::nodes::SYSTEM;
 use crate::remote::Script;
 use crate::{request, script};

@@ -4,10 +4,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::running::outcome;
+use crate::base::value::Value;
 use crate::map;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::{Command, Output};
-use crate::value::Value;
 
 /// Runs make, unless it says that the targets are up to date.
 ///

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::reconnecting::{self, Patience};
-use crate::effects::Effect;
+use crate::base::effects::Effect;
 use crate::map;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::{Command, RemoteError, Target, files, quote};

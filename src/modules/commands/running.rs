@@ -5,11 +5,11 @@ use jiff::ZonedDateTime;
 use serde::Deserialize;
 
 use super::conditions::Conditions;
+use crate::base::value::Value;
 use crate::map;
 use crate::modules::support::Retired;
 use crate::modules::{Change, Plan, Probe, command_result};
 use crate::remote::{Command, KEPT_OUTPUT, Output};
-use crate::value::Value;
 
 #[derive(Deserialize)]
 pub struct Running {
@@ -82,7 +82,7 @@ pub fn outcome<'a>(output: &Output) -> Plan<'a> {
     ))
 }
 
-fn timing(start: &ZonedDateTime) -> crate::value::Map {
+fn timing(start: &ZonedDateTime) -> crate::base::value::Map {
     let end = ZonedDateTime::now();
     let stamp = |time: &ZonedDateTime| time.strftime("%Y-%m-%d %H:%M:%S%.6f").to_string();
     let taken = end.timestamp().duration_since(start.timestamp()).unsigned_abs();

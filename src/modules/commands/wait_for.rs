@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
+use crate::base::value::{Map, Value};
 use crate::modules::support::path_result;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Script;
 use crate::template::pattern::{self, Flags, Regex};
-use crate::value::{Map, Value};
 use crate::{map, request, script};
 
 static NETWORK: Script = script!("distgl_network");

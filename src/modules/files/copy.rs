@@ -6,10 +6,10 @@ use serde::Deserialize;
 use super::copy_folder;
 use super::placing::Placing;
 use super::source::Source;
+use crate::base::value::{Kind, Value};
 use crate::map;
 use crate::modules::support::paths;
 use crate::modules::{Module, Plan, Probe};
-use crate::value::{Kind, Value};
 
 /// Copies a file or a folder to the host, or writes given text. Files of any size are streamed.
 ///

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use super::stat::{Algorithm, common_fields};
 use super::text_file;
 use super::tree::{self, Tree};
+use crate::base::value::{Map, Value};
 use crate::map;
 use crate::modules::support::{Mode, paths};
 use crate::modules::{Module, Plan, Probe, Status};
 use crate::remote::RemoteError;
 use crate::template::pattern::{self, Flags, Regex};
-use crate::value::{Map, Value};
 
 const AGE_UNITS: [(char, u64); 5] =
     [('s', 1), ('m', 60), ('h', 3600), ('d', 86400), ('w', 604_800)];

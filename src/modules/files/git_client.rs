@@ -61,7 +61,7 @@ impl GitOptions {
             let server = url.split('/').take(3).collect::<Vec<_>>().join("/");
             // A token often stands alone, in the user's place.
             if password.is_none() && user.len() >= 20 {
-                crate::secrets::register(&user);
+                crate::base::secrets::register(&user);
             }
             base = base.args(["-c", &format!("credential.{server}.helper={HELPER}")]);
             base =

@@ -38,7 +38,7 @@ use std::path::PathBuf;
 pub(crate) use source::checksum;
 
 use super::Probe;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::remote::{Script, scripts};
 use crate::script;
 
@@ -48,5 +48,5 @@ static FILES: Script = script!("distgl_files", &scripts::READ, &scripts::PROCESS
 fn controller_path(host: &Probe, path: &str) -> anyhow::Result<PathBuf> {
     let folder = host.task.templar.variable("playbook_dir").map_err(Diagnostic::from)?;
     let folder = PathBuf::from(folder.map(|folder| folder.to_string()).unwrap_or_default());
-    Ok(folder.join(crate::text::expand_home(path)))
+    Ok(folder.join(crate::input::text::expand_home(path)))
 }

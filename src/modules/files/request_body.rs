@@ -5,10 +5,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
+use crate::base::value::{Kind, Value};
 use crate::modules::Probe;
 use crate::modules::support::paths;
 use crate::template::to_json;
-use crate::value::{Kind, Value};
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "kebab-case")]

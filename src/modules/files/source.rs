@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use sha1::Digest;
 use tokio::sync::OnceCell;
 
+use crate::input::vault;
 use crate::modules::{Content, Probe, Status};
-use crate::vault;
 
 /// A larger file is not hashed ahead of its task's turn.
 const SMALL: u64 = 4 << 20;
@@ -102,7 +102,7 @@ pub async fn checksum<D: Digest + 'static>(path: &Path) -> Result<String> {
     let stamp =
         [file.ino().into(), file.len().into(), file.ctime().into(), file.ctime_nsec().into()];
     let key = (std::any::type_name::<D>(), path.to_owned(), stamp);
-    let cell = Arc::clone(crate::sync::lock(&KNOWN).entry(key).or_default());
+    let cell = Arc::clone(crate::base::sync::lock(&KNOWN).entry(key).or_default());
     let path = path.to_owned();
     let compute = async || tokio::task::spawn_blocking(move || digest::<D>(&path)).await?;
     cell.get_or_try_init(compute).await.cloned()

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::FILES;
+use crate::base::value::{Map, Value};
 use crate::modules::support::{Retired, Unsupported};
 use crate::modules::{Module, Plan, Probe, Status};
-use crate::value::{Map, Value};
 use crate::{map, request};
 
 request! {

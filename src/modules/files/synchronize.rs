@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::controller_path;
 use super::rsync_options::RsyncOptions;
-use crate::diagnostic::Diagnostic;
-use crate::effects::Effect;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::effects::Effect;
 use crate::map;
 use crate::modules::support::paths;
 use crate::modules::{Change, Module, Plan, Probe};

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::placing::Placing;
 use super::source::{Source, is_vault, unreadable};
 use super::text_file;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::map;
 use crate::modules::support::paths;
 use crate::modules::{Module, Plan, Probe};

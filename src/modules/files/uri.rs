@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::request_body::BodyFormat;
 use super::source::content_on_controller;
+use crate::base::value::{Map, Value};
 use crate::map;
 use crate::modules::support::http::{Client, Download, Request, Response};
 use crate::modules::support::{Retired, with_path_result};
 use crate::modules::{Content, Module, Plan, Probe};
-use crate::value::{Map, Value};
 
 /// Has the host make an HTTP request.
 ///

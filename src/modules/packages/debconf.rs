@@ -6,11 +6,12 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::locking::{Patient, USUAL_PATIENCE};
+use crate::base::secrets;
+use crate::base::value::{Map, Value};
+use crate::map;
 use crate::modules::support::options::{Options, answer_of, one_line};
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
-use crate::value::{Map, Value};
-use crate::{map, secrets};
 
 const TYPES: &str = "boolean error multiselect note password seen select string text title";
 

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::dpkg::Database;
+use crate::base::value::Map;
 use crate::map;
 use crate::modules::support::options::answer_of;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
-use crate::value::Map;
 
 /// Sets the fact `packages`: for each installed package a list of entries with `name`, `version`,
 /// `arch`, `category`, `origin` and `source`.

@@ -8,10 +8,11 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use super::{FileAttributes, Unsupported};
+use crate::base::secrets;
 use crate::modules::{Change, Content, Probe, Status};
 use crate::remote::files::WriteOptions;
 use crate::remote::{Output, Script, scripts};
-use crate::{request, script, secrets};
+use crate::{request, script};
 
 pub static HTTP: Script = script!("distgl_http", &scripts::READ, &scripts::WRITE);
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::diagnostic::Diagnostic;
-use crate::value::Value;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
 
 const ALL_BITS: u32 = 0o7777;
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::HostFile;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::modules::Probe;
 use crate::remote::Command;
 

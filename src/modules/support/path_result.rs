@@ -1,8 +1,8 @@
 //! The return values that describe a path: `owner`, `group`, `uid`, `gid`, `mode`, `size`, `state`.
 
+use crate::base::value::Map;
 use crate::map;
 use crate::modules::{Change, Plan, Probe, Status, Write};
-use crate::value::Map;
 
 pub fn state_of(status: &Status) -> &'static str {
     match status {

@@ -4,11 +4,11 @@ use anyhow::{Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use crate::base::value::{Map, Value};
 use crate::map;
 use crate::modules::support::options::Options;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
-use crate::value::{Map, Value};
 
 /// Looks entries up in one of the system's databases. Sets the fact `getent_DATABASE`, which maps
 /// each entry's first field to its other fields.

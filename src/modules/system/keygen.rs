@@ -9,7 +9,7 @@ use crate::remote::Command;
 /// With no terminal and no display, ssh-keygen reads each passphrase that it asks for from stdin.
 pub fn with_passphrase(passphrase: &str) -> Result<Command> {
     one_line("passphrase", passphrase)?;
-    crate::secrets::register(passphrase);
+    crate::base::secrets::register(passphrase);
     let command = Command::tool(["env", "-u", "DISPLAY", "-u", "WAYLAND_DISPLAY", "ssh-keygen"]);
     Ok(command.env("SSH_ASKPASS_REQUIRE", "never").stdin(format!("{passphrase}\n{passphrase}\n")))
 }

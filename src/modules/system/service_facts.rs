@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Deserialize;
 
+use crate::base::value::Map;
 use crate::map;
 use crate::modules::support::options::answer_of;
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Command;
-use crate::value::Map;
 
 const TROUBLES: [&str; 3] = ["not-found", "masked", "failed"];
 

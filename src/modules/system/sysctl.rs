@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use crate::base::value::Value;
 use crate::modules::support::options::{Options, Presence, one_line, system_tool, text_of};
 use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Change, Module, Plan, Probe};
-use crate::value::Value;
 
 /// Sets a kernel parameter in a sysctl file, and loads that file.
 #[derive(Deserialize)]

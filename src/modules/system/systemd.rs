@@ -3,11 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
+use crate::base::value::{Map, Value};
 use crate::map;
 use crate::modules::support::options::{Options, warn};
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::Command;
-use crate::value::{Map, Value};
 
 /// Controls a systemd unit: first its mask, then whether it is enabled, then its state. Returns
 /// `name`, `enabled`, `state`, and `status`, the unit's properties before the task.

@@ -53,7 +53,7 @@ fn escape(text: &str) -> Option<(Option<char>, usize)> {
             let length = text.chars().take(3).take_while(|digit| digit.is_digit(8)).count();
             (char::from_u32(u32::from_str_radix(&text[..length], 8).ok()?)?, length)
         }
-        _ => crate::keyvalue::escape(text)?,
+        _ => crate::input::keyvalue::escape(text)?,
     };
     Some((Some(character), length))
 }

@@ -14,7 +14,7 @@ use self::literals::Backslashes;
 use self::statements::Rewriter;
 use super::error::{Result, TemplateError, fail};
 use super::limits;
-use crate::sync::lock;
+use crate::base::sync::lock;
 
 /// The parser recurses on chains of operators and of `elif`, so their length needs a bound.
 const MAX_TOKENS_PER_TAG: usize = 10_000;

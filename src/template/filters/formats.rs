@@ -6,14 +6,14 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 
 use super::{Table, numbers, yaml};
+use crate::base::value::Value;
+use crate::input::vault::Keyring;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::json::Style;
 use crate::template::limits::Extent;
 use crate::template::python::{self, Python, time};
 use crate::template::{Val, limits};
-use crate::value::Value;
-use crate::vault::Keyring;
 
 pub const FILTERS: Table = &[
     ("to_json", |input, given| to_json(input, given, None, false)),
@@ -30,11 +30,11 @@ pub const FILTERS: Table = &[
     ("to_yaml", |input, given| yaml::dump(input, given, 2, None)),
     ("to_nice_yaml", |input, given| yaml::dump(input, given, 4, Some(false))),
     ("from_yaml", |input, _| match input.as_str() {
-        Some(text) => python::parsed(&crate::yaml::parse_data(text)?),
+        Some(text) => python::parsed(&crate::input::yaml::parse_data(text)?),
         None => Ok(input.clone()),
     }),
     ("from_yaml_all", |input, _| match input.as_str() {
-        Some(text) => python::parsed(&crate::yaml::parse_data_documents(text)?.into()),
+        Some(text) => python::parsed(&crate::input::yaml::parse_data_documents(text)?.into()),
         None => Ok(if input.is_none() { python::list::<Val>([]) } else { input.clone() }),
     }),
     ("b64encode", to_base64),

@@ -1,7 +1,7 @@
 //! Filters that choose between values or change a value's type.
 
 use super::Table;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, fail};
 use crate::template::python::{self, Python};

@@ -59,7 +59,7 @@ pub fn expand_user(path: &str) -> String {
     let Some(rest) = path.strip_prefix('~') else { return path.to_owned() };
     let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let home = match user {
-        "" => crate::text::home().map(|home| home.to_string_lossy().into_owned()),
+        "" => crate::input::text::home().map(|home| home.to_string_lossy().into_owned()),
         _ => account(|fields| fields[0] == user).map(|fields| fields[5].clone()),
     };
     home.map_or_else(|| path.to_owned(), |home| home + rest)

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::{Table, lists};
+use crate::base::value::Value;
 use crate::template::arguments::Arguments;
 use crate::template::error::Result;
 use crate::template::python::{self, Number, Python};
 use crate::template::{Val, limits};
-use crate::value::Value;
 
 pub const FILTERS: Table = &[
     ("unique", |input, given| distinct(lists::keyed(input, given)?)),

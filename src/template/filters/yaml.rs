@@ -2,12 +2,12 @@
 
 use libyaml_safer::{Emitter, Encoding, Event, MappingStyle, ScalarStyle, SequenceStyle};
 
+use crate::base::value::{Kind, Value};
+use crate::input::yaml;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::python::{self, Python};
 use crate::template::{Val, limits};
-use crate::value::{Kind, Value};
-use crate::yaml;
 
 struct Layout {
     /// `None` puts a container on one line if it holds only scalars.

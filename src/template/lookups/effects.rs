@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::{Table, each, settings};
-use crate::effects::Effect;
+use crate::base::effects::Effect;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError, fail};
 use crate::template::filters::random::Dice;

@@ -5,12 +5,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{Table, each};
+use crate::input::text;
 use crate::template::arguments::Arguments;
 use crate::template::error::{Result, TemplateError};
 use crate::template::filters::{lists, paths};
 use crate::template::python::{self, Python};
 use crate::template::{FileOptions, Templar, Val, limits};
-use crate::text;
 
 pub const LOOKUPS: Table = &[
     ("file", |templar, terms, options| {

@@ -11,8 +11,8 @@ use super::error::{Result, fail};
 use super::plugins::{Lookup, Named, short_name};
 use super::python::{self, Failed, Python};
 use super::{Templar, Val, limits};
-use crate::diagnostic::Diagnostic;
-use crate::value::Value;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
 
 type Table =
     &'static [(&'static str, fn(&Templar, Vec<Val>, &mut Arguments) -> Result<Vec<Val>>)];
@@ -89,7 +89,7 @@ fn each(terms: &[Val], look_up: impl Fn(&str) -> Result<Val>) -> Result<Vec<Val>
 
 /// Splits a term such as `port section=db` into its text and its options, which win over `options`.
 fn settings(term: &str, options: &Arguments) -> Result<(String, Arguments)> {
-    let (pairs, text) = crate::keyvalue::parse(&term.into(), |_| true)?;
+    let (pairs, text) = crate::input::keyvalue::parse(&term.into(), |_| true)?;
     let pairs = pairs.iter().map(|(name, value)| (python::data(name), python::data(value)));
     Ok((text.map(|text| text.to_string()).unwrap_or_default(), options.overridden(pairs)))
 }

@@ -4,10 +4,10 @@
 //! removes. It never holds a template, since such text is rendered on its way in.
 
 use super::{Dict, Failed, List, Number, Omit, Python, time};
+use crate::base::value::{Kind, Map, Value};
 use crate::template::condition::older_form;
 use crate::template::error::{Result, fail};
 use crate::template::{Templar, Val, limits, runtime};
-use crate::value::{Kind, Map, Value};
 
 impl Templar {
     /// Takes constant time for a container: its items are rendered when they are read.

@@ -11,10 +11,10 @@ use indexmap::IndexMap;
 use minijinja::value::{Enumerator, Object, ObjectRepr};
 
 use super::{Python, data, positions};
-use crate::sync::lock;
+use crate::base::sync::lock;
+use crate::base::value::Value;
 use crate::template::error::{Result, fail};
 use crate::template::{Templar, Val};
-use crate::value::Value;
 
 pub fn list<T: Into<Val>>(items: impl IntoIterator<Item = T>) -> Val {
     Val::from_object(List::new(items.into_iter().map(Into::into).collect(), false))

@@ -21,7 +21,7 @@ pub use types::Type;
 
 use super::error::{Result, TemplateError, fail};
 use super::{Val, limits};
-use crate::value::{Value, quote_as_python};
+use crate::base::value::{Value, quote_as_python};
 
 pub fn utf8(bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes)

@@ -4,8 +4,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::sync::lock;
-use crate::value::{Kind, Value};
+use crate::base::sync::lock;
+use crate::base::value::{Kind, Value};
 
 const LENGTHS: std::ops::RangeInclusive<usize> = 32..=200_000;
 const REMEMBERED_LISTS: usize = 32;

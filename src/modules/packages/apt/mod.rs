@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::dpkg::{Database, Journal};
 use super::locking::{Patient, USUAL_PATIENCE, unattended};
 use super::refresh::{Refresh, Retries};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::map;
 use crate::modules::{Module, Plan, Probe};
 use version::Request;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::{Apt, State, Upgrade};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::map;
 use crate::modules::packages::locking::{Patient, unattended};
 use crate::modules::{Plan, Probe, command_result};

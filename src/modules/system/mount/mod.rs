@@ -6,11 +6,12 @@ mod point;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use crate::base::secrets;
+use crate::map;
 use crate::modules::support::options::{Options, warn};
 use crate::modules::support::{HostFile, Saving};
 use crate::modules::{Attributes, Change, Content, Module, Plan, Probe, Write};
 use crate::remote::{Command, Output};
-use crate::{map, secrets};
 use fstab::Entry;
 use point::Point;
 

@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 
 use super::fstab::Entry;
+use crate::base::secrets;
 use crate::modules::Probe;
 use crate::modules::support::options::Options;
 use crate::modules::support::paths;
 use crate::modules::system::mount_table::{self, Mounted};
 use crate::remote::Command;
-use crate::secrets;
 
 pub struct Point {
     /// As the kernel names it.

@@ -2,8 +2,8 @@
 
 use super::subsets::Subset;
 use super::survey::Survey;
+use crate::base::value::Map;
 use crate::map;
-use crate::value::Map;
 
 const OS_RELEASE: &str = "/etc/os-release";
 const LSB_RELEASE: &str = "/etc/lsb-release";

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::subsets::Subset;
 use super::survey::Survey;
+use crate::base::value::{Map, Value};
 use crate::map;
-use crate::value::{Map, Value};
 
 const PROCESSORS: &str = "/proc/cpuinfo";
 const MEMORY: &str = "/proc/meminfo";

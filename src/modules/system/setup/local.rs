@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value};
 use crate::modules::Probe;
 use crate::remote::Command;
-use crate::value::{Map, Value};
 
 pub async fn facts(host: &Probe, folder: &str) -> Result<Map> {
     let folder = host.path(folder).await?;

@@ -14,10 +14,10 @@ mod virtualization;
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::{Map, Value};
 use crate::modules::{Module, Plan, Probe};
 use crate::remote::Script;
-use crate::value::{Map, Value};
 use crate::{map, request, script};
 use survey::Survey;
 

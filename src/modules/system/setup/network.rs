@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use super::subsets::Subset;
 use super::survey::{Address, Survey};
+use crate::base::value::{Map, Value};
 use crate::map;
-use crate::value::{Map, Value};
 
 const RESOLVER: &str = "/etc/resolv.conf";
 const INDEX: &str = "/sys/class/net/*/ifindex";

@@ -5,8 +5,8 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::subsets::Subset;
 use super::survey::Survey;
+use crate::base::value::{Map, Value};
 use crate::map;
-use crate::value::{Map, Value};
 
 pub const PLATFORM: Subset = Subset::new("platform", platform)
     .aliases("architecture kernel kernel_version machine machine_id python_version system")

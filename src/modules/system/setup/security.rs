@@ -2,8 +2,8 @@
 
 use super::subsets::Subset;
 use super::survey::Survey;
+use crate::base::value::Map;
 use crate::map;
-use crate::value::Map;
 
 const APPARMOR_FOLDER: &str = "/sys/kernel/security/apparmor";
 const ENFORCE: &str = "/sys/fs/selinux/enforce";

@@ -2,9 +2,9 @@
 
 use super::subsets::Subset;
 use super::survey::Survey;
+use crate::base::value::{Map, Value};
 use crate::map;
 use crate::modules::system::mount_table;
-use crate::value::{Map, Value};
 
 const MOUNT_INFO: &str = "/proc/self/mountinfo";
 const INITIATOR: &str = "/etc/iscsi/initiatorname.iscsi";

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::survey::Survey;
 use super::{distribution, hardware, network, platform, security, storage, virtualization};
-use crate::diagnostic::Diagnostic;
-use crate::value::Map;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Map;
 
 pub struct Subset {
     pub name: &'static str,

@@ -3,8 +3,8 @@
 use super::hardware::FIRMWARE;
 use super::subsets::Subset;
 use super::survey::Survey;
+use crate::base::value::Map;
 use crate::map;
-use crate::value::Map;
 
 pub const CHROOT: Subset =
     Subset::new("chroot", |survey| map! { "is_chroot" => survey.is_chroot }).aliases("is_chroot");

@@ -5,11 +5,11 @@ use futures_util::future::try_join_all;
 
 use super::User;
 use super::password::Shadow;
+use crate::base::value::Map;
 use crate::modules::support::options::{Options, system_tool};
 use crate::modules::support::paths;
 use crate::modules::{self, Attributes, Change, Group, Plan, Probe};
 use crate::remote::{Command, Script};
-use crate::value::Map;
 use crate::{map, request, script};
 
 static ACCOUNTS: Script = script!("distgl_accounts");

@@ -7,11 +7,11 @@ mod password;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use crate::base::value::Value;
 use crate::map;
 use crate::modules::support::Unsupported;
 use crate::modules::support::options::{Options, Presence, system_tool, warn};
 use crate::modules::{Change, Module, Plan, Probe};
-use crate::value::Value;
 use account::Account;
 
 /// Adds, changes and removes a user account. Returns `name`, `state`, `uid`, `group`, `groups`,

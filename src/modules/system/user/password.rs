@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{UpdatePassword, User};
+use crate::base::secrets;
 use crate::modules::support::options::{Options, system_tool, warn};
 use crate::modules::{Change, Probe};
 use crate::remote::Command;
-use crate::secrets;
 
 const DAY: f64 = 86_400.0;
 

@@ -1,6 +1,6 @@
 # Names that all the roles use. The survey adds the facts `remembered`, `survey` and `cluster`.
 
-# Every call of a function in files/ is a task of this form. src/cluster/calls.rs tests that it is,
+# Every call of a function in files/ is a task of this form. src/provision/calls.rs tests that it is,
 # and that its request fits the function's signature.
 #
 #   ansible.builtin.command:

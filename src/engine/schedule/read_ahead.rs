@@ -1,0 +1,170 @@
+//! Plans coming tasks early and throws the plans away. That sends their questions together, and
+//! leaves the answers in `Readings`, which decides whether they are still valid when needed.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tracing::instrument::WithSubscriber;
+use tracing::subscriber::NoSubscriber;
+
+use super::batch::Batch;
+use crate::base::effects;
+use crate::engine::Host;
+use crate::engine::task::looping::Items;
+use crate::engine::task::turn::Turn;
+use crate::playbook::{Action, Step, Task, tasks_in};
+
+const MOST_TASKS: usize = 48;
+/// Where fresh readings keep dropping the early answers, planning further would be wasted.
+const MOST_TASKS_ONCE_OVERTAKEN: usize = 8;
+const MOST_ITEMS: usize = 32;
+/// Over all hosts, which bounds the memory that early plans take.
+const MOST_PLANS: usize = 640;
+
+/// The steps after the present one, at each level of nesting.
+pub struct Upcoming<'a> {
+    steps: &'a [Step],
+    outer: Option<&'a Upcoming<'a>>,
+}
+
+impl<'a> Upcoming<'a> {
+    pub const NOTHING: Upcoming<'static> = Upcoming { steps: &[], outer: None };
+
+    pub fn after(&'a self, steps: &'a [Step]) -> Self {
+        Self { steps, outer: Some(self) }
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
+        std::iter::successors(Some(self), |level| level.outer)
+            .flat_map(|level| tasks_in(level.steps))
+    }
+}
+
+/// How far ahead it pays to read: far while nothing changes, and not at all while much does.
+#[derive(Default)]
+pub struct Pace {
+    /// `None` until a module has run, since no host is logged in before that.
+    reach: Cell<Option<usize>>,
+    period: Cell<Option<u64>>,
+    planned: RefCell<HashSet<*const Task>>,
+}
+
+impl Pace {
+    pub fn adapt(&self, task: &Task, changed: bool) {
+        if let Action::Module(_) = task.action {
+            let grown =
+                self.reach.get().map_or(MOST_TASKS, |reach| (2 * reach + 1).min(MOST_TASKS));
+            self.reach.set(Some(if changed { 0 } else { grown }));
+        }
+    }
+}
+
+fn only_reads(task: &Task) -> bool {
+    matches!(task.action, Action::Module(entry) if !entry.acts)
+}
+
+fn is_guarded(task: &Task) -> bool {
+    ["creates", "removes"].iter().any(|guard| task.arguments.written.contains_key(*guard))
+}
+
+fn is_guarded_command(task: &Task) -> bool {
+    matches!(task.action.name(), "command" | "shell") && is_guarded(task)
+}
+
+impl Batch {
+    pub fn read_ahead(
+        self: &Rc<Self>,
+        current: &Arc<Task>,
+        hosts: &[Host],
+        upcoming: &Upcoming<'_>,
+    ) {
+        let (pace, period) = (&self.pace, effects::quiet_period());
+        if pace.period.replace(period) != period {
+            pace.planned.borrow_mut().clear();
+        }
+        let is_planned = pace.planned.borrow().contains(&Arc::as_ptr(current));
+        if is_planned && self.run.was_overtaken(current) {
+            pace.planned.borrow_mut().clear();
+            pace.reach.update(|reach| reach.min(Some(MOST_TASKS_ONCE_OVERTAKEN)));
+        }
+        if period.is_none()
+            || !self.in_lockstep
+            || !only_reads(current)
+            || pace.planned.borrow().contains(&Arc::as_ptr(current))
+        {
+            return;
+        }
+        let reach = pace.reach.get().unwrap_or(0).min(MOST_PLANS / hosts.len());
+        let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
+        let tasks: Vec<_> = (upcoming.tasks().take(reach))
+            .filter(|task| self.has_wanted_tags(task).unwrap_or(false))
+            .take_while(|task| !self.will_surely_act(task, &hosts[0]))
+            .filter(|task| only_reads(task) || is_guarded_command(task))
+            .filter(|task| pace.planned.borrow_mut().insert(Arc::as_ptr(task)))
+            .collect();
+        // Host by host, so that each one's questions leave together.
+        let at_once = self.run.forks.available_permits();
+        let turns = hosts.iter().enumerate().flat_map(|(index, host)| {
+            // A host that waits for a fork would read later than this, and so drop these answers.
+            let waiting = (index >= at_once && !tasks.is_empty()).then_some(current);
+            waiting.into_iter().chain(tasks.iter().copied()).map(|task| Turn::new(self, task, host))
+        });
+        for turn in turns.flatten().map(Turn::early) {
+            match turn.task.looping.as_ref().map(|looping| turn.items(looping)) {
+                Some(Ok(items)) => turn.plan_items(&items, 0..self.items_ahead()),
+                Some(Err(_)) => {}
+                None => turn.plan_early(),
+            }
+        }
+    }
+
+    /// Whether the task would outdate every answer about the tasks after it.
+    fn will_surely_act(self: &Rc<Self>, task: &Arc<Task>, host: &Host) -> bool {
+        let is_due = || {
+            Turn::new(self, task, host).is_ok_and(|turn| matches!(turn.early().skipped(), Ok(None)))
+        };
+        matches!(task.action, Action::Module(entry) if entry.acts) && !is_guarded(task) && is_due()
+    }
+
+    fn items_ahead(&self) -> usize {
+        (MOST_PLANS / self.hosts.len()).clamp(2, MOST_ITEMS)
+    }
+}
+
+impl Turn {
+    /// Called before each item of a loop.
+    pub fn read_items_ahead(&self, items: &Items, index: usize) {
+        let (pace, stride) = (&self.batch.pace, self.batch.items_ahead());
+        let is_planned = index == 0 && pace.planned.borrow().contains(&Arc::as_ptr(&self.task));
+        if index.is_multiple_of(stride)
+            && !is_planned
+            && only_reads(&self.task)
+            && pace.reach.get() != Some(0)
+        {
+            self.clone().early().plan_items(items, index + 1..index + stride);
+        }
+    }
+
+    fn plan_items(&self, items: &Items, range: Range<usize>) {
+        let turns = range
+            .take_while(|index| *index < items.len())
+            .filter_map(|index| self.for_item(index, items.variables(index)).ok());
+        turns.for_each(Turn::plan_early);
+    }
+
+    /// Any error is dropped: the task meets it again in its turn.
+    fn plan_early(self) {
+        let planning = async move {
+            let (Action::Module(entry), Ok(None)) = (self.task.action, self.skipped()) else {
+                return None;
+            };
+            let module = entry.with_arguments(&self.arguments(&[]).ok()?).ok()?;
+            let probe = self.probe().ok()?;
+            module.plan(&probe).await.map(drop).ok()
+        };
+        tokio::task::spawn_local(planning.with_subscriber(NoSubscriber::default()));
+    }
+}

@@ -1,0 +1,220 @@
+//! Makes one change of a plan on its host.
+
+use std::io::Write as _;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::Value as Json;
+
+use super::background::Detachment;
+use super::turn::Turn;
+use crate::base::effects::Effect;
+use crate::engine::Event;
+use crate::modules::{Change, Content, Probe, Write};
+use crate::remote::edits::{self, Expected, Verdict};
+use crate::remote::{self, Command, Executor, Invocation, Output, RemoteError, Request, files};
+
+/// How much of the end of a piece of output is searched for a line to show.
+const PROGRESS_WINDOW: usize = 1024;
+
+pub enum Attempt {
+    Made(Output),
+    /// Nothing was changed, since the plan is outdated. May hold the file's status and content.
+    Refused(Option<(Json, Vec<u8>)>),
+}
+
+impl Turn {
+    /// `expected` is what the plan saw at the change's path.
+    pub async fn make(
+        &self,
+        change: &Change,
+        expected: Option<&Expected>,
+        probe: &Probe,
+        detached: Option<&Detachment>,
+    ) -> Result<Attempt> {
+        let _effect = Effect::begin();
+        let has_content = expected.map(|expected| expected.content.is_some());
+        let output = match change {
+            Change::Run(command) | Change::Try(command) => {
+                self.run_command(command, probe, detached).await?
+            }
+            Change::Rewrite { reader, seen, writer, .. } => {
+                return rewrite(probe, reader, seen, writer).await;
+            }
+            Change::Raw(script) => {
+                let task = &probe.task;
+                task.connection.raw(script, task.runner.escalation.as_ref()).await?
+            }
+            Change::Write(write) => return write_file(write, expected, probe).await,
+            Change::Fetch { source, destination } => {
+                fetch(&*probe.executor().await?, source, destination).await?
+            }
+            Change::Primitive { request, input } => {
+                call(probe, request.clone(), input.as_ref()).await?
+            }
+            Change::SetAttributes { path, attributes } => {
+                call(probe, files::SetAttributes { path, attributes }.invocation(), None).await?
+            }
+            Change::MakeDirectory { path, attributes } => {
+                call(probe, files::MakeDirectory { path, attributes }.invocation(), None).await?
+            }
+            &Change::Link { ref path, ref target, hard } => match has_content {
+                Some(false) => {
+                    return edit(probe, edits::Link { path, target, hard }.invocation(), None)
+                        .await;
+                }
+                _ => call(probe, files::Link { path, target, hard }.invocation(), None).await?,
+            },
+            Change::Remove { path } => match expected.filter(|_| has_content == Some(true)) {
+                Some(expected) => {
+                    return edit(probe, edits::Remove { path, expected }.invocation(), None).await;
+                }
+                None => call(probe, files::Remove { path }.invocation(), None).await?,
+            },
+        };
+        Ok(Attempt::Made(output))
+    }
+
+    async fn run_command(
+        &self,
+        command: &Command,
+        probe: &Probe,
+        detached: Option<&Detachment>,
+    ) -> Result<Output> {
+        let (executor, command) = (probe.executor().await?, probe.in_environment(command.clone()));
+        if let Some(detached) = detached {
+            return detached.run(&executor, &command).await;
+        }
+        let hidden = self.hides_output();
+        if !hidden {
+            tracing::debug!("{}: running {command}", self.host);
+        }
+        // A chunk may end in the middle of a secret, where masking could not know it.
+        let show_last_whole_line = |_, data: &[u8]| {
+            let tail = &data[data.len().saturating_sub(PROGRESS_WINDOW)..];
+            let mut lines = tail.rsplit(|byte| b"\r\n".contains(byte)).skip(1);
+            if let Some(line) = lines.find(|line| !line.trim_ascii().is_empty()).filter(|_| !hidden)
+            {
+                self.batch.run.emit(&Event::Progress {
+                    host: &self.host,
+                    line: &String::from_utf8_lossy(line),
+                });
+            }
+        };
+        Ok(executor.run(&command, show_last_whole_line).await?)
+    }
+}
+
+async fn write_file(write: &Write, expected: Option<&Expected>, probe: &Probe) -> Result<Attempt> {
+    let Write { path, content, attributes, validate, backup, unsafe_writes } = write;
+    let options = files::WriteOptions {
+        attributes: attributes.clone(),
+        validate: validate.clone(),
+        environment: probe.task.environment.clone(),
+        backup: backup.clone(),
+        unsafe_writes: *unsafe_writes,
+    };
+    let (source, input) = match content {
+        Content::HostFile(source) => (Some(source.as_str()), None),
+        other => (None, Some(other)),
+    };
+    match expected {
+        Some(expected) => {
+            edit(probe, edits::Write { path, source, options, expected }.invocation(), input).await
+        }
+        None => call(probe, files::Write { path, source, options }.invocation(), input)
+            .await
+            .map(Attempt::Made),
+    }
+}
+
+async fn rewrite(probe: &Probe, reader: &Command, seen: &str, writer: &Command) -> Result<Attempt> {
+    let Command { argv, environment, stdin, .. } = probe.in_environment(writer.clone());
+    let request =
+        edits::Rewrite { reader: &reader.argv, seen, writer: &argv, environment: &environment };
+    let input = Content::Bytes(stdin.unwrap_or_default());
+    let (verdict, output) = exchange(probe, request.invocation(), Some(&input)).await?;
+    Ok(match serde_json::from_value(verdict)? {
+        Verdict::Made(code) => Attempt::Made(output.finished(serde_json::from_value(code)?)),
+        Verdict::Refused(_) => Attempt::Refused(None),
+    })
+}
+
+/// Calls one of `remote::edits`.
+async fn edit(probe: &Probe, request: Invocation, input: Option<&Content>) -> Result<Attempt> {
+    let (verdict, output) = exchange(probe, request, input).await?;
+    Ok(match serde_json::from_value(verdict)? {
+        Verdict::Made(result) => Attempt::Made(as_output(&result)),
+        Verdict::Refused(status) => {
+            let is_whole = output.dropped == 0;
+            Attempt::Refused(status.filter(|_| is_whole).map(|status| (status, output.stdout)))
+        }
+    })
+}
+
+async fn call(probe: &Probe, request: Invocation, input: Option<&Content>) -> Result<Output> {
+    Ok(as_output(&exchange(probe, request, input).await?.0))
+}
+
+fn as_output(result: &Json) -> Output {
+    Output { stdout: result.to_string().into(), ..Output::default() }
+}
+
+/// Returns a primitive's result, and what it sent as output.
+async fn exchange(
+    probe: &Probe,
+    request: Invocation,
+    input: Option<&Content>,
+) -> Result<(Json, Output)> {
+    let (executor, mut output) = (probe.executor().await?, Output::default());
+    let collect = |stream, data: &[u8]| output.append(stream, data);
+    let result = match input {
+        None => executor.begin(request).finish(collect).await?,
+        Some(content) => {
+            let call = executor.begin_with_input(request);
+            call.finish_feeding(feed(&call, content), collect).await?
+        }
+    };
+    Ok((result, output))
+}
+
+async fn feed(call: &remote::Call<'_>, content: &Content) -> remote::Result<()> {
+    match content {
+        Content::Bytes(bytes) => call.send(bytes).await,
+        Content::ControllerFile(path) => call.send_file(path).await?,
+        Content::HostFile(path) => {
+            return Err(RemoteError::failed(format!(
+                "{path} is on the host, and cannot be sent there"
+            )));
+        }
+    }
+    Ok(())
+}
+
+async fn fetch(executor: &Executor, source: &str, destination: &Path) -> Result<Output> {
+    let cannot_write = || format!("cannot write {} on the controller", destination.display());
+    let folder = destination
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder).with_context(cannot_write)?;
+    let permissions = std::fs::metadata(destination).map(|old| old.permissions());
+    let permissions =
+        permissions.unwrap_or_else(|_| std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut file = tempfile::Builder::new()
+        .prefix(".distgl-")
+        .permissions(permissions)
+        .tempfile_in(folder)
+        .with_context(cannot_write)?;
+    let mut written = Ok(());
+    let keep = |_, data: &[u8]| {
+        if written.is_ok() {
+            written = file.write_all(data);
+        }
+    };
+    let exists = executor.begin(files::Read { path: source }).finish(keep).await?;
+    anyhow::ensure!(exists, "{source} has vanished from the host");
+    written.with_context(cannot_write)?;
+    file.persist(destination).with_context(cannot_write)?;
+    Ok(Output::default())
+}
