@@ -19,9 +19,9 @@ from distgl_system import exit_code, is_listening, native, refresh, slurp, with_
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Dict, List, Optional, Set
+    from typing import Any, Callable, Dict, List, Optional, Set, Union
 
-    from distgl_peers import Message
+    from distgl_messages import Failed, Message, Progress
     from distgl_reports import Report
     from distgl_system import Process
 
@@ -66,18 +66,19 @@ class Child:
         self.remarks: List[str] = []
         self.spawned, self.exited, self.drained = threading.Event(), threading.Event(), threading.Event()
 
-    def report(self, kind: str, **details: object) -> None:
+    def report(self, message: "Union[Progress, Failed]") -> None:
         """Report each kind of event once."""
-        if kind not in self.told:
-            self.told.add(kind)
-            self.tell(dict(details, type=kind, process=self.index))
+        if message["type"] not in self.told:
+            self.told.add(message["type"])
+            self.tell(message)
 
     def fail(self, code: int, what: str) -> None:
         """Report a failure, unless the process was told to end."""
         if self.dismissed_at is None and "failed" not in self.told:
             self.record.update(code=code, failure=what)
             reason = f"{self.plan['label']} on {self.job['nodes'][self.plan['node']]['name']} {what}"
-            self.report("failed", code=128 - code if code < 0 else code or 1, reason=reason)
+            code = 128 - code if code < 0 else code or 1
+            self.report({"type": "failed", "process": self.index, "code": code, "reason": reason})
 
     def mask(self, text: str) -> str:
         """Mask text that did not come through the process's output."""
@@ -116,7 +117,7 @@ class Child:
         self.exited.set()
         reports.finish()
         self.judge(code)
-        self.report("exited")
+        self.report({"type": "exited", "process": self.index})
 
     def spawn(self, hook_folder: str, reports: str) -> "subprocess.Popen[bytes]":
         """Start the process, in a session of its own."""
@@ -168,9 +169,9 @@ class Child:
             or (ready["when"] == "listening" and is_listening(int(ready["port"])))
             or (ready["when"] == "printed" and ready["pattern"] in output.seen)
         ):
-            self.report("ready")
+            self.report({"type": "ready", "process": self.index})
         if self.plan["evidence"] and "finished" not in self.told and not self.missing_evidence():
-            self.report("finished")
+            self.report({"type": "finished", "process": self.index})
 
     def missing_evidence(self) -> "Optional[str]":
         """Name what the process has yet to show for its work."""

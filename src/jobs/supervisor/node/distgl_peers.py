@@ -12,9 +12,7 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Dict
-
-    Message = Dict[str, Any]
+    from distgl_messages import Message
 
 JOINING_SECONDS = 15
 GREETING_SECONDS = 10

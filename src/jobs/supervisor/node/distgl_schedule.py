@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional, Set
 
-    from distgl_peers import Message
+    from distgl_messages import Cause, End, Message
 
 PHASES = ("before", "main", "after")
 # Each cause of a job's end, with the state and the usual exit code that it gives. runs/verdict.rs explains them.
@@ -26,11 +26,13 @@ CAUSES = {
 }
 
 
-def verdict(cause: str, reason: str, code: "Optional[int]" = None, process: "Optional[int]" = None) -> "Message":
+def verdict(cause: "Cause", reason: str, code: "Optional[int]" = None, process: "Optional[int]" = None) -> "End":
     """Make the message that ends a job. `process` is the one to blame."""
     state, usual_code = CAUSES[cause]
-    found = {"state": state, "code": code or usual_code, "reason": reason, "process": process, "cause": cause}
-    return {"type": "end", "verdict": found}
+    return {
+        "type": "end",
+        "verdict": {"state": state, "code": code or usual_code, "reason": reason, "process": process, "cause": cause},
+    }
 
 
 class Schedule:
@@ -59,7 +61,7 @@ class Schedule:
             self.unready.discard(report["process"])
         elif report["type"] == "failed" and not self.is_excused(report["process"]):
             self.order(verdict("process_failed", report["reason"], report["code"], report["process"]))
-        elif report["type"] in ("finished", "exited", "failed"):
+        elif report["type"] == "finished" or report["type"] == "exited" or report["type"] == "failed":
             self.unready.discard(report["process"])
             self.working.discard(report["process"])
             if report["type"] != "finished":

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional
 
     from distgl_ledger import Ledger
-    from distgl_peers import Link, Message
+    from distgl_messages import End, Event, Message
+    from distgl_peers import Link
 
 TICK_SECONDS = 0.1
 ROUND_SECONDS = 1
@@ -40,7 +41,7 @@ def in_background(work: "Callable[..., None]", *arguments: object) -> threading.
     return thread
 
 
-def store(job: "Dict[str, Any]", ending: "Message", processes: "List[Dict[str, Any]]") -> "Dict[str, Any]":
+def store(job: "Dict[str, Any]", ending: "End", processes: "List[Dict[str, Any]]") -> "Dict[str, Any]":
     """Write this node's record, waiting only briefly for the workspace. Returns the record."""
     record = {"version": distgl_records.VERSION, "attempt": job["attempt"], "node": job["node"], "ended": time.time()}
     record.update(verdict=ending["verdict"], processes=processes)
@@ -65,11 +66,11 @@ class Supervisor:
     def __init__(self, job: "Dict[str, Any]", ledger: "Ledger", sockets: "List[int]") -> None:
         self.job, self.ledger = job, ledger
         self.name = job["nodes"][job["node"]]["name"]
-        self.events: queue.Queue[Message] = queue.Queue()
+        self.events: queue.Queue[Event] = queue.Queue()
         self.children: List[Child] = []
         self.links: List[Link] = []
         self.callers: List[socket.socket] = []
-        self.ending: Optional[Message] = None
+        self.ending: Optional[End] = None
         self.was_signalled = False
         self.door, *self.claims = (socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, each) for each in sockets)
         self.schedule = Schedule(job, self.order) if job["node"] == 0 else None
@@ -121,20 +122,19 @@ class Supervisor:
             self.send(message)
         self.handle(message)
 
-    def handle(self, message: "Message") -> None:
+    def handle(self, message: "Event") -> None:
         """Act on one event."""
-        kind = message["type"]
-        if kind == "end":
+        if message["type"] == "end":
             self.ending = message
             self.send(message)
-        elif kind == "start":
+        elif message["type"] == "start":
             self.start(
                 [each for each in message["processes"] if self.job["processes"][each]["node"] == self.job["node"]]
             )
-        elif kind == "dismiss":
+        elif message["type"] == "dismiss":
             for child in self.children:
                 child.dismiss(f"was ended: it still ran {self.job['grace']:g} s after the work was done")
-        elif kind == "linked":
+        elif message["type"] == "linked":
             self.links.append(message["link"])
             self.handle({"type": "joined", "node": message["node"]})
         elif self.schedule:
@@ -165,11 +165,12 @@ class Supervisor:
         with connection:
             try:
                 link = distgl_peers.Link(connection, self.job["key"])
-                node = link.receive()["node"]
+                first = link.receive()
             except OSError:
                 return
-            self.events.put({"type": "linked", "link": link, "node": node})
-            self.hear_peer(link, node)
+            if first["type"] == "joined":
+                self.events.put({"type": "linked", "link": link, "node": first["node"]})
+                self.hear_peer(link, first["node"])
 
     def join_first_node(self) -> None:
         """Connect to the first node, and hear its orders."""
@@ -213,7 +214,7 @@ class Supervisor:
         elif not self.ending:
             self.callers.remove(caller)
 
-    def wind_up(self, ending: "Message") -> None:
+    def wind_up(self, ending: "End") -> None:
         """End the processes, write the record, free the claims, and only then answer the callers."""
         for child in self.children:
             child.dismiss()
