@@ -54,6 +54,20 @@ fn many_hosts_edit_shared_files_with_every_kind_of_module() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn hosts_that_share_a_folder_make_one_key_pair() {
+    let lab = Lab::up("light 3 --share /shared");
+    let tasks = "
+- ping:
+- {openssh_keypair: {path: /shared/key, type: ed25519}, register: made}
+- assert: {that: \"hostvars.values() | map(attribute='made.public_key') | unique | length == 1\"}";
+    lab.play(&as_root(tasks), "--diff").success().never_says("PRIVATE");
+    let derived = lab.on(1, "ssh-keygen -y -f /shared/key").success().stdout;
+    lab.on(1, "cat /shared/key.pub").says(derived.trim());
+    assert_no_leftovers(&lab, "/shared/");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn a_refused_edit_is_planned_again_with_one_backup_and_one_diff() {
     let lab = Lab::light(1);
     lab.on(1, "mkdir /srv/d; echo first >/srv/d/list").success();

@@ -6,6 +6,7 @@ use super::times::Stamp;
 use crate::map;
 use crate::modules::support::{path_result, paths, state_of, with_path_result};
 use crate::modules::{Change, Plan, Probe, Status};
+use crate::remote::Command;
 
 pub struct Linking<'a, 's> {
     pub host: &'a Probe,
@@ -43,7 +44,8 @@ impl<'a> Linking<'a, '_> {
             if old.is_directory() {
                 let empty = host.list(path).await?.is_none_or(|names| names.is_empty());
                 ensure!(empty, "the directory {path} is not empty, refusing to convert it");
-                plan.push(Change::Remove { path: path.to_owned() });
+                // Unlike `Remove`, this spares what has been put there since.
+                plan.push(Change::Run(Command::tool(["rmdir", "--", path])));
             }
         }
         let kept = old.as_ref().filter(|_| pointed == Some(src));

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
+use sha1::{Digest, Sha1};
 
 use super::keygen;
 use crate::map;
@@ -80,6 +81,23 @@ impl Module for OpensshKeypair {
     async fn plan<'a>(&'a self, host: &'a Probe) -> Result<Plan<'a>> {
         one_line("comment", self.comment.as_deref().unwrap_or_default())?;
         let path = paths::as_operand(&host.path(&self.path).await?);
+        // Hosts that share the folder each need a draft of their own.
+        let owner = hex::encode(&Sha1::digest(host.task.host_name.as_bytes())[..4]);
+        let draft =
+            format!("{}/.distgl-{}-{owner}.tmp", paths::parent(&path), paths::base_name(&path));
+        let public_draft = format!("{draft}.pub");
+        let (mut plan, left_over) =
+            tokio::try_join!(self.settle(host, path, &draft), host.status(&public_draft, false))?;
+        // An interrupted run leaves a draft, and so does a plan that another host's key came before.
+        if left_over.is_some() {
+            plan.changes.splice(..0, [draft, public_draft].map(|path| Change::Remove { path }));
+        }
+        Ok(plan)
+    }
+}
+
+impl OpensshKeypair {
+    async fn settle<'a>(&'a self, host: &'a Probe, path: String, draft: &str) -> Result<Plan<'a>> {
         let public_path = format!("{path}.pub");
         let (private, public) =
             tokio::try_join!(host.status(&path, true), host.status(&public_path, true))?;
@@ -107,16 +125,16 @@ impl Module for OpensshKeypair {
                 ),
             }
         }
-        Ok(Plan::of(self.generate(&path, [private, public])?).with(report).then(async move |_| {
+        let umask = host.executor().await?.identity().umask;
+        let changes = self.generate(&path, draft, [private, public], umask)?;
+        Ok(Plan { changes, confidential: true, ..Plan::new() }.with(report).then(async move |_| {
             let Some(key) = self.read_key(host, &path).await? else {
                 bail!("cannot read the new key")
             };
             self.complete(host, path, key).await
         }))
     }
-}
 
-impl OpensshKeypair {
     fn kind(&self) -> &str {
         self.kind.as_deref().unwrap_or("rsa")
     }
@@ -176,8 +194,13 @@ impl OpensshKeypair {
     }
 
     /// The old pair stays until the new one is complete.
-    fn generate(&self, path: &str, old: [Option<Status>; 2]) -> Result<Vec<Change>> {
-        let draft = format!("{}/.distgl-{}.tmp", paths::parent(path), paths::base_name(path));
+    fn generate(
+        &self,
+        path: &str,
+        draft: &str,
+        old: [Option<Status>; 2],
+        umask: u32,
+    ) -> Result<Vec<Change>> {
         let format = match self.private_key_format {
             Format::Pkcs1 => Some("PEM"),
             Format::Pkcs8 => Some("PKCS8"),
@@ -187,7 +210,7 @@ impl OpensshKeypair {
             format.is_none() || self.kind() != "ed25519",
             "ed25519 keys have only the format `ssh`"
         );
-        let generate = (self.keygen()?.args(["-q", "-t", self.kind(), "-f", &draft]))
+        let generate = (self.keygen()?.args(["-q", "-t", self.kind(), "-f", draft]))
             .args([
                 "-b",
                 &self.size()?.to_string(),
@@ -195,22 +218,18 @@ impl OpensshKeypair {
                 self.comment.as_deref().unwrap_or_default(),
             ])
             .option("-m", format);
-        let mut changes = vec![Change::Remove { path: draft.clone() }, Change::Run(generate)];
-        for (ending, old) in ["", ".pub"].into_iter().zip(old) {
-            let draft = format!("{draft}{ending}");
-            changes.extend(old.map(|old| {
-                let (owner, group) = (Some(old.uid.to_string()), Some(old.gid.to_string()));
-                let attributes = Attributes { owner, group, mode: None };
-                Change::SetAttributes { path: draft.clone(), attributes }
+        let mut changes = vec![Change::Remove { path: draft.to_owned() }, Change::Run(generate)];
+        for ((ending, mode), old) in [("", 0o600), (".pub", 0o644)].into_iter().zip(old) {
+            let (owner, group) = old.map(|old| (old.uid.to_string(), old.gid.to_string())).unzip();
+            changes.push(Change::Write(Write {
+                path: format!("{path}{ending}"),
+                content: Content::HostFile(format!("{draft}{ending}")),
+                attributes: Attributes { owner, group, mode: Some(mode & !umask) },
+                ..Write::default()
             }));
-            changes.push(Change::Run(Command::tool([
-                "mv",
-                "-f",
-                "--",
-                &draft,
-                &format!("{path}{ending}"),
-            ])));
         }
+        changes
+            .extend(["", ".pub"].map(|ending| Change::Remove { path: format!("{draft}{ending}") }));
         Ok(changes)
     }
 
