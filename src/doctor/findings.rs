@@ -7,9 +7,10 @@ use std::net::Ipv4Addr;
 use console::style;
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use crate::base::exit::Exit;
+use crate::nodes::gpus::Gpus;
 use crate::report::{self, counted};
 
 const JSON_VERSION: u32 = 1;
@@ -22,6 +23,7 @@ pub enum Check {
     Workspace,
     Packages,
     Graph,
+    Gpu,
     SharedMemory,
     Disk,
     Memory,
@@ -32,14 +34,15 @@ pub enum Check {
     Train,
 }
 
-/// The table's columns. Those from `Bandwidth` on need `--train`.
-const COLUMNS: [(Check, &str); 14] = [
+/// The table's columns. Those from `Bandwidth` on need `--train`, and `Gpu` needs a node with cards.
+const COLUMNS: [(Check, &str); 15] = [
     (Check::Login, "login"),
     (Check::Names, "names"),
     (Check::Tcp, "tcp"),
     (Check::Workspace, "workspace"),
     (Check::Packages, "packages"),
     (Check::Graph, "graph"),
+    (Check::Gpu, "gpu"),
     (Check::SharedMemory, "shm"),
     (Check::Disk, "disk"),
     (Check::Memory, "memory"),
@@ -68,6 +71,8 @@ pub struct Finding {
     fix: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bits_per_second: Option<u64>,
+    #[serde(flatten)]
+    gpus: Option<Json>,
 }
 
 impl Finding {
@@ -85,6 +90,23 @@ impl Finding {
 
     pub fn with_bandwidth(self, bits_per_second: u64) -> Self {
         Self { bits_per_second: Some(bits_per_second), ..self }
+    }
+
+    pub fn with_gpus(self, gpus: &Gpus) -> Self {
+        Self { gpus: Some(json!(gpus)), ..self }
+    }
+
+    /// Tells both, and is as grave as the graver.
+    pub fn and(self, other: Self) -> Self {
+        let both = |first: Option<String>, second| {
+            first.into_iter().chain(second).reduce(|all, next| format!("{all}; {next}"))
+        };
+        Self {
+            status: self.status.max(other.status),
+            detail: both(self.detail, other.detail),
+            fix: both(self.fix, other.fix),
+            ..self
+        }
     }
 
     fn cell(&self) -> String {
@@ -140,7 +162,11 @@ pub struct Report {
 
 impl Report {
     pub(super) fn new(charts: Vec<Chart>, with_training: bool) -> Self {
-        let is_shown = |(check, _): &(Check, _)| with_training || *check < Check::Bandwidth;
+        let has_gpus = charts.iter().any(|it| it.finding(Check::Gpu).status != Status::Skipped);
+        let is_shown = |(check, _): &(Check, _)| match check {
+            Check::Gpu => has_gpus,
+            _ => with_training || *check < Check::Bandwidth,
+        };
         Self { charts, columns: COLUMNS.into_iter().filter(is_shown).collect() }
     }
 
@@ -176,19 +202,22 @@ impl Report {
 
     pub fn print(&self) {
         self.print_table();
-        let mut problems: IndexMap<_, Vec<&str>> = IndexMap::new();
+        let mut remarks: IndexMap<_, Vec<&str>> = IndexMap::new();
         for &(check, name) in &self.columns {
             for chart in &self.charts {
-                let finding = chart.finding(check);
-                if finding.status >= Status::Warning {
-                    problems.entry((name, finding)).or_default().push(&chart.name);
+                // Without the cards' UUIDs, equal nodes share a line.
+                let finding = Finding { gpus: None, ..chart.finding(check) };
+                let least = if check == Check::Gpu { Status::Ok } else { Status::Warning };
+                if finding.status >= least {
+                    remarks.entry((name, finding)).or_default().push(&chart.name);
                 }
             }
         }
-        for ((check, finding), nodes) in problems {
+        for ((check, finding), nodes) in remarks {
             let (word, nodes) = (finding.cell(), nodes.join(", "));
-            let [detail, fix] = [finding.detail, finding.fix].map(Option::unwrap_or_default);
-            report::print(&format!("\n{word} {check} on {nodes}: {detail}\n  fix: {fix}"));
+            let fix = finding.fix.map(|fix| format!("\n  fix: {fix}"));
+            let [detail, fix] = [finding.detail, fix].map(Option::unwrap_or_default);
+            report::print(&format!("\n{word} {check} on {nodes}: {detail}{fix}"));
         }
         report::print(&format!(
             "\n{}: {}, {}",

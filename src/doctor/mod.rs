@@ -4,6 +4,7 @@
 //! others that do not depend on it.
 
 mod findings;
+mod gpus;
 mod network;
 mod resources;
 mod software;
@@ -59,11 +60,13 @@ pub async fn examine(
     let visits: Vec<_> = join_all(beginning).await.into_iter().flatten().collect();
 
     resources::check(&visits, examination);
-    let (listeners, (), framework) = tokio::join!(
+    let (listeners, (), framework, with_gpus) = tokio::join!(
         network::check(&visits, is_alone, examination),
         workspace::check(&visits, examination),
         software::check(&visits, examination),
+        gpus::find(&visits),
     );
+    gpus::check(&with_gpus, &framework, examination).await;
     if examination.train {
         spinner.set_message("measuring the bandwidth");
         network::measure(&listeners).await;

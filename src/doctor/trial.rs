@@ -10,6 +10,7 @@ use super::{Examination, VITALS};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::launchers::Launcher;
+use crate::jobs::launchers::PerNode;
 use crate::jobs::launchers::dgl::Dgl;
 use crate::jobs::launchers::ranks::Ranks;
 use crate::jobs::launchers::torch::Torch;
@@ -76,7 +77,7 @@ impl Trial {
             let graph = join(folder, "distgl_doctor.json");
             Box::new(Dgl::new(graph, ranks("dgl")))
         } else {
-            Box::new(Torch { procs_per_node: 1, ranks: ranks("torch") })
+            Box::new(Torch { procs_per_node: PerNode::Count(1), ranks: ranks("torch") })
         };
         let logins = visits.iter().map(|visit| visit.node.login.clone()).collect();
         let options =

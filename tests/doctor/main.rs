@@ -4,6 +4,7 @@
 mod support;
 
 mod faults;
+mod gpus;
 mod training;
 
 use serde_json::Value;

@@ -7,6 +7,7 @@ mod cluster;
 mod dgl;
 mod dorylus;
 mod gigl;
+mod gpus;
 mod hdfs;
 mod hidden_failures;
 mod model;

@@ -12,6 +12,7 @@
 //! ```
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part of the harness")]
 
+mod gpus;
 mod lab;
 mod process;
 

@@ -4,7 +4,7 @@ use clap::builder::{NonEmptyStringValueParser, RangedI64ValueParser};
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::jobs::launchers::ranks::Ranks;
-use crate::jobs::launchers::{Launcher, dgl, dorylus, gigl, pbg, torch};
+use crate::jobs::launchers::{Launcher, PerNode, dgl, dorylus, gigl, pbg, torch};
 use crate::jobs::spec::UserCommand;
 use crate::nodes::Login;
 use crate::remote::Target;
@@ -56,10 +56,10 @@ impl RankOptions {
 
 #[derive(Args)]
 pub struct Torch {
-    /// Ranks on each node
+    /// Ranks on each node, or `gpu` for one for each card
     #[arg(long, aliases = ["nproc_per_node", "nproc-per-node"], value_name = "N")]
-    #[arg(default_value_t = 1, value_parser = count(1))]
-    procs_per_node: u16,
+    #[arg(default_value = "1", value_parser = per_node)]
+    procs_per_node: PerNode,
 
     #[command(flatten)]
     ranks: RankOptions,
@@ -78,10 +78,10 @@ pub struct Dgl {
     #[arg(long, visible_alias = "part_config", value_name = "FILE")]
     part_config: String,
 
-    /// Trainers on each node
+    /// Trainers on each node, or `gpu` for one for each card
     #[arg(long, visible_alias = "num_trainers", value_name = "N")]
-    #[arg(default_value_t = 1, value_parser = count(1))]
-    trainers: u16,
+    #[arg(default_value = "1", value_parser = per_node)]
+    trainers: PerNode,
 
     /// Servers on each node; all but the first are backups
     #[arg(long, visible_alias = "num_servers", value_name = "N")]
@@ -167,9 +167,9 @@ impl Flags for Pbg {
 
 #[derive(Args)]
 pub struct Gigl {
-    /// The workers that GiGL spawns on each compute node
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = count(1))]
-    procs_per_node: u16,
+    /// The workers that GiGL spawns on each compute node, or `gpu` for one for each card
+    #[arg(long, value_name = "N", default_value = "1", value_parser = per_node)]
+    procs_per_node: PerNode,
 
     /// The value of GIGL_JOB_TYPE
     #[arg(long, value_name = "TYPE", default_value = "train")]
@@ -270,9 +270,19 @@ impl Flags for Dorylus {
     }
 }
 
+const MOST_PROCESSES: u16 = 1024;
+
 /// A number of processes on each node.
 fn count(least: i64) -> RangedI64ValueParser<u16> {
-    value_parser!(u16).range(least..=1024)
+    value_parser!(u16).range(least..=i64::from(MOST_PROCESSES))
+}
+
+fn per_node(text: &str) -> Result<PerNode, String> {
+    match text.parse() {
+        Ok(count @ 1..=MOST_PROCESSES) => Ok(PerNode::Count(count)),
+        _ if text == "gpu" => Ok(PerNode::Cards),
+        _ => Err(format!("expected a number from 1 to {MOST_PROCESSES}, or `gpu`")),
+    }
 }
 
 fn parse_override(text: &str) -> Result<String, &'static str> {

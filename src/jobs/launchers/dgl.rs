@@ -3,11 +3,11 @@
 use serde_json::Value as Json;
 
 use super::ranks::Ranks;
-use super::{Launcher, Placement, ip_config};
+use super::{Launcher, PerNode, Placement, ip_config};
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::runs::record::RunNode;
 use crate::jobs::spec::{Duty, File, JobSpec, Listeners, Need, Process, Text, UserCommand};
-use crate::nodes::join;
+use crate::nodes::{Login, join};
 
 const MISMATCH_SIGNS: [&str; 4] = [
     "Cannot find DGL C++",
@@ -19,7 +19,7 @@ const MISMATCH_SIGNS: [&str; 4] = [
 pub struct Dgl {
     pub part_config: String,
     /// On each node, as `servers` are.
-    pub trainers: u16,
+    pub trainers: PerNode,
     pub servers: u16,
     /// For each trainer.
     pub samplers: u16,
@@ -38,12 +38,18 @@ impl Launcher for Dgl {
         self.ranks.command.clone()
     }
 
+    fn counts_cards(&self, _login: &Login) -> bool {
+        self.trainers == PerNode::Cards
+    }
+
     fn files_to_read(&self) -> Vec<String> {
         let optional = [self.command().script_path(), self.named_ip_config()];
         optional.into_iter().flatten().chain([self.part_config.clone()]).collect()
     }
 
     fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
+        // DGL finds a trainer's share of the graph by dividing the clients by the machines.
+        self.trainers.on_all(&placement.slots, "DistDGL", "--trainers")?;
         // DGL names its feature tensors in /dev/shm alike for all graphs, so two jobs always collide.
         let mut job = JobSpec { claims: vec!["dgl".to_owned()], ..JobSpec::default() };
         let ip_config = self.settle_ip_config(placement, &mut job)?;
@@ -67,7 +73,7 @@ impl Launcher for Dgl {
                 job.processes.push(Process { duty: Duty::Service, ..server });
             }
         }
-        let trainers = self.ranks.plan(placement, &mut job, self.trainers.into(), extra);
+        let trainers = self.ranks.plan(placement, &mut job, self.trainers, extra);
         let clients = trainers.len() * (1 + usize::from(self.samplers));
         let vital_children = (self.samplers > 0).then_some("--multiprocessing-fork");
         job.processes.extend(trainers.into_iter().map(|trainer| {
@@ -99,7 +105,7 @@ impl Dgl {
         let graph_format = "csc".to_owned();
         Self {
             part_config,
-            trainers: 1,
+            trainers: PerNode::Count(1),
             servers: 1,
             samplers: 0,
             ip_config: None,
@@ -203,7 +209,7 @@ mod tests {
         let dgl = Dgl::new("data/g.json".into(), Ranks::new(&[line.to_owned()]));
         let files =
             [("data/g.json", PARTS), ("t.py", "'--ip_config'"), ("ip", "10.0.0.2\n10.0.0.1 7")];
-        let dgl = Dgl { trainers: 2, servers: 2, samplers: 1, ..dgl };
+        let dgl = Dgl { trainers: PerNode::Count(2), servers: 2, samplers: 1, ..dgl };
         dgl.plan(&mut Placement::of(&vec!["worker"; machines], &files))
     }
 
@@ -228,6 +234,19 @@ mod tests {
         let job = plan(2, "python t.py --ip_config ip").unwrap();
         assert_eq!(job.fixed_ports, [(0, 30050), (0, 30051), (1, 7), (1, 8)]);
         assert!(job.files.is_empty());
+    }
+
+    #[test]
+    fn each_machine_needs_as_many_cards() {
+        let dgl = Dgl::new("data/g.json".into(), Ranks::new(&["train".to_owned()]));
+        let dgl = Dgl { trainers: PerNode::Cards, ..dgl };
+        let mut placement = Placement::of(&["worker"; 2], &[("data/g.json", PARTS)]);
+        let problem = dgl.plan(&mut placement).unwrap_err();
+        assert!(problem.message.ends_with("host1 has 1, host2 has 2"));
+        assert!(problem.hint.unwrap().starts_with("give --trainers 1"));
+        placement.slots[0].cards = 2;
+        let job = dgl.plan(&mut placement).unwrap();
+        assert_eq!(job.processes[0].environment["DGL_NUM_CLIENT"].literal(), Some("4"));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Launcher, Placement, groups, ranks};
+use super::{Launcher, PerNode, Placement, groups, ranks};
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{Duty, Fact, JobSpec, Process, RANK, Text, UserCommand};
 use crate::nodes::Login;
@@ -12,7 +12,7 @@ const STORAGE: &str = "storage";
 
 pub struct Gigl {
     /// The workers that GiGL spawns on each compute node.
-    pub procs_per_node: u16,
+    pub procs_per_node: PerNode,
     pub job_type: String,
     pub command: UserCommand,
     /// What storage nodes run, if not `command`.
@@ -38,10 +38,16 @@ impl Launcher for Gigl {
         }
     }
 
+    fn counts_cards(&self, login: &Login) -> bool {
+        self.procs_per_node == PerNode::Cards && !login.is_in(STORAGE)
+    }
+
     fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
         let mut job = JobSpec::default();
         let (port, machines) = (ranks::master_port(&mut job), placement.slots.len());
         let compute = placement.slots.iter().filter(|slot| !slot.is_in(STORAGE)).count();
+        let workers =
+            self.procs_per_node.on_all(&placement.slots[..compute], "GiGL", "--procs-per-node")?;
         job.requirements.advertises_host_names = machines > 1;
         for node in 0..machines {
             let (command, duty) = match node < compute {
@@ -51,7 +57,7 @@ impl Launcher for Gigl {
             job.requirements.needs.extend(command.needs(node));
             let process = command.process(node, RANK, node, &[], &placement.files);
             let mut process = ranks::in_group(process, machines, &port)
-                .with("COMPUTE_CLUSTER_LOCAL_WORLD_SIZE", self.procs_per_node)
+                .with("COMPUTE_CLUSTER_LOCAL_WORLD_SIZE", workers)
                 .with("GIGL_JOB_TYPE", &self.job_type);
             // GiGL takes all of the graph store's variables or none, and refuses zero storage nodes.
             if compute < machines {
@@ -100,7 +106,7 @@ mod tests {
         let [command, storage] =
             ["train", "serve"].map(|word| UserCommand::new(&[word.to_owned()]));
         let gigl = Gigl {
-            procs_per_node: 1,
+            procs_per_node: PerNode::Count(1),
             job_type: "train".into(),
             command,
             storage_command: Some(storage),

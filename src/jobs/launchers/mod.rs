@@ -6,17 +6,19 @@ pub mod gigl;
 mod groups;
 mod ip_config;
 pub mod pbg;
+mod per_node;
 mod placement;
 pub mod ranks;
 pub mod torch;
 
 use serde_json::Value as Json;
 
+pub use self::per_node::PerNode;
 pub use self::placement::{Placement, Slot};
 use super::runs::record::RunNode;
 use super::spec::{JobSpec, UserCommand};
 use crate::base::diagnostic::Diagnostic;
-use crate::nodes::Login;
+use crate::nodes::{Login, gpus};
 
 pub trait Launcher {
     /// The word after `distgl launch`.
@@ -28,6 +30,11 @@ pub trait Launcher {
     /// Picks or orders the nodes before anything logs in.
     fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {
         Ok(logins)
+    }
+
+    /// Whether `plan` wants this node's `Slot::cards`. A node with none is then refused.
+    fn counts_cards(&self, _login: &Login) -> bool {
+        false
     }
 
     /// Text files that `plan` wants in `Placement::files`, relative to the workspace.
@@ -56,5 +63,6 @@ pub struct Inquiry {
 
 /// What to do about a framework's failure, by its last output. Any kind of job may use any of them.
 pub(super) fn hint(output: &str, node: &RunNode) -> Option<String> {
-    dgl::hint(output, node).or_else(|| dorylus::hint(output))
+    let for_cuda = || gpus::fix_for(output).map(|fix| format!("on {}: {fix}", node.name));
+    dgl::hint(output, node).or_else(|| dorylus::hint(output)).or_else(for_cuda)
 }

@@ -1,5 +1,7 @@
 //! What a launcher may know of the nodes. It is plain data, so a launcher needs no host to be tested.
 
+use std::collections::BTreeSet;
+
 use crate::jobs::spec::Files;
 use crate::nodes::addresses::Interface;
 use crate::nodes::join;
@@ -21,6 +23,12 @@ pub struct Slot {
     pub interfaces: Vec<Interface>,
     /// Where the other nodes reach it.
     pub interface: Interface,
+    /// How many a job sees there, if the launcher `counts_cards`.
+    pub cards: usize,
+    /// The version in its venv.
+    pub torch: Option<String>,
+    /// The names of the variables that a job inherits from its login.
+    pub inherited: BTreeSet<String>,
 }
 
 impl Slot {
@@ -35,7 +43,7 @@ impl Slot {
 
 #[cfg(test)]
 impl Placement {
-    /// host1 at 10.0.0.1 and so on, each in one group.
+    /// host1 at 10.0.0.1 with one card, host2 with two, and so on, each in one group.
     pub fn of(groups: &[&str], files: &[(&str, &str)]) -> Self {
         let slot = |(number, group): (u8, &&str)| {
             let interface = Interface { name: "eth0".into(), address: [10, 0, 0, number].into() };
@@ -46,6 +54,9 @@ impl Placement {
                 workspace: "/w".into(),
                 interfaces: vec![interface.clone()],
                 interface,
+                cards: number.into(),
+                torch: None,
+                inherited: BTreeSet::new(),
             }
         };
         let files = files.iter().map(|&(path, text)| (path.into(), text.into())).collect();

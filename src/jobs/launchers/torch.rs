@@ -1,12 +1,13 @@
-//! torch.distributed: equal ranks on every node, as under torchrun.
+//! torch.distributed: ranks on every node, as under torchrun.
 
 use super::ranks::Ranks;
-use super::{Launcher, Placement};
+use super::{Launcher, PerNode, Placement};
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{JobSpec, UserCommand};
+use crate::nodes::Login;
 
 pub struct Torch {
-    pub procs_per_node: u16,
+    pub procs_per_node: PerNode,
     pub ranks: Ranks,
 }
 
@@ -19,14 +20,17 @@ impl Launcher for Torch {
         self.ranks.command.clone()
     }
 
+    fn counts_cards(&self, _login: &Login) -> bool {
+        self.procs_per_node == PerNode::Cards
+    }
+
     fn files_to_read(&self) -> Vec<String> {
         self.ranks.command.script_path().into_iter().collect()
     }
 
     fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
         let mut job = JobSpec::default();
-        job.processes =
-            self.ranks.plan(placement, &mut job, self.procs_per_node.into(), |_| Vec::new());
+        job.processes = self.ranks.plan(placement, &mut job, self.procs_per_node, |_| Vec::new());
         let needs = (0..placement.slots.len()).filter_map(|node| self.ranks.command.needs(node));
         job.requirements.needs.extend(needs);
         Ok(job)
@@ -38,8 +42,10 @@ mod tests {
     use super::*;
 
     fn plan(script: &str) -> JobSpec {
-        let torch =
-            Torch { procs_per_node: 2, ranks: Ranks::new(&["python".into(), "t.py".into()]) };
+        let torch = Torch {
+            procs_per_node: PerNode::Count(2),
+            ranks: Ranks::new(&["python".into(), "t.py".into()]),
+        };
         torch.plan(&mut Placement::of(&["master", "worker"], &[("t.py", script)])).unwrap()
     }
 
@@ -53,6 +59,34 @@ mod tests {
         );
         assert_eq!(last.argv[2].literal(), Some("--local-rank=1"));
         assert_eq!(plan("# add_argument('--local-rank')").processes[3].argv.len(), 2);
+    }
+
+    fn by_cards(placement: &mut Placement) -> JobSpec {
+        let ranks = Ranks::new(&["train".into()]);
+        Torch { procs_per_node: PerNode::Cards, ranks }.plan(placement).unwrap()
+    }
+
+    #[test]
+    fn nodes_with_more_cards_run_more_ranks() {
+        let job = by_cards(&mut Placement::of(&["master", "worker"], &[]));
+        let names = ["RANK", "GROUP_RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "WORLD_SIZE"];
+        let rows = (job.processes.iter())
+            .map(|rank| names.map(|name| rank.environment[name].sketch(true)).join(" "));
+        assert_eq!(Vec::from_iter(rows), ["0 0 0 1 3", "1 1 0 2 3", "2 1 1 2 3"]);
+    }
+
+    #[test]
+    fn nccl_gets_the_variable_that_its_torch_reads_unless_the_login_has_it() {
+        let set = |torch: &str, inherited: &str| {
+            let mut placement = Placement::of(&["master"], &[]);
+            placement.slots[0].torch = Some(torch.into());
+            placement.slots[0].inherited.insert(inherited.into());
+            let names = by_cards(&mut placement).processes.remove(0).environment.into_keys();
+            Vec::from_iter(names.filter(|name| name.contains("ASYNC")))
+        };
+        assert_eq!(set("2.1.1+cu121", "HOME"), ["NCCL_ASYNC_ERROR_HANDLING"]);
+        assert_eq!(set("2.10.0", "HOME"), ["TORCH_NCCL_ASYNC_ERROR_HANDLING"]);
+        assert!(set("2.10.0", "NCCL_ASYNC_ERROR_HANDLING").is_empty());
     }
 
     #[test]

@@ -41,7 +41,11 @@ pub fn warning(words: &[String], launch: &str) -> Option<Diagnostic> {
             flags.get(place + 1).filter(|_| COUNTS.contains(&flag.as_str())).map(String::as_str)
         }
     });
-    let count = count.map_or("1", |count| if count.parse::<u16>().is_ok() { count } else { "N" });
+    let count = match count.unwrap_or("1") {
+        "gpu" | "auto" => "gpu",
+        number if number.parse::<u16>().is_ok() => number,
+        _ => "N",
+    };
     let python = target.first().is_none_or(|word| !is_python(word)).then_some("python");
     let script = target.is_empty().then_some("SCRIPT");
     let command = python.into_iter().chain(script).chain(target.iter().map(String::as_str));
@@ -91,7 +95,9 @@ mod tests {
                 "A=1 python -m torch.distributed.launch --nproc-per-node=2 -m pkg.t",
                 "2 -- python -m pkg.t",
             ),
-            ("uv run /v/bin/torchrun --nproc_per_node gpu t.py", "N -- python t.py"),
+            ("uv run /v/bin/torchrun --nproc_per_node gpu t.py", "gpu -- python t.py"),
+            ("torchrun --nproc-per-node=auto t.py", "gpu -- python t.py"),
+            ("torchrun --nproc-per-node=cpu t.py", "N -- python t.py"),
             ("accelerate launch t.py", "1 -- python t.py"),
             ("deepspeed --num_gpus 8 t.py", "8 -- python t.py"),
             ("mpirun -npernode 2 python3 t.py", "2 -- python3 t.py"),

@@ -1,6 +1,7 @@
 //! From a launcher to a job that is ready to start: the nodes are inspected, the launcher writes
 //! its spec, and the preflight checks that. `ssh` then starts it.
 
+mod cards;
 mod inquiry;
 mod preflight;
 mod ssh;
@@ -55,6 +56,13 @@ pub async fn prepare(
     let command = launcher.command();
     let masked = secrets::register_job(&options.environment, &command.argv());
     let (mut nodes, mut placement) = place(pool, launcher.choose(logins)?).await?;
+    on_all(nodes.iter().zip(&mut placement.slots), async |(each, slot)| {
+        if launcher.counts_cards(&each.node.login) {
+            slot.cards = cards::count(&each.node, &options.environment).await?;
+        }
+        Ok(())
+    })
+    .await?;
     read_inputs(&nodes[0], launcher, options, &mut placement).await?;
     let kind = if launcher.kind() == "gigl" { "gigl" } else { "torch" };
     let instead = format!("distgl launch {kind}{}", options.inventory_flags);
@@ -98,16 +106,23 @@ async fn place(pool: &Pool, logins: Vec<Login>) -> Result<(Vec<Inspected>, Place
         addresses::choose(&nodes)
     );
     let networks = networks?;
-    let slots = gather(nodes.iter().zip(&networks).map(|(node, network)| {
+    let mut slots = gather(nodes.iter().zip(&networks).map(|(node, network)| {
         Ok(Slot {
             name: node.name().to_owned(),
             groups: node.login.groups.clone(),
             workspace: node.workspace().to_owned(),
             interfaces: network.interfaces.clone(),
             interface: network.chosen.clone()?,
+            cards: 0,
+            torch: None,
+            inherited: node.executor.identity().environment.keys().cloned().collect(),
         })
     }))?;
     let inspected = inspected?;
+    for (slot, each) in slots.iter_mut().zip(&inspected) {
+        slot.torch =
+            each.found.virtualenv.as_ref().and_then(|it| it.packages.get("torch").cloned());
+    }
     preflight::check_cluster(&inspected, &networks).await?;
     Ok((inspected, Placement { slots, files: BTreeMap::new(), answer: String::new() }))
 }
