@@ -259,6 +259,7 @@ pub fn is_localhost(name: &str) -> bool {
 mod tests {
     use super::*;
     use crate::map;
+    use crate::testing::yaml;
     use crate::testing::{Folder, assert_refused, assert_warns, inventory, variables, warnings};
 
     #[test]
@@ -397,5 +398,16 @@ mod tests {
         assert_eq!(winner(""), "b".into());
         assert_eq!(winner("[a:vars]\nansible_group_priority=2"), "a".into());
         assert_eq!(winner("ansible_group_priority=9\n[top:children]\na"), "a".into());
+    }
+
+    #[test]
+    fn slips_are_named() {
+        assert_refused(
+            yaml("- hosts: all\n\tbecome: true\n"),
+            "the line below is indented with a tab",
+        );
+        assert_refused(yaml("// exported\n{\n  \"a\": 1\n}\n"), "a comment starts with `#`");
+        assert_refused(inventory("all:\n  vars:\n    a:\u{a0}1\n"), "no-break space");
+        assert_warns(|| inventory("n1 ANSIBLE_USER=ubuntu"), "write `ansible_user`");
     }
 }

@@ -11,7 +11,6 @@ mod openssh;
 mod output;
 mod read_ahead;
 mod secrets;
-mod wire;
 
 use support::{DISTGL, Lab, Outcome, Running};
 

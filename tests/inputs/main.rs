@@ -8,10 +8,7 @@ mod saved;
 mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
-mod variables;
-mod vault;
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use distgl::base::diagnostic::Diagnostic;
@@ -60,35 +57,4 @@ fn variables(inventory: &Inventory, host: &str) -> Map {
     let mut all: Map = inventory.layers(host).iter().flat_map(|layer| Map::clone(layer)).collect();
     all.retain(|name, _| !name.to_string().starts_with("inventory_"));
     all
-}
-
-#[track_caller]
-fn assert_refused<T>(result: Result<T, Diagnostic>, expected: &str) {
-    let Err(error) = result else { panic!("accepted; expected `{expected}`") };
-    assert!(error.to_string().contains(expected), "expected `{expected}` in: {error}");
-}
-
-/// The warnings that `action` gives.
-fn warnings<T>(action: impl FnOnce() -> T) -> String {
-    thread_local!(static WRITTEN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-    struct PerThread;
-    impl std::io::Write for PerThread {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            WRITTEN.with_borrow_mut(|written| written.write(bytes))
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-    static INSTALL: std::sync::Once = std::sync::Once::new();
-    INSTALL.call_once(|| tracing_subscriber::fmt().with_writer(|| PerThread).init());
-    WRITTEN.take();
-    action();
-    String::from_utf8(WRITTEN.take()).unwrap()
-}
-
-#[track_caller]
-fn assert_warns<T>(action: impl FnOnce() -> Result<T, Diagnostic>, expected: &str) {
-    let given = warnings(|| action().unwrap());
-    assert!(given.contains(expected), "expected `{expected}` in: {given}");
 }

@@ -3,7 +3,7 @@
 use distgl::input::config::Config;
 use distgl::input::yaml::Loader;
 
-use crate::{Folder, assert_refused, assert_warns, inventory, variables, yaml};
+use crate::{Folder, variables};
 
 fn saved_forms(clean: &str) -> Vec<(&'static str, Vec<u8>)> {
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
@@ -58,12 +58,4 @@ fn settings() {
         let path = folder.write("ansible.cfg", bytes);
         format!("{:?}", Config::read(Some(&path), &Default::default()).unwrap())
     });
-}
-
-#[test]
-fn slips_are_named() {
-    assert_refused(yaml("- hosts: all\n\tbecome: true\n"), "the line below is indented with a tab");
-    assert_refused(yaml("// exported\n{\n  \"a\": 1\n}\n"), "a comment starts with `#`");
-    assert_refused(inventory("all:\n  vars:\n    a:\u{a0}1\n"), "no-break space");
-    assert_warns(|| inventory("n1 ANSIBLE_USER=ubuntu"), "write `ansible_user`");
 }
