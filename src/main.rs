@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    distgl::cli::main()
+    distgl::main()
 }

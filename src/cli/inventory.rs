@@ -44,7 +44,7 @@ impl Inventory {
         let inventory = site.inventory();
         let mut extra = Vec::new();
         for argument in &self.options.sources.extra_vars {
-            extra.push(extra_vars::parse_one(argument, &site.loader)?.into());
+            extra.push(extra_vars::parse(argument, &site.loader)?.into());
         }
         let variables = |host: &str| {
             let mut all = Map::new();

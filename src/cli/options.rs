@@ -141,7 +141,7 @@ impl HostOptions {
         let store =
             Store::new(Inventory::default(), config.merge_hashes, config.inject_facts_as_vars);
         for argument in &sources.extra_vars {
-            store.add(Level::Extra, extra_vars::parse_one(argument, &loader)?);
+            store.add(Level::Extra, extra_vars::parse(argument, &loader)?);
         }
         let site = Site {
             inventory_sources: if sources.inventory.is_empty() {

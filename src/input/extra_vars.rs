@@ -13,17 +13,8 @@ use crate::input::{credentials, keyvalue, vault};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// A later argument overrides an earlier one.
-pub fn parse(arguments: &[String], loader: &Loader) -> Result<Map> {
-    let mut variables = Map::new();
-    for argument in arguments {
-        variables.extend(parse_one(argument, loader)?);
-    }
-    Ok(variables)
-}
-
-/// One argument's variables, for a caller that merges mappings instead of replacing them.
-pub fn parse_one(argument: &str, loader: &Loader) -> Result<Map> {
+/// One argument's variables.
+pub fn parse(argument: &str, loader: &Loader) -> Result<Map> {
     let argument = argument.trim_start();
     let source = SourceFile::new("-e", argument);
     if let Some(name) = file_name(argument) {
@@ -109,9 +100,9 @@ mod tests {
     use super::*;
     use crate::testing::{Folder, assert_refused, assert_warns, warnings, yaml};
 
-    fn extra(arguments: &[&str]) -> std::result::Result<Value, Diagnostic> {
-        let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_string()).collect();
-        parse(&arguments, &Loader::default()).map(Value::from)
+    fn extra(arguments: &[&str]) -> Result<Value> {
+        let each = arguments.iter().map(|argument| parse(argument, &Loader::default()));
+        Ok(Map::from_iter(each.collect::<Result<Vec<_>>>()?.into_iter().flatten()).into())
     }
 
     #[test]

@@ -54,7 +54,7 @@ fn answer(state: &BTreeMap<&str, &str>, function: &str, arguments: &Json) -> (Js
     let list = |name: &str| arguments[name].as_array().unwrap().iter().filter_map(Json::as_str);
     let result = match function {
         "hello" => {
-            json!({"python": "", "uid": 0, "gid": 0, "umask": 0o22, "environment": {"USER": "root"}})
+            json!({"python": "", "uid": 0, "umask": 0o22, "environment": {"USER": "root"}})
         }
         "read" => {
             let content = state.get(text("path"));

@@ -3,20 +3,20 @@
 
 #[cfg(test)]
 mod canned;
-pub mod commands;
+mod commands;
 pub mod files;
-pub mod packages;
+mod packages;
 mod plan;
 mod probe;
 mod readings;
 pub mod registry;
 mod sightings;
 mod support;
-pub mod system;
+mod system;
 
 pub use plan::{Change, Content, Diff, Plan, Write, command_result};
 pub use probe::{Probe, Surroundings};
-pub use readings::{Occasion, Reader, Readings};
+pub use readings::{Occasion, Readings};
 pub use sightings::Sightings;
 
 pub use crate::remote::files::Attributes;

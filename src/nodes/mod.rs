@@ -14,7 +14,7 @@ mod survey;
 
 pub use node::{LONG_PATIENCE, Login, Node, PATIENCE, join};
 pub use refusal::{Refusal, Result, gather, on_all};
-pub use survey::{Folder, RunningJob, Survey};
+pub use survey::RunningJob;
 
 use crate::remote::Script;
 use crate::script;

@@ -31,7 +31,6 @@ request! {
 pub struct Identity {
     pub python: String,
     pub uid: u32,
-    pub gid: u32,
     pub umask: u32,
     pub environment: HashMap<String, String>,
 }
@@ -222,14 +221,16 @@ impl Call<'_> {
             _ => lock(&self.executor.state).waiting.remove(&self.number),
         };
         let body: Json = serde_json::from_slice(&frame.body).map_err(malformed)?;
-        if frame.kind == frame::RESULT {
-            return Ok(Reply::Done(body));
+        match frame.kind {
+            frame::RESULT => Ok(Reply::Done(body)),
+            frame::ERROR => Err(RemoteError::Failed {
+                message: body["message"].as_str().unwrap_or_default().to_owned(),
+                errno: body["errno"].as_i64().map(|errno| errno as i32),
+            }),
+            kind => Err(RemoteError::failed(format!(
+                "the executor sent a frame of unknown kind {kind}"
+            ))),
         }
-        let message = body["message"].as_str().unwrap_or_default().to_owned();
-        Err(RemoteError::Failed {
-            message,
-            errno: body["errno"].as_i64().map(|errno| errno as i32),
-        })
     }
 
     /// Waits for the result, and hands output to `on_output` as it comes.

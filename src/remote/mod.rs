@@ -9,7 +9,7 @@ mod connection;
 pub mod edits;
 mod executor;
 pub mod files;
-pub mod frame;
+mod frame;
 mod pool;
 mod request;
 pub mod scripts;
@@ -21,9 +21,9 @@ mod target;
 
 use crate::base::sync::lock;
 pub use askpass::{Prompter, run_as_askpass_helper};
-pub use command::{Command, KEPT_OUTPUT, Output, Run, quote};
+pub use command::{Command, KEPT_OUTPUT, Output, quote};
 pub use connection::Connection;
-pub use executor::{CHUNK, Call, Executor, Identity, Pending, Reply, Stream};
+pub use executor::{CHUNK, Call, Executor, Pending, Reply, Stream};
 pub use pool::{Pool, PoolOptions};
 #[cfg(test)]
 pub use request::Declaration;
@@ -51,11 +51,6 @@ impl RemoteError {
     /// Names the controller's file in an error.
     pub fn about_local(path: &std::path::Path) -> impl Fn(std::io::Error) -> Self {
         move |error| Self::failed(format!("on the controller, {}: {error}", path.display()))
-    }
-
-    /// Whether this is `ENOENT`, such as for a program that is not installed.
-    pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Failed { errno: Some(2), .. })
     }
 }
 

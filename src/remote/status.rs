@@ -67,5 +67,4 @@ pub struct User {
 pub struct Group {
     pub name: String,
     pub gid: u32,
-    pub members: Vec<String>,
 }

@@ -220,18 +220,3 @@ fn an_awkward_workspace_stays_one_word_in_exports_and_fstab() {
     let exports: Vec<_> = exported.lines().filter(|line| !line.ends_with(" to kernel")).collect();
     assert_eq!(exports, [format!("exporting 10.77.0.2:{path}")]);
 }
-
-#[test]
-fn secrets_that_overlap_or_repeat_leave_no_part_showing() {
-    ["hunter", "hunter22", "22-pässwörd", "abc"]
-        .into_iter()
-        .for_each(distgl::base::secrets::register);
-    for (text, shown) in [
-        ("a hunter22 b", "a ******** b"),
-        ("hunter22-pässwörd!", "********!"),
-        ("hunterhunter2", "****************2"),
-        ("abc hunte", "abc hunte"),
-    ] {
-        assert_eq!(distgl::base::secrets::mask(text), shown);
-    }
-}

@@ -127,14 +127,14 @@ fn vault_files_go_through_their_whole_life() {
 #[test]
 fn an_encrypted_string_is_a_vault_value() {
     let folder = Folder::new();
-    let mut keyring = distgl::input::vault::Keyring::default();
+    let mut keyring = distgl::internals::Keyring::default();
     keyring.add_file(&folder.write("password", "first key")).unwrap();
     let mut command = folder.command("vault encrypt_string --stdin-name pin --vault-id password");
     let piped = Running::start_with_input(&mut command, "piped text").wait();
     let given = folder.distgl("vault encrypt_string given-text -n pin --vault-id password");
     for (outcome, plaintext) in [(piped, "piped text"), (given, "given-text")] {
         let document = crate::yaml(&outcome.success().stdout).unwrap();
-        let distgl::base::value::Kind::Sealed(sealed) = document.get("pin").unwrap().kind() else {
+        let distgl::internals::Kind::Sealed(sealed) = document.get("pin").unwrap().kind() else {
             panic!("{document} holds no vault value");
         };
         assert_eq!(keyring.open(sealed).unwrap(), plaintext.as_bytes());

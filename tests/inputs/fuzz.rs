@@ -6,10 +6,7 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use distgl::base::diagnostic::Diagnostic;
-use distgl::base::value::{Map, Value};
-use distgl::input::config::Config;
-use distgl::input::keyvalue;
+use distgl::internals::{Config, Diagnostic, Map, Value, parse_key_values};
 use fastrand::Rng;
 
 use crate::{Folder, inventory, variables, yaml};
@@ -125,9 +122,9 @@ fn key_value_parser() {
         let escape =
             |c: char| if "\"\\{\n".contains(c) { format!("\\x{:02x}", c as u32) } else { c.into() };
         let text = format!("run  it k=\"{}\" now", value.chars().map(escape).collect::<String>());
-        let (pairs, rest) = keyvalue::parse(&text.as_str().into(), |key| key == "k").unwrap();
+        let (pairs, rest) = parse_key_values(&text.as_str().into(), |key| key == "k").unwrap();
         assert_eq!((&pairs["k"], rest), (&value.into(), Some("run  it now".into())), "{text}");
-        survive(keyvalue::parse(&damaged(rng, &text).into(), |_| true));
+        survive(parse_key_values(&damaged(rng, &text).into(), |_| true));
     });
 }
 

@@ -11,11 +11,7 @@ mod support;
 
 use std::path::{Path, PathBuf};
 
-use distgl::base::diagnostic::Diagnostic;
-use distgl::base::origin::SourceFile;
-use distgl::base::value::{Map, Value};
-use distgl::input::yaml::Loader;
-use distgl::inventory::Inventory;
+use distgl::internals::{Diagnostic, Inventory, Loader, Map, SourceFile, Value};
 
 fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/inputs").join(path)
@@ -49,7 +45,7 @@ fn inventory(content: &str) -> Result<Inventory, Diagnostic> {
 }
 
 fn yaml(text: &str) -> Result<Value, Diagnostic> {
-    distgl::input::yaml::parse(&SourceFile::new("vars.yml", text))
+    distgl::internals::parse_yaml(&SourceFile::new("vars.yml", text))
 }
 
 /// A host's variables, without the two that hold this machine's paths.

@@ -1,10 +1,6 @@
 //! distgl's answers against those that real Ansible gave.
 
-use distgl::base::diagnostic::Diagnostic;
-use distgl::base::value::Value;
-use distgl::input::keyvalue;
-use distgl::input::yaml::Loader;
-use distgl::inventory::Inventory;
+use distgl::internals::{Diagnostic, Inventory, Loader, Value, parse_key_values};
 use serde_json::Value as Json;
 
 use crate::{Folder, fixture, variables, yaml};
@@ -23,7 +19,7 @@ fn compare(name: &str, read: impl Fn(&str) -> Result<Value, Diagnostic>) {
 }
 
 fn arguments(text: &str, is_argument: fn(&str) -> bool) -> Result<Value, Diagnostic> {
-    let (pairs, free_form) = keyvalue::parse(&text.into(), is_argument)?;
+    let (pairs, free_form) = parse_key_values(&text.into(), is_argument)?;
     Ok(vec![Value::from(pairs), free_form.into()].into())
 }
 

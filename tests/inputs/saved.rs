@@ -1,7 +1,6 @@
 //! Files as people save them give the clean file's result.
 
-use distgl::input::config::Config;
-use distgl::input::yaml::Loader;
+use distgl::internals::{Config, Loader};
 
 use crate::{Folder, variables};
 

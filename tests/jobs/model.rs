@@ -2,14 +2,11 @@
 
 use std::time::Duration;
 
-use distgl::base::diagnostic::Diagnostic;
-use distgl::jobs::launchers::{Launcher, Placement};
-use distgl::jobs::runs::record::Record;
-use distgl::jobs::runs::watch;
-use distgl::jobs::spec::{Duty, Evidence, JobSpec, Phase, Process, Ready, UserCommand};
-use distgl::jobs::start::{self, LaunchOptions};
-use distgl::nodes::Login;
-use distgl::remote::{HostKeyPolicy, Pool, PoolOptions, Runner, SshTarget, Target};
+use distgl::internals::{
+    Diagnostic, Duty, Evidence, HostKeyPolicy, JobSpec, LaunchOptions, Launcher, Login, Phase,
+    Placement, Pool, PoolOptions, Process, Ready, Record, Runner, SshTarget, Target, UserCommand,
+    follow, prepare,
+};
 
 use crate::cluster::Cluster;
 use crate::support::Running;
@@ -63,10 +60,10 @@ async fn run(processes: Vec<Process>) -> Record {
     let pool = Pool::new(PoolOptions::default()).unwrap();
     let logins = vec![login("host1"), login("host2")];
     let options = LaunchOptions { grace: Duration::from_secs(1), ..LaunchOptions::default() };
-    let job = start::prepare(&pool, logins, &Given(processes), &options).await.unwrap();
+    let job = prepare(&pool, logins, &Given(processes), &options).await.unwrap();
     let launch = job.record().await.unwrap();
     launch.start().await.unwrap();
-    watch::follow(&launch.nodes, &launch.run, &[]).await.unwrap()
+    follow(&launch.nodes, &launch.run, &[]).await.unwrap()
 }
 
 #[tokio::test]

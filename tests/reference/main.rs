@@ -6,7 +6,7 @@ mod source;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use distgl::modules::registry::{Entry, MODULES};
+use distgl::internals::{Entry, MODULES};
 use source::{Argument, Source};
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/modules.md");

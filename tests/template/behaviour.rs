@@ -5,17 +5,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use distgl::base::origin::SourceFile;
-use distgl::base::value::{Kind, Map, Value};
-use distgl::input::vault::Keyring;
-use distgl::input::yaml::Loader;
-use distgl::map;
-use distgl::template::{FileOptions, Scope, Templar, check_condition_syntax, check_syntax};
+use distgl::internals::{
+    FileOptions, Keyring, Kind, Loader, Map, Scope, SourceFile, Templar, Value,
+    check_condition_syntax, check_syntax,
+};
 
 use crate::{fixture, render, templar, templar_in};
 
 fn yaml(text: &str) -> Value {
-    distgl::input::yaml::parse(&SourceFile::new("site.yml", text)).unwrap()
+    distgl::internals::parse_yaml(&SourceFile::new("site.yml", text)).unwrap()
 }
 
 fn with_warnings<T>(work: impl FnOnce() -> T) -> (T, String) {
@@ -276,7 +274,7 @@ fn vault_values_are_opened_only_when_used() {
     let locked = templar_in(scope.clone(), &fixture("playbook"));
     assert_eq!(locked.render(&Value::authored("{{ login.user }}")).unwrap(), "ann".into());
     assert!(locked.render(&Value::authored("{{ login.password | default('') }}")).is_err());
-    let plugins = distgl::playbook::Catalogue::built_in().plugins;
+    let plugins = distgl::internals::Catalogue::built_in().plugins;
     let unlocked =
         Templar::new(Arc::new(scope), plugins, Arc::new(Loader::new(keyring)), [].into());
     assert_eq!(
@@ -331,7 +329,7 @@ fn the_url_lookup_sends_its_options_and_reports_failures() {
 
 #[test]
 fn variables_that_start_with_underscores_are_the_users() {
-    let scope = distgl::map! { "__load" => 1, "__open" => 2, "__emit" => 3, "__close" => 4 };
+    let scope = map! { "__load" => 1, "__open" => 2, "__emit" => 3, "__close" => 4 };
     let template = Value::authored("{{ [__load, __open, __emit, __close] | sum }}");
     assert_eq!(templar_in(scope, &fixture("playbook")).render(&template).unwrap(), 10.into());
 }

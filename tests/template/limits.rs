@@ -1,7 +1,6 @@
 //! Templates that cost too much are refused, large ones that users do write are not, and none panics.
 
-use distgl::base::value::{Map, Value};
-use distgl::map;
+use distgl::internals::{Map, Value};
 
 use crate::{fixture, render, templar, templar_in};
 

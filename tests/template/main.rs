@@ -1,5 +1,11 @@
 //! Templates: against answers recorded from Ansible, and where those cannot tell.
 
+macro_rules! map {
+    ($($key:expr => $value:expr),* $(,)?) => {
+        Map::from_iter([$((Value::from($key), Value::from($value))),*])
+    };
+}
+
 mod behaviour;
 mod limits;
 mod recorded;
@@ -7,10 +13,7 @@ mod recorded;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use distgl::base::value::{Map, Value};
-use distgl::input::yaml::Loader;
-use distgl::playbook::Catalogue;
-use distgl::template::{Scope, Templar, TemplateError};
+use distgl::internals::{Catalogue, Loader, Map, Scope, Templar, TemplateError, Value};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/template").join(name)

@@ -1,6 +1,6 @@
 //! Compares with real Ansible. `scripts/record-templates` writes the answers.
 
-use distgl::base::value::Value;
+use distgl::internals::Value;
 use serde_json::Value as Json;
 
 use crate::{fixture, templar, templar_in};

@@ -137,4 +137,17 @@ mod tests {
         assert!(!texts.contains("true") && !texts.contains("login-of-another-host"));
         assert_eq!(mask("ibex! true"), format!("{MASK} true"));
     }
+
+    #[test]
+    fn the_longest_secret_is_masked_and_a_short_one_is_not() {
+        ["quokka", "quokka22", "22-pässwörd", "abc"].into_iter().for_each(register);
+        for (text, shown) in [
+            ("a quokka22 b", "a ******** b"),
+            ("quokka22-pässwörd!", "********!"),
+            ("quokkaquokka2", "****************2"),
+            ("abc quokk", "abc quokk"),
+        ] {
+            assert_eq!(mask(text), shown);
+        }
+    }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use compose::Trust;
 pub use loader::{Loader, into_variables};
-pub use scalar::{reads_as_other_than_text, resolve, spell_float};
+pub use scalar::{reads_as_other_than_text, spell_float};
 pub use writer::to_text;
 
 use crate::base::diagnostic::Diagnostic;

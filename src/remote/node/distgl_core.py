@@ -266,7 +266,6 @@ def hello(_: Call) -> "Dict[str, Any]":
     return {
         "python": sys.executable,
         "uid": os.geteuid(),
-        "gid": os.getegid(),
         "umask": umask,
         "environment": {text(name): text(value) for name, value in os.environb.items()},
     }

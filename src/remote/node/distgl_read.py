@@ -119,4 +119,4 @@ def user(_: Call, name: str) -> "Optional[Dict[str, Any]]":
 def group(_: Call, name: str) -> "Optional[Dict[str, Any]]":
     """Look a group up by name or, failing that, by number."""
     entry = look_up(grp.getgrnam, name) or (name.isdigit() and look_up(grp.getgrgid, int(name)))
-    return dict(zip(("name", "password", "gid", "members"), entry)) if entry else None
+    return dict(zip(("name", "password", "gid"), entry)) if entry else None
