@@ -143,7 +143,7 @@ fn only_addresses_that_the_nodes_own_are_used() {
         .says("rank 1] 10.77.0.1");
 
     cluster
-        .on(2, "ip link add wan type veth peer name far; ip address add 203.0.113.5/32 dev wan")
+        .on(2, "ip link add wan type veth peer name far; ip address add 203.0.113.5/32 dev wan; ip link set wan up")
         .success();
     cluster.launch("torch -- true").success().says("will listen on public addresses: 203.0.113.5");
 }
