@@ -13,8 +13,8 @@ use crate::base::exit::Exit;
 use crate::base::value::{Map, Value};
 use crate::engine::Site;
 use crate::input::credentials::{self, Purpose};
-use crate::nodes::groups;
-use crate::provision::{embedded, login, rules, settings};
+use crate::nodes::{default_user, groups};
+use crate::provision::{embedded, rules, settings};
 use crate::vars::Level;
 use crate::{map, report};
 
@@ -69,7 +69,13 @@ impl Provision {
             ssh_arguments.into_iter().flatten().filter_map(|text| shlex::split(text));
         let ssh_arguments: Vec<_> = ssh_arguments.flatten().collect();
         site.store.edit_inventory(|inventory| {
-            login::assign_users(inventory, &nodes, &extra, login.user.as_deref(), &ssh_arguments)
+            default_user::assign_users(
+                inventory,
+                &nodes,
+                &extra,
+                login.user.as_deref(),
+                &ssh_arguments,
+            )
         })?;
 
         let inventories = site.inventory_sources.iter().flat_map(|source| ["-i", source]);

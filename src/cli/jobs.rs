@@ -8,6 +8,7 @@ use super::stop::{Clean, Which};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::history::History;
+use crate::jobs::runs::record::Record;
 use crate::jobs::runs::{view, watch};
 use crate::jobs::spec::RANK;
 use crate::nodes::Result;
@@ -91,7 +92,7 @@ impl List {
 
 impl Logs {
     async fn run(&self, history: &History) -> Result<Exit> {
-        let run = history.record(self.run).await?.run;
+        let Record { run, lost_logs, .. } = history.record(self.run).await?;
         let is_wanted = |&index: &usize| {
             let process = &run.processes[index];
             self.rank.is_none_or(|rank| process.role == RANK && process.number == rank)
@@ -99,6 +100,10 @@ impl Logs {
         let processes: Vec<_> = (0..run.processes.len()).filter(is_wanted).collect();
         if let (Some(rank), []) = (self.rank, processes.as_slice()) {
             return Err(Diagnostic::new(format!("run {} has no rank {rank}", run.number)).into());
+        }
+        for &process in processes.iter().filter(|process| lost_logs.contains(process)) {
+            Diagnostic::new(format!("{} is missing or cannot be read", run.processes[process].log))
+                .warn();
         }
         if !self.follow {
             watch::replay(&history.nodes, &run, &processes).await;

@@ -8,8 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::base::value::Map;
 use crate::engine::{Access, Host, Site};
-use crate::nodes::{self, Login, groups};
-use crate::provision::login;
+use crate::nodes::{self, Login, default_user, groups};
 use crate::remote::{Pool, quote};
 use crate::report;
 
@@ -91,7 +90,7 @@ pub fn assign_users(site: &Site, hosts: &[Host]) -> Result<()> {
         flags.into_iter().flatten().filter_map(|words| shlex::split(words)).flatten().collect();
     // `-e` outranks whatever this assigns.
     store.edit_inventory(|inventory| {
-        login::assign_users(inventory, hosts, &Map::new(), login.user.as_deref(), &flags)
+        default_user::assign_users(inventory, hosts, &Map::new(), login.user.as_deref(), &flags)
     })?;
     Ok(())
 }

@@ -3,6 +3,7 @@
 //! The inventory gives a `Login` for each. Logging in gives a `Node`, which carries its `Survey`.
 
 pub mod addresses;
+pub mod default_user;
 pub mod gpus;
 pub mod groups;
 pub mod holdings;

@@ -109,6 +109,8 @@ fn damaged_files_are_named_and_nothing_stands_in_for_them() {
     let damage = |path: &str, content: &str| {
         fs::write(cluster.path("share/.distgl/runs").join(path), content).unwrap()
     };
+    fs::remove_file(cluster.path("share/.distgl/runs/1/logs/rank-0.log")).unwrap();
+    cluster.manage("logs 1").success().says("rank-0.log is missing").says("rank 1] first");
     damage("2/node-0.json", "{\"version\": 1");
     cluster.manage("jobs").success().says("2/node-0.json is damaged").says("2    succeeded");
     damage("2/node-1.json", "");

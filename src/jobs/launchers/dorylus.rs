@@ -142,7 +142,7 @@ impl Dorylus {
         arguments.extend(words(&format!(
             "layerconfig . 1 {accuracy} {blocks} {gnn} {learning_rate} 0.02"
         )));
-        // It can abort before the graph servers' success has become known.
+        // A weight server may abort before the graph servers report success, so this line counts instead.
         let pattern = "We are terminating the weight server";
         Process {
             ready: Ready::Listening { port: layout.weight_port.clone() },
@@ -213,7 +213,7 @@ fn server(
     Process { directory, evidence, ..process }
 }
 
-/// Copying also clears the caches that Dorylus keeps in parts_N, and would trust however stale.
+/// Copying also removes Dorylus's caches in parts_N, which it would use even if they were stale.
 fn local_copies(layout: &Layout, programs: &Source, dataset: &Source) -> [LocalCopy; 4] {
     let program = |names, nodes: &Range<usize>| LocalCopy {
         what: "the program".to_owned(),

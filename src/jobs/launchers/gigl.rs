@@ -28,6 +28,10 @@ impl Launcher for Gigl {
         self.command.clone()
     }
 
+    fn commands(&self) -> Vec<UserCommand> {
+        [self.command()].into_iter().chain(self.storage_command.clone()).collect()
+    }
+
     fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {
         if self.storage_command.is_some() {
             groups::require(&logins, STORAGE)?;

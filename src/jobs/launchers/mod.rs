@@ -27,6 +27,11 @@ pub trait Launcher {
     /// What the record shows as the job's command.
     fn command(&self) -> UserCommand;
 
+    /// All that the user typed for the nodes to run.
+    fn commands(&self) -> Vec<UserCommand> {
+        vec![self.command()]
+    }
+
     /// Picks or orders the nodes before anything logs in.
     fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {
         Ok(logins)

@@ -109,6 +109,9 @@ pub struct Record {
     /// What is wrong with each of its files that cannot be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub damage: Vec<String>,
+    /// The processes that ran, and whose log is gone.
+    #[serde(skip)]
+    pub lost_logs: Vec<usize>,
     #[serde(serialize_with = "as_word")]
     pub state: State,
 }
@@ -146,16 +149,22 @@ impl NodeRecord {
 
 impl Record {
     pub fn of(run: Run) -> Self {
-        Self { run, ends: Vec::new(), damage: Vec::new(), state: State::Unknown }
+        Self {
+            run,
+            ends: Vec::new(),
+            damage: Vec::new(),
+            lost_logs: Vec::new(),
+            state: State::Unknown,
+        }
     }
 
-    /// The first node's word, unless it only lost a peer that knows why.
+    /// The first node's verdict. A node that merely lost contact yields to one that knows the cause.
     pub fn verdict(&self) -> Option<&Verdict> {
         let weight = |end: &&NodeRecord| (end.cause() == Cause::LostContact, end.node);
         self.ends.iter().min_by_key(weight).map(|end| &end.verdict)
     }
 
-    /// The first that is known of each node counts.
+    /// Does nothing if that node's end is already known.
     pub fn add_end(&mut self, end: NodeRecord) {
         if self.ends.iter().all(|known| known.node != end.node) {
             self.ends.push(end);

@@ -65,7 +65,15 @@ fn parse(workspace: &str, stored: Stored) -> Entry {
         }
         salvage(&stored)
     });
-    Ok(Record { ends, damage, ..Record::of(Run { number: stored.number, ..run }) })
+    let has_log = |process: &RunProcess| {
+        stored.logs.iter().any(|name| process.log.ends_with(&format!("/{name}")))
+    };
+    let ran = ends.iter().flat_map(|end| &end.processes).filter(|end| end.ended.is_some());
+    let lost_logs = ran
+        .map(|end| end.process)
+        .filter(|&it| !run.processes.get(it).is_none_or(has_log))
+        .collect();
+    Ok(Record { ends, damage, lost_logs, ..Record::of(Run { number: stored.number, ..run }) })
 }
 
 fn understand<T: for<'a> Deserialize<'a>>(file: &Loaded) -> std::result::Result<T, String> {

@@ -76,7 +76,7 @@ pub fn print_dry_run(Rehearsal { run, files }: &Rehearsal, uploads: &[Upload]) {
     for upload in uploads {
         report::print(&format!("upload {} to {}", upload.from.display(), upload.to));
     }
-    // The source of distgl's own steps says nothing about the job.
+    // The Python files are distgl's own programs, so printing them would only bury the job.
     for file in files.iter().filter(|file| !file.path.ends_with(".py")) {
         report::print(&format!("file {}", file.path));
         file.content.lines().for_each(|line| report::print(&format!("    {line}")));

@@ -20,7 +20,7 @@ request! {
     Follow<'a> = RECORDS.follow(workspace: &'a str, logs: Vec<&'a String>) -> ();
 }
 
-/// Once one node has ended, a live one does so within this time.
+/// How long to wait for the other nodes once one has ended. A node that takes longer is down.
 const STRAGGLING: Duration = Duration::from_secs(10);
 
 /// Ends a job, and returns once nothing of it is left on these nodes.
@@ -98,7 +98,7 @@ struct Reader<'a> {
     processes: Vec<usize>,
 }
 
-/// A log is read on the node that writes it, where no cache hides its end, or else on any.
+/// A log is read on the node that writes it, because NFS shows new lines late on the others.
 fn readers<'a>(
     nodes: &'a [Node],
     run: &'a Run,

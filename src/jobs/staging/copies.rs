@@ -15,7 +15,7 @@ const PROGRAM: &str = include_str!("node/distgl_copies.py");
 const UPLOADS: &str = ".distgl/uploads";
 /// In each node's home folder.
 const COPIES: &str = ".cache/distgl";
-/// Late, because an earlier step may be what brings the files into the workspace.
+/// Hashing comes in a late wave, because an earlier step may bring the files into the workspace.
 const HASHING_WAVE: u32 = 100;
 
 #[derive(Clone, Debug)]

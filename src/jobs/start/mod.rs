@@ -13,7 +13,7 @@ use std::time::Duration;
 use self::preflight::{Inspected, ReadFiles};
 pub use self::ssh::{Launch, Rehearsal};
 use super::launchers::{Launcher, Placement, Slot};
-use super::spec::{JobSpec, Listeners};
+use super::spec::{JobSpec, Listeners, UserCommand};
 use super::staging::Staging;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secrets;
@@ -53,8 +53,10 @@ pub async fn prepare(
     launcher: &dyn Launcher,
     options: &LaunchOptions,
 ) -> Result<ReadyJob> {
-    let command = launcher.command();
-    let masked = secrets::register_job(&options.environment, &command.argv());
+    let commands = launcher.commands();
+    let register =
+        |command: &UserCommand| secrets::register_job(&options.environment, &command.argv());
+    let masked = commands.iter().flat_map(register).collect();
     let (mut nodes, mut placement) = place(pool, launcher.choose(logins)?).await?;
     on_all(nodes.iter().zip(&mut placement.slots), async |(each, slot)| {
         if launcher.counts_cards(&each.node.login) {
@@ -66,12 +68,15 @@ pub async fn prepare(
     read_inputs(&nodes[0], launcher, options, &mut placement).await?;
     let kind = if launcher.kind() == "gigl" { "gigl" } else { "torch" };
     let instead = format!("distgl launch {kind}{}", options.inventory_flags);
-    command.nested_launcher(&placement.files, &instead).iter().for_each(Diagnostic::warn);
+    let nested =
+        commands.iter().filter_map(|command| command.nested_launcher(&placement.files, &instead));
+    nested.for_each(|warning| warning.warn());
 
     let mut spec = launcher.plan(&mut placement)?;
     let slots = placement.slots;
     nodes.sort_by_cached_key(|each| slots.iter().position(|slot| slot.name == each.node.name()));
-    (spec.kind, spec.command, spec.slots) = (launcher.kind(), command.argv(), slots.len());
+    (spec.kind, spec.command, spec.slots) =
+        (launcher.kind(), launcher.command().argv(), slots.len());
     spec.port("supervisor", USUAL_SUPERVISOR_PORT, 1, Listeners::First);
     spec.timeout = options.timeout.map(|limit| limit.as_secs_f64());
     spec.grace = options.grace.as_secs_f64();
@@ -82,7 +87,7 @@ pub async fn prepare(
 
     options.staging.surround(&mut spec);
     set_variables(&mut spec, &options.environment);
-    if command.hides_hook() {
+    if commands.iter().any(UserCommand::hides_hook) {
         Diagnostic::new("this command keeps distgl from seeing a failure before the process exits")
             .hint("set PYTHONPATH with --env, and run Python without -I, -E and -S")
             .warn();
@@ -135,7 +140,10 @@ async fn read_inputs(
     placement: &mut Placement,
 ) -> Result<()> {
     let (node, variables) = (&first.node, &options.environment);
-    let (paths, if_readable) = (&launcher.files_to_read(), &launcher.command().shell_scripts());
+    let (paths, if_readable) = (
+        &launcher.files_to_read(),
+        &Vec::from_iter(launcher.commands().iter().flat_map(UserCommand::shell_scripts)),
+    );
     if !(paths.is_empty() && if_readable.is_empty()) {
         placement.files =
             node.ask(ReadFiles { workspace: node.workspace(), paths, if_readable }).await?;

@@ -74,7 +74,7 @@ class StageOut(Transfer):
         with self.alone_with(self.url):
             tree = self.local_tree()
             self.refuse_existing()
-            # The same for each attempt from here, so that the next one clears what a killed one left.
+            # Every attempt from this workspace uses the same name, so the next one clears what a killed one left.
             writer = digest([os.fsencode(os.uname()[1] + self.workspace)]).hex()[:8]
             part = beside(self.remote, "distgl-part-" + writer)
             self.storage.make_folder(posixpath.dirname(self.remote))
@@ -109,7 +109,7 @@ class StageOut(Transfer):
             self.storage.rename(self.remote, previous)
             say(f"the earlier results are now in {self.storage.url(previous)}")
         self.storage.rename(part, self.remote)
-        # Had someone made the folder just now, the rename would have led into it.
+        # If someone has just made a folder of that name, the rename has put the upload inside it.
         stray = below(self.remote, posixpath.basename(part))
         if os.path.isdir(self.path) and self.storage.exists(stray):
             self.storage.remove(stray)

@@ -61,7 +61,7 @@ class Transfer:
             yield
 
     def pieces(self, top: str, tree: "Tree") -> "Iterator[Tuple[str, bytes]]":
-        """Yield each stored file's content under its name, in order. Only a run to the end counts."""
+        """Yield each stored file's content under its name, in order. A failure may show only after the last."""
         sizes = files_of(tree)
         stream = self.storage.read([below(top, name) for name, size in sizes.items() if size])
         with contextlib.closing(stream):

@@ -44,7 +44,7 @@ def environment_for(job: "Dict[str, Any]", plan: "Dict[str, Any]", hook_folder: 
         variables.pop("PYTHONHOME", None)
         variables["VIRTUAL_ENV"] = native(job["virtualenv"])
         variables["PATH"] = variables["VIRTUAL_ENV"] + "/bin:" + variables.get("PATH", os.defpath)
-    variables.pop("DISTGL_PYTHON", None)
+    variables.pop("DISTGL_OUTERMOST_PYTHON", None)
     variables["PYTHONPATH"] = ":".join(filter(None, [hook_folder, variables.get("PYTHONPATH")]))
     variables.update(DISTGL_JOB_ID=job["id"], DISTGL_RUN=str(job["number"]), DISTGL_SUPERVISOR=str(os.getpid()))
     return variables
@@ -174,7 +174,7 @@ class Child:
             self.report({"type": "finished", "process": self.index})
 
     def missing_evidence(self) -> "Optional[str]":
-        """Name what the process has yet to show for its work."""
+        """Say which part of the process's evidence of success is missing, if any is."""
         evidence = self.plan["evidence"]
         if not (self.output and evidence["pattern"] in self.output.seen):
             return "before it had finished its work"

@@ -63,7 +63,7 @@ def sweep(_: Call) -> "Dict[str, int]":
 
 
 def ask(call: Call, address: str, stop: "Optional[Dict[str, Any]]") -> bytes:
-    """Return a supervisor's last words. Empty if it is gone, or goes without any."""
+    """Return the record that a supervisor sends when it ends. Empty if it is gone, or is killed meanwhile."""
     line = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     answer = b""
     try:

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 OUTERMOST_FRAMES = (("__main__", "<module>"), ("runpy", "_run_module_as_main"))
 REPORTS = os.environ.get("DISTGL_FAILURES", "")
-# What becomes of a Python that another Python started is for that one to say.
-OUTERMOST_PYTHON = os.environ.setdefault("DISTGL_PYTHON", str(os.getpid()))
+# Only the outermost Python reports, because one that started another may have expected it to fail.
+OUTERMOST_PYTHON = os.environ.setdefault("DISTGL_OUTERMOST_PYTHON", str(os.getpid()))
 exit_codes: "List[object]" = []
 
 
@@ -30,7 +30,7 @@ def watch_system_exit() -> None:
 
     def code(error: SystemExit) -> object:
         value = slot.__get__(error)
-        # Only the interpreter, on its way out, asks with no Python code above.
+        # A read with no Python frame above it comes from the interpreter itself, which is about to exit.
         if sys._getframe().f_back is None and threading.current_thread() is threading.main_thread():
             exit_codes.append(value)
         return value

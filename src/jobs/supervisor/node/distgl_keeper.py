@@ -25,7 +25,7 @@ WANTED_OPEN_FILES = 65536
 
 
 def answer(line: str) -> None:
-    """Give the executor its one line, and let go of it."""
+    """Tell the executor whether the supervisor started, and close the pipe to it."""
     os.write(1, line.encode("utf-8", "replace") + b"\n")
     detach()
 
@@ -53,7 +53,7 @@ def supervise(job: "Dict[str, Any]", ledger: Ledger, sockets: "List[int]") -> "N
 
 
 def main(job: "Dict[str, Any]", sockets: "List[int]") -> "NoReturn":
-    """Keep the job until nothing of it is left. `sockets` are its door, then its claims."""
+    """Keep the job until nothing of it is left. `sockets` are the one for callers, then the claims."""
     # DGL holds a socket for each pair of client and server.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, WANTED_OPEN_FILES)), hard))

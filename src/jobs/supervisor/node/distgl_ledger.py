@@ -1,4 +1,4 @@
-"""The ledger of what a job has on this node, and the removal of exactly that.
+"""The ledger lists a job's processes and shared memory on this node, so that exactly those can be removed.
 
 It lies on the node's own disk, so that it can be read after the supervisor was killed and while
 the workspace does not answer.
@@ -175,7 +175,7 @@ class Ledger:
         return {pid: table[pid] for pid in family}
 
     def marked(self) -> "List[int]":
-        """Find by the job's id in their environment those that were born with no guard to see it."""
+        """List the processes that have the job's id in their environment. This finds those that no guard saw start."""
         return [pid for pid in processes() if environment_of(pid).get(b"DISTGL_JOB_ID") == self.entries["id"].encode()]
 
     def living(self, marked: "Iterable[int]" = ()) -> "Dict[int, int]":
@@ -184,7 +184,7 @@ class Ledger:
         return dict(self.entries["processes"])
 
     def end_processes(self, already_leaving: "Container[int]" = ()) -> int:
-        """Ask all processes to end, then make them. Returns how many there were."""
+        """Send SIGTERM to all processes, and later SIGKILL. Returns how many there were."""
         guards = self.entries["guards"]
         all_guards_live = guards and all(is_alive(*guard) for guard in guards)
         living = self.living(() if all_guards_live else self.marked())

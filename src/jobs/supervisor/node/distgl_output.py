@@ -22,7 +22,7 @@ class Masker:
         alike: Dict[bytes, Set[bytes]] = {}
         for secret in self.secrets:
             alike.setdefault(secret[:4], set()).add(secret[:HEAD_BYTES])
-        # Each head costs a pass over the output, so the many forms of one secret share theirs.
+        # The output is searched once for each head, so secrets with the same first bytes share one.
         self.heads = [head for start, heads in alike.items() for head in (heads if len(heads) <= 4 else [start])]
         self.held_back = b""
         self.already_masked = 0

@@ -33,7 +33,7 @@ def matches(name: str, patterns: "List[str]") -> bool:
 
 
 def held_by(pids: "Iterable[int]", *, for_writing: bool) -> "Set[int]":
-    """List the inodes that these processes have open or mapped. A semaphore's name would mislead."""
+    """List the inodes that these processes have open or mapped. A semaphore is mapped under another name."""
     inodes = set()
     for pid in pids:
         for line in slurp(f"/proc/{pid}/maps").splitlines():

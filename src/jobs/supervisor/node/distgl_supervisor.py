@@ -61,7 +61,7 @@ def store(job: "Dict[str, Any]", ending: "End", processes: "List[Dict[str, Any]]
 
 
 class Supervisor:
-    """Making one opens the first node's port, or raises OSError. `sockets` are the job's door, then its claims."""
+    """Raises OSError if the first node's port cannot be opened. `sockets` are the one for callers, then the claims."""
 
     def __init__(self, job: "Dict[str, Any]", ledger: "Ledger", sockets: "List[int]") -> None:
         self.job, self.ledger = job, ledger
@@ -161,7 +161,7 @@ class Supervisor:
                     time.sleep(TICK_SECONDS)
 
     def greet(self, connection: socket.socket) -> None:
-        """Hear a peer out if it knows the key. A stranger changes nothing."""
+        """Take a peer's messages if they are signed with the job's key, and else close the connection."""
         with connection:
             try:
                 link = distgl_peers.Link(connection, self.job["key"])
@@ -207,7 +207,7 @@ class Supervisor:
                 caller.close()
 
     def hear_caller(self, caller: socket.socket) -> None:
-        """Stop the job if the caller gives a reason. One that only leaves changes nothing."""
+        """Stop the job if the caller sends a request. A caller that just disconnects is forgotten."""
         request = caller.makefile("rb").readline()
         if request.endswith(b"\n"):
             self.events.put(verdict("stop_requested", **json.loads(request.decode())))
@@ -221,7 +221,7 @@ class Supervisor:
         deadline = time.monotonic() + 1
         for child in self.children:
             child.spawned.wait(max(deadline - time.monotonic(), 0))
-        # One that announced its own failure is running its exit handlers.
+        # A process that announced its own failure gets no SIGTERM, so that its exit handlers can finish.
         self.ledger.sweep({child.pid for child in self.children if "failed" in child.told})
         deadline = time.monotonic() + WORKSPACE_SECONDS
         for child in self.children:

@@ -6,13 +6,21 @@ use std::sync::Arc;
 
 use tempfile::NamedTempFile;
 
-use super::{defaults, given};
-use crate::base::value::Map;
+use crate::base::value::{Map, Value};
 use crate::inventory::Inventory;
 use crate::map;
 
+/// The login user, when nothing else names one.
+const USER: &str = "ubuntu";
 /// How many `ssh -G` run at once.
 const BATCH: usize = 32;
+
+/// What `-e` or the inventory gives `host` for `name`, before templating.
+pub fn given(inventory: &Inventory, extra: &Map, host: &str, name: &str) -> Option<Value> {
+    let from_inventory =
+        || inventory.layers(host).iter().rev().find_map(|layer| layer.get(name).cloned());
+    extra.get(name).cloned().or_else(from_inventory)
+}
 
 /// Sets `ansible_user` on each of `hosts` that lacks it. `user` and `ssh_arguments` are those of
 /// the command line or of ansible.cfg.
@@ -48,11 +56,7 @@ pub fn assign_users(
             let answer = answer.map(|output| output.stdout).unwrap_or_default();
             let answer = String::from_utf8_lossy(&answer);
             let user = answer.lines().find_map(|line| line.strip_prefix("user "));
-            inventory.add_host(
-                host,
-                &[],
-                map! { "ansible_user" => user.unwrap_or(defaults::USER) },
-            )?;
+            inventory.add_host(host, &[], map! { "ansible_user" => user.unwrap_or(USER) })?;
         }
     }
     Ok(())
@@ -79,8 +83,17 @@ fn ask_ssh(
     for file in files {
         writeln!(settings, "Include \"{}\"", file.display())?;
     }
-    writeln!(settings, "Host *\nUser {}", defaults::USER)?;
+    writeln!(settings, "Host *\nUser {}", USER)?;
     command.arg("-GF").arg(settings.path()).args(["--", address]);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     Ok((command, settings))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_playbooks_have_the_same_login_user() {
+        let defaults = include_str!("../../playbooks/roles/cluster/defaults/main.yml");
+        assert!(defaults.contains(&format!("\nansible_user: {}\n", super::USER)));
+    }
 }
