@@ -15,8 +15,8 @@ request! {
     Read<'a> = RECORDS.read(workspace: &'a str, only: Option<u32>) -> Vec<Stored>;
 }
 
-/// A file's content, or what is wrong with it, such as `is missing`.
-type Loaded = std::result::Result<Json, String>;
+/// A file's text, or what is wrong with it, such as `is missing`.
+type Loaded = std::result::Result<String, String>;
 
 #[derive(Deserialize)]
 struct Stored {
@@ -45,7 +45,7 @@ pub async fn add_ends(node: &Node, record: &mut Record) {
 
 fn parse(workspace: &str, stored: Stored) -> Entry {
     let folder = format!("{workspace}/{}", record::folder(stored.number));
-    let version = stored.run.as_ref().ok().and_then(|run| run["version"].as_u64());
+    let version = understand::<Json>(&stored.run).ok().and_then(|run| run["version"].as_u64());
     if let Some(other) = version.filter(|version| *version != VERSION) {
         let problem = format!("{folder}: its version is {other}, and this distgl reads {VERSION}");
         return Err(Diagnostic::new(problem));
@@ -77,16 +77,16 @@ fn parse(workspace: &str, stored: Stored) -> Entry {
 }
 
 fn understand<T: for<'a> Deserialize<'a>>(file: &Loaded) -> std::result::Result<T, String> {
-    T::deserialize(file.as_ref()?).map_err(|error| format!("is damaged ({error})"))
+    serde_json::from_str(file.as_ref()?).map_err(|error| format!("is damaged ({error})"))
 }
 
 /// The fields that still make sense, and a process for each log.
 fn salvage(stored: &Stored) -> Run {
     let mut fields =
         json!(Run { version: VERSION, kind: "?".into(), user: "?".into(), ..Run::default() });
+    let readable = understand::<Json>(&stored.run).unwrap_or_default();
     for name in ["id", "kind", "command", "user", "started", "nodes", "files"] {
-        let found = stored.run.as_ref().map_or(Json::Null, |run| run[name].clone());
-        let before = std::mem::replace(&mut fields[name], found);
+        let before = std::mem::replace(&mut fields[name], readable[name].clone());
         if Run::deserialize(&fields).is_err() {
             fields[name] = before;
         }
@@ -115,7 +115,8 @@ mod tests {
     fn parsed(run: Loaded, second_node: Loaded) -> Entry {
         let failed = json!(end(0, r#""state": "failed", "code": 3, "process": 1"#, 1));
         let nodes =
-            [("node-0.json".into(), Ok(failed)), ("node-1.json".into(), second_node)].into();
+            [("node-0.json".into(), Ok(failed.to_string())), ("node-1.json".into(), second_node)]
+                .into();
         let logs =
             ["rank-10.log", "rank-2.log", "stage-in-0.log", "notes.txt"].map(Into::into).into();
         parse("/w", Stored { number: 7, run, nodes, logs })
@@ -123,7 +124,7 @@ mod tests {
 
     #[test]
     fn one_damaged_file_is_named_and_costs_no_other() {
-        let record = parsed(Ok(json!(record().run)), Ok(json!([]))).unwrap();
+        let record = parsed(Ok(json!(record().run).to_string()), Ok("[]".into())).unwrap();
         assert!(record.damage[0].starts_with("/w/.distgl/runs/7/node-1.json is damaged"));
         assert_eq!((record.damage.len(), record.verdict().unwrap().code.0), (1, 3));
     }
@@ -131,9 +132,11 @@ mod tests {
     #[test]
     fn the_logs_outlive_run_json() {
         let half = json!({"version": 1, "kind": "dgl", "command": 5});
-        for (run, kind) in
-            [(Err("is missing".to_owned()), "?"), (Ok(half), "dgl"), (Ok(json!(3)), "?")]
-        {
+        for (run, kind) in [
+            (Err("is missing".to_owned()), "?"),
+            (Ok(half.to_string()), "dgl"),
+            (Ok("[NaN]".into()), "?"),
+        ] {
             let record = parsed(run, Err("is damaged".into())).unwrap();
             let labels = Vec::from_iter((0..3).map(|process| record.run.label(process)));
             assert_eq!(labels, ["? rank 2", "? rank 10", "? stage-in 0"]);
@@ -143,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_later_version_is_not_guessed_at() {
-        let problem = parsed(Ok(json!({"version": 2})), Ok(json!({}))).unwrap_err();
+        let problem = parsed(Ok(r#"{"version": 2}"#.into()), Ok("{}".into())).unwrap_err();
         assert!(problem.message.ends_with("its version is 2, and this distgl reads 1"));
     }
 }

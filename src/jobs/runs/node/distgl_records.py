@@ -86,17 +86,17 @@ def write_run(workspace: str, number: int, own: "Dict[str, str]", files: "List[D
         raise
 
 
-def load(path: str) -> "Dict[str, Any]":
-    """Return a JSON file's content as `Ok`, or what is wrong with it as `Err`."""
+def load(path: str) -> "Dict[str, str]":
+    """Return a file's text as `Ok`, or what is wrong with it as `Err`."""
     try:
         with open(path, "rb") as file:
-            return {"Ok": json.loads(file.read().decode("utf-8-sig"))}
+            return {"Ok": file.read().decode("utf-8-sig")}
     except FileNotFoundError:
         return {"Err": "is missing"}
     except OSError as error:
         return {"Err": f"cannot be read ({error.strerror})"}
-    except (ValueError, RecursionError):
-        return {"Err": "is damaged"}
+    except UnicodeError:
+        return {"Err": "is damaged (it is not text)"}
 
 
 def is_node_file(name: str) -> bool:
@@ -178,10 +178,10 @@ def holds_run(_: Call, workspace: str, number: int, job: str, started_in: "Optio
     if started_in and os.path.exists(native(started_in)) and os.path.exists(native(workspace)):
         if os.path.samefile(native(started_in), native(workspace)):
             return True
-    run = load(os.path.join(folder, "run.json")).get("Ok")
-    if isinstance(run, dict) and "id" in run:
-        return bool(run["id"] == job)
-    return False if started_in else None
+    try:
+        return bool(json.loads(load(os.path.join(folder, "run.json"))["Ok"])["id"] == job)
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return False if started_in else None
 
 
 def follow(call: Call, workspace: str, logs: "List[str]") -> None:
