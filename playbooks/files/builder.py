@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import installer
+import locks
 import packages
+import uv
+import versions
 import wheels
+import without_uv
 from environment import Target, exclusive, find_ready, in_use, prove, remove
-from node import VENV_RECORD, Failure, Json, write_record
+from indexes import Indexes
+from node import VENV_RECORD, Failure, Json, progress, write_record
+from resolver import Resolver
 
 
 def build(target: Target, sources: packages.Sources) -> Json:
@@ -31,9 +35,7 @@ def build(target: Target, sources: packages.Sources) -> Json:
         venv = Path(tempfile.mkdtemp(prefix="env-", dir=store))
         try:
             venv.chmod(0o755)
-            files = _gather(Path(store), Path(store, inbox), python, lock, sources)
-            uv = wheels.uv_wheels(Path(store, inbox)) + wheels.uv_wheels(Path(store, "scratch/uv"))
-            installer.install(venv, python, os.path.basename(path), files, uv, Path(store, inbox, "scratch"))
+            _install(venv, target, _gather(target, sources))
             shutil.rmtree(Path(store, inbox), ignore_errors=True)  # Before the sync, which would write it out.
             with ThreadPoolExecutor(1) as beside:
                 beside.submit(os.sync)
@@ -47,20 +49,72 @@ def build(target: Target, sources: packages.Sources) -> Json:
     return {"changed": True, "ready": str(venv)}
 
 
-def _gather(store: Path, inbox: Path, python: str, lock: Json, sources: packages.Sources) -> list[Path]:
-    """The lock's wheels. Those that the master did not send are downloaded, at its versions."""
+def _install(venv: Path, target: Target, files: dict[str, Path]) -> None:
+    """Bytecode is left to the first import, which compiles a tenth of it."""
+    scratch, prompt = Path(target["store"], target["inbox"], "scratch"), os.path.basename(target["path"])
+    chosen = [files[name] for name in target["lock"]["wheels"]]
+    progress(f"installing {len(chosen)} packages")
+    if "uv" not in files:
+        return without_uv.install(venv, target["python"], prompt, chosen, scratch)
+    tool = uv.Uv(files["uv"], scratch)
+    # A Python of uv's lies inside the venv, and so comes and goes with it.
+    python = target["python"] or tool.install_python(files["python"], venv / ".python")
+    tool.run("venv", "--allow-existing", "--no-project", f"--prompt={prompt}", "--python", python, venv)
+    # Named by version, not by file, so that `pip freeze` tells versions.
+    (scratch / "chosen").mkdir()
+    for wheel in chosen:
+        os.link(wheel, scratch / "chosen" / wheel.name)
+    options = ["--no-deps", "--find-links=chosen", "--link-mode=hardlink", "--python", str(venv / "bin/python")]
+    tool.run("pip", "install", *options, *_pins(target["lock"]))
+
+
+def _pins(lock: Json) -> list[str]:
+    return ["==".join(name.split("-")[:2]) for name in lock["wheels"]]
+
+
+def _gather(target: Target, sources: packages.Sources) -> dict[str, Path]:
+    """The lock's wheels by name, and the files of `uv` and `python` if this node needs them."""
+    lock, store = target["lock"], Path(target["store"])
+    inbox = store / target["inbox"]
 
     def find(name: str) -> Path | None:
-        places = (inbox / name, store / "wheels" / name)
-        return next((place for place in places if zipfile.is_zipfile(place)), None)
+        return next((place for place in (inbox / name, store / "wheels" / name) if locks.is_intact(place, lock)), None)
 
-    found = {name: find(name) for name in lock["wheels"]}
-    missing = ["==".join(name.split("-")[:2]) for name, place in found.items() if not place]
-    files = [place for place in found.values() if place]
-    if missing:
-        scratch, fetched = inbox / "scratch", inbox / "fetched"
-        options = wheels.source_options(sources, lock["wanted"]["framework"])
-        tool = wheels.make_tool(python, scratch, options)
-        wheels.pip(tool, "wheel", "--no-deps", "-w", fetched, *options, *missing, scratch=scratch)
-        files += fetched.iterdir()
+    names = {name: name for name in lock["wheels"]}
+    names.update({key: lock[key] for key in ("uv", "python") if key in lock})
+    with ThreadPoolExecutor(4) as threads:
+        files = {key: place for key, place in zip(names, threads.map(find, names.values())) if place}
+    if names.keys() - {"python"} - files.keys() or not (target["python"] or "python" in files):
+        _download_rest(target, sources, files)
     return files
+
+
+def _download_rest(target: Target, sources: packages.Sources, files: dict[str, Path]) -> None:
+    """Add to `files` what the master did not send, at its versions and hashes."""
+    lock, machine = target["lock"], versions.this_machine()
+    wanted, fetched = lock["wanted"], Path(target["store"], target["inbox"], "fetched")
+    fetched.mkdir(parents=True)
+    for file in set(files.values()):
+        os.link(file, fetched / file.name)
+    indexes = Indexes(sources["pip_index_url"])
+    files["uv"] = uv.fetch(indexes, fetched, fetched / "scratch")
+    tool, python = uv.Uv(files["uv"], fetched / "scratch", indexes), target["python"]
+    if not python:
+        files["python"] = wheels.fetch_python(tool, wanted["python_version"], machine["architecture"], fetched)
+        python = tool.install_python(files["python"], fetched / "scratch/pythons")
+    missing = [name for name in lock["wheels"] if name not in files]
+    if not missing:
+        return
+    resolver = Resolver(tool, indexes, python, wanted["python_version"], machine)
+    resolver.use_sources(sources, wanted["requirements"])
+    got = resolver.fill(fetched, packages.with_seeds(wanted), constraints=_pins(lock))
+    by_release = {packages.release(name): name for name in got["wheels"]}
+    for name in missing:
+        own = by_release.get(packages.release(name), "")
+        is_checked = "sha256" in lock and name not in lock["built"]
+        if not own or (is_checked and got["sha256"][own] != lock["sha256"][name]):
+            raise Failure(
+                f"this node's sources do not have the master's {name}; give all nodes the same pip settings, "
+                "or let the master send its files with `distgl setup --tags ssh,python`"
+            )
+        files[name] = fetched / own

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, TypedDict
 
+import locks
 import packages
 from node import VENV_RECORD, Failure, Json, progress, read_text, run, venv_record, warn, write_atomically
 
@@ -25,7 +26,7 @@ class Target(TypedDict):
 
     path: str
     store: str
-    python: str
+    python: str  # Empty for one that uv supplies.
     lock: Json
     proof: str  # The text of proof.py.
     inbox: str  # The folder, in the store, for this node's wheels.
@@ -62,7 +63,7 @@ def tidy(path: str, store: str, lock: Json) -> Json:
     """Remove all but the venv in use, and the wheels that the master keeps for new workers."""
     with exclusive(store):
         for wheel in Path(store).glob("wheels/*"):
-            if wheel.name not in lock["wheels"]:
+            if wheel.name not in locks.files(lock):
                 wheel.unlink()
         # Last, since it is these that tell the next run to finish a killed one's tidying.
         for leftover in _leftovers(store, os.readlink(path)):
@@ -121,6 +122,8 @@ def prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
         return
     progress("taking a training step")
     arguments = ["-IB" if check else "-I", "-", lock["wanted"]["framework"]]
+    if "sha256" in lock:  # An older venv is held only to the proof that it once passed.
+        arguments += filter(None, map(packages.project, lock["wanted"]["requirements"]))
     run(venv / "bin/python", *arguments, stdin=proof, env={"DGLBACKEND": "pytorch"})
     if not check:
         write_atomically(venv / PROVED, fingerprint.encode())

@@ -1,13 +1,13 @@
-"""Which packages each framework needs, and which versions are known not to work together."""
+"""Which packages each framework needs, and which settings for them are refused."""
 
 from __future__ import annotations
 
 import re
-from typing import Any, Mapping, Tuple, TypedDict
+from typing import Any, Mapping, TypedDict
 
+import versions
 from node import Json
-
-Version = Tuple[int, ...]
+from versions import parse
 
 
 class PackageSettings(TypedDict):
@@ -27,21 +27,11 @@ class Sources(TypedDict):
 
 FRAMEWORKS = ("dgl", "pbg", "torch")
 
-# PyTorch release: the oldest and newest Python 3 that it has wheels for.
-PYTHONS = {
-    (1, 11): (7, 10),
-    (1, 12): (7, 10),
-    (1, 13): (7, 11),
-    (2, 0): (8, 11),
-    (2, 1): (8, 11),
-    (2, 2): (8, 12),
-}
-NEWEST_PYTHON = 14
 
-
-def parse(version: str) -> Version:
-    numbers = [int(part) for part in re.findall(r"\d+", version.partition("+")[0])[:3]]
-    return (*numbers, *[0] * (3 - len(numbers)))
+def project(requirement: str) -> str:
+    """The name in a requirement. Empty for a bare URL."""
+    found = re.match(r"([A-Za-z0-9][\w.-]*)\s*($|[\[(<>=!~;@])", requirement)
+    return re.sub(r"[-_.]+", "-", found[1]).lower() if found else ""
 
 
 def release(file_name: str) -> tuple[str, str]:
@@ -83,39 +73,14 @@ def wanted(settings: PackageSettings) -> Json:
     }
 
 
+def with_seeds(wanted: Json) -> list[str]:
+    """The requirements, and what `python -m venv` would put beside them."""
+    return [*wanted["requirements"], "pip", *["setuptools"] * (parse(wanted["python_version"]) < (3, 12))]
+
+
 def problems(settings: Mapping[str, Any]) -> list[str]:
     """Before login, some settings are absent. Only what is wrong whatever those turn out to be is a problem."""
-    return _malformed(settings) or _conflicts(settings)
-
-
-def _conflicts(settings: Mapping[str, Any]) -> list[str]:
-    if "pytorch_version" not in settings:
-        return []
-    found = []
-    torch = parse(str(settings["pytorch_version"]))
-    named_torch = f"PyTorch {settings['pytorch_version']}"
-    # To name a DGL, and no framework, is to ask for DGL.
-    if "dgl_version" in settings and settings.get("framework", "dgl") == "dgl":
-        dgl = parse(str(settings["dgl_version"]))
-        pair = f"DGL {settings['dgl_version']} does not work with {named_torch}"
-        otherwise = "" if "framework" in settings else ", or name the framework if it is not dgl"
-        if dgl == (2, 1, 0) and not (2, 0, 0) <= torch <= (2, 2, 1):
-            found.append(f"{pair}: it is built for 2.0.0 to 2.2.1; set pytorch_version=2.2.1{otherwise}")
-        elif dgl >= (1, 1, 3) and torch < (1, 13):
-            found.append(f"{pair}: it needs 1.13.0 or later; set pytorch_version=2.1.1{otherwise}")
-        elif dgl >= (0, 9) and torch < (1, 9):
-            found.append(f"{pair}: it needs 1.9.0 or later; set pytorch_version=1.12.1{otherwise}")
-    if settings.get("framework") == "pbg" and torch >= (2, 6):
-        found.append(f"PyTorch-BigGraph cannot load its checkpoints under {named_torch}; set pytorch_version=1.12.1")
-    if "python_version" in settings:
-        minor = parse(str(settings["python_version"]))[1]
-        oldest, newest = PYTHONS.get((torch[0], torch[1]), (0, NEWEST_PYTHON))
-        if minor <= NEWEST_PYTHON and not oldest <= minor <= newest:
-            found.append(
-                f"{named_torch} has no build for Python {settings['python_version']}; set "
-                f"python_version to one from 3.{oldest} to 3.{newest}, or change pytorch_version"
-            )
-    return found
+    return _malformed(settings) or versions.conflicts(settings)
 
 
 def _malformed(settings: Mapping[str, Any]) -> list[str]:

@@ -7,8 +7,10 @@ import re
 from typing import Iterator, TypedDict
 
 import layout
+import locks
 import packages
 import rules
+import versions
 from node import Json, escape, warn
 
 NFS_OPTIONS = "vers=4.2,hard"
@@ -44,6 +46,7 @@ def plan(
     surveyed: list[Json],
     recalled: Json,
     package_settings: packages.PackageSettings,
+    package_sources: packages.Sources,
     workspace_settings: WorkspaceSettings,
 ) -> Json:
     """`inventory` has each member's name, ansible_host and cluster_address, master first.
@@ -92,13 +95,16 @@ def plan(
         problems += _adopt_python(package_settings, here, remembered.get("python_version", "3.9"))
         problems += packages.problems(package_settings)
         if not problems:
-            environment = _environment(packages.wanted(package_settings), surveys[master])
+            environment = _environment(packages.wanted(package_settings), package_sources, remembered, surveys, master)
+            problems += _machine_problems(package_settings, environment["wanted"], here, remembered)
     if master not in selected:
         problems += _limit_problems(master, parts, settings, remembered, environment)
     elif environment and not environment["lock"] and remembered and len(selected) < len(nodes):
         warn("the nodes outside the limit keep their old packages; run again without -l")
 
     serves_nfs = settings["sharing"] == "nfs" and len(nodes) > 1
+    # Where the lock brings a Python, apt is not asked for one again.
+    needless = f"python{package_settings['python_version']}-venv" if "python" in environment.get("lock", {}) else ""
     return {
         "problems": list(dict.fromkeys(problems)),
         "parts": parts,
@@ -114,7 +120,7 @@ def plan(
             name: [
                 package
                 for package in _apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings)
-                if package not in survey["installed"]
+                if package not in survey["installed"] and package != needless
             ]
             for name, survey in here.items()
         },
@@ -132,7 +138,7 @@ def _apt_packages(
     if "nfs" in parts and nfs:
         yield "nfs-kernel-server" if is_master else "nfs-common"
     if "nfs" in parts and sharing == "cifs":
-        yield "cifs-utils"
+        yield from ("cifs-utils", "keyutils")  # The kernel needs the second to look up a server's name.
     if "python" in parts and not settings["python_executable"]:
         yield f"python{settings['python_version']}-venv"
     if "python" in parts and settings["framework"] == "dgl":
@@ -162,10 +168,41 @@ def _mount(name: str, survey: Json, nodes: Json, master: Json, settings: Workspa
     return {}
 
 
-def _environment(wanted: Json, master: Json) -> Json:
-    """The master's packages are the cluster's, for as long as the same ones are wanted."""
-    lock = master["virtualenv"]["lock"]
-    return {"wanted": wanted, "lock": lock if lock.get("wanted") == wanted else {}}
+def _environment(
+    wanted: Json, sources: packages.Sources, remembered: Json, surveys: dict[str, Json], master: str
+) -> Json:
+    """The master's packages are the cluster's, for as long as the same ones are wanted from the same sources."""
+    lock = surveys[master]["virtualenv"]["lock"]
+    oldest = min((survey["glibc"] for survey in surveys.values()), key=versions.parse)
+    return {
+        "wanted": wanted,
+        "lock": lock if locks.holds(lock, wanted, sources, remembered) else {},
+        "machine": {"architecture": surveys[master]["architecture"], "glibc": oldest},
+    }
+
+
+def _machine_problems(
+    settings: packages.PackageSettings, wanted: Json, surveys: dict[str, Json], remembered: Json
+) -> list[str]:
+    """Also tells why a new cluster does not get the usual versions."""
+    for name, survey in surveys.items():
+        if survey["virtualenv"]["lock"].get("wanted") == wanted:
+            continue  # It has taken a training step with them.
+        machine: versions.Machine = {"architecture": survey["architecture"], "glibc": survey["glibc"]}
+        problems = versions.misfits(settings, machine, name)
+        if problems:
+            return problems
+        fitting = versions.fitting(machine)
+        if (
+            fitting
+            and "pytorch_version" not in remembered
+            and settings["pytorch_version"] == fitting["pytorch_version"]
+        ):
+            taken = ", ".join(it for it in wanted["requirements"] if it.startswith(("torch==", "dgl==")))
+            warn(
+                f"the usual versions cannot run here, as {fitting['reason']}; taking {taken}, which are known to train"
+            )
+    return []
 
 
 def _job_problems(command: str, surveys: dict[str, Json]) -> Iterator[str]:

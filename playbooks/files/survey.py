@@ -11,6 +11,7 @@ from pathlib import Path
 
 import distgl_addresses
 import memory
+import versions
 from distgl_mounts import mounts_at
 from node import Failure, Json, has_systemd, read_text, run, venv_record
 
@@ -37,7 +38,7 @@ def survey(
         "home": user.pw_dir,
         "shell": os.path.basename(user.pw_shell),
         "names": _host_names(),
-        "architecture": os.uname().machine,
+        **versions.this_machine(),
         "boot_id": read_text("/proc/sys/kernel/random/boot_id").strip(),
         "network": distgl_addresses.network(inventory_address, cluster_address),
         "port": int(port),
@@ -76,7 +77,7 @@ def _installed_packages() -> list[str]:
     """Of those that the playbooks may need."""
     if not os.path.exists("/var/lib/dpkg/status"):
         raise Failure("this node has no apt; distgl sets up Ubuntu and Debian only")
-    pattern = r"^Package: ((?:nfs|cifs|openssh|libgomp|python3\.)\S*)\nStatus: \w+ ok installed"
+    pattern = r"^Package: ((?:nfs|cifs|keyutils|openssh|libgomp|python3\.)\S*)\nStatus: \w+ ok installed"
     return re.findall(pattern, read_text("/var/lib/dpkg/status"), re.MULTILINE)
 
 

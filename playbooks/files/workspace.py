@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Iterator
 
-import packages
+import versions
 import web
 from node import Failure, Json, read_record, read_text, warn, write_atomically, write_record
 
@@ -46,7 +46,7 @@ def _digest(path: Path) -> str:
 
 def check_partitions(workspace: str, dgl_version: str) -> Json:
     """DGL 1.0 began to name edge types `source:type:destination`, and reads no other form."""
-    wants_triples = packages.parse(dgl_version) >= (1, 0)
+    wants_triples = versions.parse(dgl_version) >= (1, 0)
     for path in _json_files(workspace):
         try:
             config = json.loads(read_text(path))

@@ -16,7 +16,7 @@ start_hub() {
     spawn hub unshare --net --mount --uts --ipc "$SELF" _ become_hub
     wait_for hub test -e "$LAB/hub-ready"
     spawn http nsenter --target "$(live_pid hub)" --net --mount \
-        /usr/bin/python3 -u -m http.server --bind "$HUB" --directory "$LAB/www" 80
+        /usr/bin/python3 -uI "$HERE/web.py" "$HUB" "$LAB/www"
 }
 
 become_hub() {

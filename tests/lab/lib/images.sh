@@ -1,5 +1,7 @@
 # shellcheck shell=bash
-# The Debian 11 root that every kind of host starts from, and the apt repository that it can use.
+# The Debian root that every kind of host starts from, and the apt repository that it can use.
+
+RELEASE=bullseye
 
 # libnss-systemd, as on Ubuntu: it breaks user look-ups in static glibc programs.
 ROOT_PACKAGES=(
@@ -7,14 +9,26 @@ ROOT_PACKAGES=(
     netbase openssh-server procps python3 python3-apt sudo systemd-sysv udev
 )
 REPOSITORY_PACKAGES=(
-    acl bzip2 cifs-utils cron curl debconf-utils git gnupg iptables kmod less libgomp1 logrotate lsb-release
+    acl bzip2 cifs-utils cron curl debconf-utils git gnupg iptables keyutils kmod less libgomp1 logrotate lsb-release
     make nano nfs-common nfs-kernel-server psmisc python3-apt python3-debian python3-packaging python3-pip
     python3-setuptools python3-venv python3-virtualenv python3.9-venv rsync samba tree tzdata ufw unzip
     virtualenv wget xz-utils zip zsh zstd openssh-client
 )
+# The newer releases serve tests of `setup` only.
+NEWER_REPOSITORY_PACKAGES=(cifs-utils keyutils libgomp1 nfs-common nfs-kernel-server openssh-client python3-venv)
 
-root_image() { cached root "${ROOT_PACKAGES[*]} $HUB $(declare -f build_root)" build_root; }
-repository_image() { cached apt "${REPOSITORY_PACKAGES[*]} $(declare -f build_repository)" build_repository; }
+use_release() {
+    case $1 in
+        bullseye) ;;
+        bookworm) REPOSITORY_PACKAGES=("${NEWER_REPOSITORY_PACKAGES[@]}") ;;
+        trixie) REPOSITORY_PACKAGES=("${NEWER_REPOSITORY_PACKAGES[@]}") ROOT_PACKAGES+=(sudo-rs) ;;
+        *) die "the release must be bullseye, bookworm or trixie" ;;
+    esac
+    RELEASE=$1
+}
+
+root_image() { cached "root-$RELEASE" "${ROOT_PACKAGES[*]} $HUB $(declare -f build_root)" build_root; }
+repository_image() { cached "apt-$RELEASE" "${REPOSITORY_PACKAGES[*]} $(declare -f build_repository)" build_repository; }
 
 # The apt source line of a Debian release: from this machine's own mirror, if it has one.
 debian_source() {
@@ -53,16 +67,18 @@ index_debs() (
 )
 
 build_repository() {
-    download_debs bullseye "$1" "${REPOSITORY_PACKAGES[@]}"
+    download_debs "$RELEASE" "$1" "${REPOSITORY_PACKAGES[@]}"
     index_debs "$1"
 }
 
 build_root() {
     local root=$1
-    mmdebstrap --mode=root --variant=minbase --include="${ROOT_PACKAGES[*]}" bullseye "$root" "$(debian_source bullseye)"
+    mmdebstrap --mode=root --variant=minbase --include="${ROOT_PACKAGES[*]}" "$RELEASE" "$root" "$(debian_source "$RELEASE")"
     chroot "$root" useradd --create-home --uid 1000 --shell /bin/bash --password '*' ubuntu
     echo 'ubuntu ALL=(ALL) NOPASSWD:ALL' >"$root/etc/sudoers.d/ubuntu"
     chmod 440 "$root/etc/sudoers.d/ubuntu"
+    # As on Ubuntu 25.10 and later.
+    if [[ -e $root/usr/lib/cargo/bin/sudo ]]; then ln -s /usr/lib/cargo/bin/sudo "$root/usr/local/bin/sudo"; fi
     chroot "$root" install -d -o ubuntu -g ubuntu -m 700 /home/ubuntu/.ssh
     install -d -m 700 "$root/root/.ssh"
     printf 'deb [trusted=yes] http://%s/%s ./\n' "$HUB" apt "$HUB" apt-lab >"$root/etc/apt/sources.list"

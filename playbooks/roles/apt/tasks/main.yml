@@ -45,18 +45,20 @@
       when: missing | length > 0 and not ansible_check_mode
       changed_when: false
 
-    - name: Refuse packages that apt lacks
-      ansible.builtin.fail:
-        msg: >-
-          apt has no {{ lacking | join(', ') }} on this node.
-          {{ 'Choose a python_version that it has, add a source that has Python ' ~ cluster.python_version
-             ~ ' (Ubuntu 20.04 has 3.8 and 3.9, in universe), or set python_executable to a Python on the nodes.'
-             if venv_package in lacking else 'Give the node an apt mirror that it can reach.' }}
-      vars:
-        lacking: >-
+    - name: Note the packages that apt lacks
+      ansible.builtin.set_fact:
+        apt_lacks: >-
           {{ missing | reject('in', offered.stdout
              | regex_findall('(?m)^([^ :]+):$(?s:.) +Installed: .*(?s:.) +Candidate: [0-9]')) | list }}
-      when: "'stdout' in offered and lacking | length > 0"
+      when: "'stdout' in offered"
+
+    - name: Refuse packages that apt lacks
+      ansible.builtin.fail:
+        msg: "apt has no {{ lacking | join(', ') }} on this node. Give the node an apt mirror that it can reach."
+      vars:
+        # uv supplies a Python.
+        lacking: "{{ apt_lacks | default([]) | reject('eq', venv_package) | list }}"
+      when: lacking | length > 0
 
     - name: Upgrade apt packages
       ansible.builtin.apt:
@@ -66,10 +68,10 @@
 
     - name: Install apt packages
       ansible.builtin.apt:
-        name: "{{ missing }}"
+        name: "{{ missing | reject('in', apt_lacks) | list }}"
         install_recommends: false
         lock_timeout: "{{ apt_lock_timeout }}"
-      when: missing | length > 0 and not ansible_check_mode
+      when: apt_lacks is defined and missing != apt_lacks
 
     # On a fresh node apt has no lists yet, and its module would fail on unknown names.
     - name: Tell what apt would do

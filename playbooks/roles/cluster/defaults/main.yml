@@ -1,16 +1,17 @@
 # What a user may set. The inventory and -e override all of it.
 #
 # `remembered` is what the last run recorded on the nodes, so that a later run without the same
-# -e flags does not undo it. A path may start with ~, the login user's home on each node.
+# -e flags does not undo it. `fitting` has the versions for nodes that cannot run the usual ones.
+# A path may start with ~, the login user's home on each node.
 
 ansible_user: ubuntu
 
 # dgl, pbg (PyTorch-BigGraph) or torch.
 framework: "{{ remembered.framework | default('dgl') }}"
-dgl_version: "{{ remembered.dgl_version | default('0.9.0') }}"
-pytorch_version: "{{ remembered.pytorch_version | default('1.12.1') }}"
+dgl_version: "{{ remembered.dgl_version | default(fitting.dgl_version | default('0.9.0')) }}"
+pytorch_version: "{{ remembered.pytorch_version | default(fitting.pytorch_version | default('1.12.1')) }}"
 python_version: "{{ remembered.python_version | default('3.9') }}"
-# A Python that is already on the nodes, instead of apt's.
+# A Python that is already on the nodes, instead of apt's or uv's.
 python_executable: "{{ remembered.python_executable | default('') }}"
 extra_pip_packages: "{{ remembered.extra_pip_packages | default(['ogb', 'networkx']) }}"
 virtualenv_path: "{{ remembered.virtualenv_path | default('~/venvs/dgl') }}"

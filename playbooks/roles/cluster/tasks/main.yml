@@ -27,6 +27,7 @@
 - name: Adopt those choices as defaults
   ansible.builtin.set_fact:
     remembered: "{{ records | map(attribute='settings') | reverse | list | combine }}"
+    fitting: "{{ records | map(attribute='fitting') | select | list | combine }}"
     master_record: "{{ records[0] | combine({'warnings': records | map(attribute='warnings') | flatten}) }}"
   vars:
     records: >-
@@ -100,6 +101,7 @@
            | selectattr('stdout', 'defined') | map(attribute='stdout') | map('from_json') | list }}
       recalled: "{{ master_record }}"
       package_settings: "{{ package_settings }}"
+      package_sources: "{{ package_sources }}"
       workspace_settings: "{{ workspace_settings }}"
   run_once: true
   register: planned

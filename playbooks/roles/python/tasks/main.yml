@@ -3,7 +3,11 @@
 - name: Build the environment
   vars:
     venv: "{{ survey.virtualenv }}"
-    python: "{{ survey.python.executable | default('/usr/bin/python' ~ cluster.python_version) }}"
+    # Empty where uv supplies the Python.
+    own_python: >-
+      {{ survey.python.executable
+         | default('' if apt_lacks | default([]) | length > 0 else '/usr/bin/python' ~ cluster.python_version) }}
+    python: "{{ '' if 'python' in lock and 'executable' not in survey.python else own_python }}"
     lock: "{{ cluster.environment.lock or (resolved.stdout | default('{}') | from_json).lock | default({}) }}"
     uploaded: "{{ master_survey.virtualenv.store }}/wheelhouse"
     inbox: "inbox-{{ cluster.order.index(inventory_hostname) }}"

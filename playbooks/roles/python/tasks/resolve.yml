@@ -17,7 +17,11 @@
     call: wheels.resolve
     request:
       store: "{{ venv.store }}"
-      python: "{{ python }}"
+      python: "{{ own_python }}"
+      # If one node needs uv's Python, all take it.
+      brings_python: >-
+        {{ cluster.selected | map('extract', hostvars) | map(attribute='apt_lacks', default=[]) | flatten | length > 0 }}
+      machine: "{{ cluster.environment.machine }}"
       wanted: "{{ cluster.environment.wanted }}"
       sources: "{{ package_sources }}"
       wheelhouse: "{{ uploaded if wheelhouse else '' }}"

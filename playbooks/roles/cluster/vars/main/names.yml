@@ -1,4 +1,4 @@
-# Names that all the roles use. The survey adds the facts `remembered`, `survey` and `cluster`.
+# Names that all the roles use. The survey adds the facts `remembered`, `fitting`, `survey` and `cluster`.
 
 # Every call of a function in files/ is a task of this form. src/provision/calls.rs tests that it is,
 # and that its request fits the function's signature.

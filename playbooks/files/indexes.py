@@ -1,0 +1,76 @@
+"""Where packages come from: pip's settings under distgl's variables, or a wheelhouse alone."""
+
+from __future__ import annotations
+
+import html
+import os
+import re
+from pathlib import Path
+from typing import Iterator
+from urllib.parse import unquote, urljoin, urlsplit
+
+import pip_settings
+import web
+from node import Json
+
+PYPI = "https://pypi.org/simple/"
+
+
+class Indexes:
+    def __init__(self, index_url: str = "", wheelhouse: str = "") -> None:
+        self.pip = pip_settings.read()
+        self.wheelhouse = wheelhouse
+        # The main index comes last.
+        self.urls = [*self.pip.get("extra-index-url", "").split(), index_url or self.pip.get("index-url", PYPI)]
+        if wheelhouse or pip_settings.is_on(self.pip, "no-index"):
+            self.urls = []
+        places = [wheelhouse] if wheelhouse else map(os.path.expanduser, self.pip.get("find-links", "").split())
+        # pip passes over a folder that is not there, and uv would stop at it.
+        self.pages = [as_url(place) for place in places if "://" in place or os.path.exists(place)]
+
+    def client(self, *further_urls: str) -> web.Client:
+        return web.Client(self.pip, [*self.urls, *self.pages, *further_urls])
+
+    def uv_settings(self) -> Json:
+        return {
+            "index": [{"url": as_url(url), "default": url == self.urls[-1]} for url in self.urls],
+            "no-index": not self.urls,
+            "find-links": self.pages,
+            "index-strategy": "unsafe-best-match",  # pip's: the best version of all indexes.
+            "allow-insecure-host": self.pip.get("trusted-host", "").split(),
+            "keyring-provider": "subprocess" if self.pip.get("keyring-provider") == "subprocess" else "disabled",
+            "system-certs": True,
+        }
+
+    def uv_environment(self) -> dict[str, str]:
+        trusted, proxy = web.certificates(self.pip), web.proxy(self.pip)
+        variables = {
+            "SSL_CERT_DIR" if os.path.isdir(trusted) else "SSL_CERT_FILE": trusted,
+            "SSL_CLIENT_CERT": os.path.expanduser(self.pip.get("client-cert", "")),
+            "UV_HTTP_TIMEOUT": self.pip.get("timeout", "").partition(".")[0],
+            "UV_HTTP_RETRIES": self.pip.get("retries", ""),
+            "UV_PRERELEASE": "allow" if pip_settings.is_on(self.pip, "pre") else "",
+            **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), proxy),
+        }
+        return {name: value for name, value in variables.items() if value}
+
+    def files_of(self, project: str, failures: list[str]) -> Iterator[str]:
+        """The URLs on all pages that may list `project`. Why a page could not be read goes into `failures`."""
+        from http.client import HTTPException
+
+        for page in [*self.pages, *(f"{as_url(url).rstrip('/')}/{project}/" for url in reversed(self.urls))]:
+            folder = Path(unquote(urlsplit(page).path))
+            if page.startswith("file:") and folder.is_dir():
+                yield from (file.as_uri() for file in sorted(folder.iterdir()))
+                continue
+            try:
+                text, base = self.client().read(page)
+            except (OSError, HTTPException) as error:
+                failures.append(f"{web.without_login(page)}: {error}")
+                continue
+            for link in re.findall(r"""href=["']([^"']+)""", text.decode(errors="replace")):
+                yield urljoin(base, html.unescape(link))
+
+
+def as_url(place: str) -> str:
+    return place if "://" in place else Path(place).absolute().as_uri()
