@@ -25,7 +25,7 @@ def fetch(indexes: Indexes, folder: Path, scratch: Path, architecture: str = "")
     system = "macosx" if sys.platform == "darwin" and not architecture else "manylinux"
     pattern = re.compile(rf"uv-{re.escape(VERSION)}-.*{system}\w*_{architecture or os.uname().machine}\b.*whl")
     for wheel in folder.glob("uv-*.whl"):
-        if pattern.fullmatch(wheel.name):
+        if pattern.fullmatch(wheel.name) and zipfile.is_zipfile(wheel):
             return wheel
     failures: list[str] = []
     url = next((url for url in indexes.files_of("uv", failures) if pattern.fullmatch(web.file_name(url))), "")
@@ -115,7 +115,11 @@ class Uv:
         listing.write_text(json.dumps({key: download}))
         variables = {"UV_PYTHON_DOWNLOADS_JSON_URL": listing.as_uri(), "UV_PYTHON_INSTALL_DIR": str(folder)}
         self.environment.pop("UV_PYTHON_INSTALL_MIRROR", None)  # uv would refuse a file that is not on it.
-        self.run("python", "install", "--no-bin", key, env=variables)
+        try:
+            self.run("python", "install", "--no-bin", key, env=variables)
+        except Failure:
+            archive.unlink()  # It may be damaged, and the next run would take it again.
+            raise
         return str(folder / key / f"bin/python{major}.{minor}")
 
 

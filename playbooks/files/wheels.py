@@ -58,6 +58,7 @@ def resolve(
         for key, file in tools.items():
             lock[key] = file.name
             lock["sha256"][file.name] = locks.sha256(file)
+    shutil.rmtree(scratch)  # Now, before a sync writes it out.
     return {"changed": True, "lock": {"wanted": wanted, "sources": locks.sources_digest(sources), **lock}}
 
 

@@ -1,7 +1,7 @@
 //! Changing versions, failing at it, and installing without an index.
 
 use crate::site::{self, on_all, version_on};
-use crate::support::{DISTGL, Signal, eventually};
+use crate::support::{Signal, eventually};
 
 const NEWER: &str = "-e dgl_version=1.1.3 -e pytorch_version=2.1.1";
 const STORE: &str = "/home/ubuntu/venvs/.dgl.distgl";
@@ -13,7 +13,7 @@ fn update_switches_all_nodes_or_none() {
     let versions = || (1..=3).map(|host| version_on(&lab, host, "dgl")).collect::<Vec<_>>();
     lab.distgl("setup -i hosts").success();
 
-    lab.distgl("update -i hosts -e dgl_version=0.9.7").exits(2).says("pip cannot get");
+    lab.distgl("update -i hosts -e dgl_version=0.9.7").exits(2).says("no version of dgl==0.9.7");
     lab.distgl("update -i hosts -e dgl_version=0.9.1")
         .exits(2)
         .says("Illegal instruction on host3")
@@ -39,7 +39,7 @@ fn update_switches_all_nodes_or_none() {
     assert_eq!(versions(), ["1.1.3"; 3]);
     lab.on(1, "cat /home/ubuntu/workspace/launch.py").says("launcher of 1.1.3");
     assert_eq!(on_all(&lab, 3, &format!("ls {STORE} | grep -cvxE 'lock|wheels'")), ["1\n"; 3]);
-    assert_eq!(lab.requests().matches("/networkx-3.2.1").count(), 1);
+    assert_eq!(lab.requests().matches("/networkx-3.2.1-py3-none-any.whl ").count(), 1);
 
     // Neither a run without the flags nor a newer release on the index moves anything.
     site::publish(&lab, "networkx 3.3");
@@ -55,10 +55,10 @@ fn update_switches_all_nodes_or_none() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_wheelhouse_serves_nodes_that_reach_no_index() {
     let lab = site::with_stand_ins(2);
-    lab.in_hub(&format!(
-        "PIP_FIND_LINKS= PIP_CONFIG_FILE=$PWD/pip.conf {DISTGL} wheelhouse wheels -i hosts"
-    ))
-    .success();
+    // This hub offers no Python, and these nodes need none.
+    site::fill_wheelhouse(&lab, "")
+        .success()
+        .says("serves only nodes whose apt has python3.9-venv");
     // ogb's stand-in needs this only under the nodes' Python.
     assert!(lab.work("wheels/backport-1.0-py3-none-any.whl").exists());
 
@@ -83,22 +83,37 @@ fn workers_download_the_masters_versions_if_it_cannot_log_in() {
         .says("cannot send wheels to 10.77.0.2");
     assert_eq!(version_on(&lab, 2, "networkx"), "3.2.1");
     assert_eq!(version_on(&lab, 2, "ogb"), "1.3.6");
+
+    // The same name and version, with other content.
+    lab.on(2, &format!("rm -r {STORE}/env-*")).success();
+    lab.in_hub("echo >>../www/simple/ogb/ogb-1.3.6-py3-none-any.whl").success();
+    lab.distgl("setup -i hosts --tags python").exits(2).says("do not have the master's ogb-1.3.6");
 }
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn uv_installs_where_it_works_and_pip_where_it_does_not() {
-    let lab = site::with_wheels(2, "tools uv");
-    site::publish(&lab, "");
-    let installer = "cd /home/ubuntu/venvs/dgl/lib/*/site-packages; cat torch-*/INSTALLER; ls";
-    lab.distgl("setup -i hosts").success().never_says("uv failed");
-    for host in [1, 2] {
-        assert!(lab.on(host, installer).never_says("uv-").stdout.starts_with("uv"));
+fn the_master_builds_source_packages_and_each_package_must_import() {
+    let lab = site::with_stand_ins(2);
+    lab.in_hub("rm ../www/simple/setuptools/setuptools-79*").success();
+    let setup = "import setuptools, torch\n\
+                 setuptools.setup(name='add-on', version='1.0', py_modules=['plugin'])";
+    for (name, script) in [("add-on", setup), ("unbuilt", "raise SystemExit('gcc is missing')")] {
+        lab.write(&format!("{name}-1.0/setup.py"), script);
+        lab.write(&format!("{name}-1.0/plugin.py"), "__version__ = 'built'");
+        let folder = format!("../www/simple/{name}");
+        lab.in_hub(&format!("mkdir {folder}; tar czf {folder}/{name}-1.0.tar.gz {name}-1.0"))
+            .success();
     }
-    lab.distgl("setup -i hosts").unchanged();
+    lab.distgl("setup -i hosts -e extra_pip_packages=add-on").success();
+    assert_eq!(version_on(&lab, 2, "plugin"), "built");
+    assert!(
+        !lab.requests().lines().any(|it| it.starts_with("10.77.0.2 ") && it.contains("/simple"))
+    );
+    lab.in_hub("ssh host2 pip freeze").says("torch==1.12.1").never_says("file:").never_says("uv=");
 
-    site::publish(&lab, "uv 999.0");
-    lab.distgl("update -i hosts -e pytorch_version=2.1.1").success().says("uv failed, so pip");
-    assert_eq!(version_on(&lab, 2, "torch"), "2.1.1");
-    assert!(lab.on(2, installer).stdout.starts_with("pip"));
+    lab.distgl("update -i hosts -e extra_pip_packages=unbuilt").exits(2).says("gcc is missing");
+    lab.distgl("update -i hosts -e extra_pip_packages=broken")
+        .exits(2)
+        .says("`import broken` fails: OSError: libmissing.so")
+        .says("the old one stays in use");
 }

@@ -57,6 +57,7 @@ fn settings_that_no_node_could_take_are_refused() {
         ("framework=jax", "framework is 'jax'"),
         ("dgl_version=2.1.0 pytorch_version=1.12.1", "set pytorch_version=2.2.1"),
         ("python_version=3.12 pytorch_version=1.12.1", "no build for Python 3.12"),
+        ("dgl_version=2.4.0 pytorch_version=2.5.1", "set pytorch_version=2.4.0"),
         ("extra_pip_packages=--user", "holds '--user'"),
         ("workspace=work", "workspace is 'work'"),
         ("workspace_path=/{{base}} base=a:b", "workspace is '/a:b'"),

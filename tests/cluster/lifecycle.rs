@@ -12,7 +12,8 @@ fn assert_each_wheel_came_once(lab: &Lab) {
     let paths = downloads.iter().flat_map(|line| line.split(' ').find(|it| it.ends_with(".whl")));
     let mut projects: Vec<_> = paths.flat_map(|path| path.split('/').nth(2)).collect();
     projects.sort_unstable();
-    let wanted = ["backport", "dgl", "networkx", "numpy", "ogb", "pip", "setuptools", "torch"];
+    let wanted =
+        ["backport", "dgl", "networkx", "numpy", "ogb", "pip", "setuptools", "torch", "uv"];
     assert_eq!(projects, wanted, "{downloads:#?}");
 }
 
@@ -76,16 +77,12 @@ fn setup_converges_and_restart_and_update_keep_it() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn a_lone_master_is_a_cluster_and_the_default_sources_may_be_unreachable() {
+fn a_lone_master_is_a_cluster_and_needs_no_launch_script() {
     let lab = site::with_stand_ins(1);
     lab.write("group_vars/all.yml", "apt_upgrade: false\n");
     lab.on(1, "apt-get update; apt-get install -y lab-hello=1.0").success();
-    // Names that the hub does not serve stand for the public ones.
-    let dead = "-e pytorch_index_url=http://10.77.0.254:9/cpu -e dgl_find_links_url=http://10.77.0.254/none \
-                -e dgl_launch_script_url=http://10.77.0.254:9/launch.py";
-    lab.distgl(&format!("setup -i hosts {dead}"))
+    lab.distgl("setup -i hosts -e dgl_launch_script_url=http://10.77.0.254:9/launch.py")
         .success()
-        .says("pytorch_index_url http://10.77.0.254:9/cpu cannot be reached")
         .says("could not download launch.py");
     assert_eq!(version_on(&lab, 1, "torch"), "1.12.1");
     assert_each_wheel_came_once(&lab);

@@ -9,5 +9,7 @@ mod lifecycle;
 mod limits;
 mod nodes;
 mod refusals;
+mod releases;
 mod site;
+mod sources;
 mod training;

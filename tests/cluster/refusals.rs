@@ -49,14 +49,14 @@ fn a_damaged_record_is_named_with_its_fix() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn a_python_that_apt_lacks_is_named_as_typed() {
-    let lab = Lab::containers(1);
+fn a_python_that_neither_apt_nor_uv_has_is_named_as_typed() {
+    let lab = crate::site::with_options(1, "--wheels uv --python 3.9");
     lab.write("python.yml", "python_version: 3.10\n");
     lab.distgl("setup -i hosts -e python.yml")
         .exits(2)
-        .says("apt has no python3.10-venv")
+        .says("apt has no python3.10-venv, and uv cannot download Python 3.10")
         .says("python_executable");
-    lab.on(1, "test ! -e /home/ubuntu/workspace; test ! -e /var/lib/distgl").success();
+    lab.on(1, "test ! -e /home/ubuntu/venvs/dgl -a ! -e /var/lib/distgl/python.json").success();
 }
 
 #[test]

@@ -2,18 +2,23 @@
 
 use std::process::Command;
 
-use crate::support::{HUB, Lab, Outcome, Running, WORKSPACE, repository};
+use crate::support::{DISTGL, HUB, Lab, Outcome, Running, WORKSPACE, repository};
 
 /// Containers that already share a workspace, with stand-in wheels on the hub.
 pub fn with_stand_ins(hosts: usize) -> Lab {
-    let lab = with_wheels(hosts, "tools");
+    let lab = with_wheels(hosts, "tools uv");
     publish(&lab, "");
     lab
 }
 
 pub fn with_wheels(hosts: usize, sets: &str) -> Lab {
     let sets: String = sets.split(' ').map(|set| format!(" --wheels {set}")).collect();
-    let lab = Lab::up(&format!("container {hosts} --share {WORKSPACE}{sets}"));
+    with_options(hosts, &sets)
+}
+
+/// `options` are those of `lab up`.
+pub fn with_options(hosts: usize, options: &str) -> Lab {
+    let lab = Lab::up(&format!("container {hosts} --share {WORKSPACE} {options}"));
     let pip_settings = format!("[global]\nindex-url=http://{HUB}/simple/\ntrusted-host={HUB}");
     lab.write("pip.conf", &pip_settings);
     on_all(&lab, hosts, &format!("echo '{pip_settings}' >/etc/pip.conf"));
@@ -31,14 +36,26 @@ pub fn with_wheels(hosts: usize, sets: &str) -> Lab {
 
 /// Adds the stand-in `"NAME VERSION"` to the index, or the usual ones.
 pub fn publish(lab: &Lab, release: &str) {
+    publish_in(lab, "simple", release);
+}
+
+/// The same for the index at `folder` of the hub.
+pub fn publish_in(lab: &Lab, folder: &str, release: &str) {
     let mut command = Command::new("python3");
-    command.arg(repository("tests/cluster/stand_ins.py")).arg(lab.path("www/simple"));
+    command.arg(repository("tests/cluster/stand_ins.py")).arg(lab.path("www").join(folder));
     Running::start(command.args(release.split_whitespace())).wait().success();
 }
 
 #[track_caller]
 pub fn on_all(lab: &Lab, hosts: usize, script: &str) -> Vec<String> {
     (1..=hosts).map(|host| lab.on(host, script).success().stdout).collect()
+}
+
+/// Runs `distgl wheelhouse` with the site's pip settings, and Pythons from the hub alone.
+pub fn fill_wheelhouse(lab: &Lab, arguments: &str) -> Outcome {
+    let pythons = format!("UV_PYTHON_DOWNLOADS_JSON_URL=http://{HUB}/python/downloads.json");
+    let pip = "PIP_FIND_LINKS= PIP_CONFIG_FILE=$PWD/pip.conf";
+    lab.in_hub(&format!("{pythons} {pip} {DISTGL} wheelhouse wheels -i hosts {arguments}"))
 }
 
 /// What `ssh node python` sees.

@@ -23,8 +23,8 @@ PHASES = {
     "apt upgrade": r"TASK \[.*Upgrade apt packages",
     "apt install": r"TASK \[.*Install apt packages",
     "files": r"TASK \[.*Create the folder for distgl's records",
-    "venv": r"TASK \[.*Resolve and download",
-    "pip download": r"pip download ",
+    "uv": r"TASK \[.*Resolve and download",
+    "resolve": r" pip compile ",
     "send": r"TASK \[.*Check the present environment",
     "build": r"TASK \[.*Install the packages and",
     "switch": r"TASK \[.*Switch to the new",
@@ -33,9 +33,9 @@ PHASES = {
 # Where a command's 25 moments fall. `update` installs no apt package.
 SHARES = {
     "setup": {"survey": 1, "apt lists": 1, "apt upgrade": 2, "apt install": 5, "files": 4}
-    | {"venv": 2, "pip download": 3, "send": 1, "build": 3, "switch": 3},
+    | {"uv": 2, "resolve": 3, "send": 1, "build": 3, "switch": 3},
     "update": {"survey": 1, "apt lists": 1, "apt upgrade": 5, "files": 1}
-    | {"venv": 2, "pip download": 4, "send": 2, "build": 4, "switch": 5},
+    | {"uv": 2, "resolve": 4, "send": 2, "build": 4, "switch": 5},
 }
 
 
@@ -89,7 +89,7 @@ class Sight:
         return cls(ticks, commands)
 
     def tools(self) -> list[str]:
-        pattern = r"\b(apt-get|dpkg|ssh-keygen|(?<=-m )venv|ensurepip|pip (?:download|wheel|install)|tar) "
+        pattern = r"\b(apt-get|dpkg|ssh-keygen|venv|pip (?:compile|install)|tar) "
         return sorted(set(re.findall(pattern, "\n".join(self.commands))))
 
 

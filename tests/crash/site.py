@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -31,17 +30,6 @@ FALL_BEHIND = f"""
     done
     dpkg --install *.deb
     rm -rf /tmp/old /var/lib/apt/lists/*_*
-"""
-# pip runs from inside its wheel five times in a run, and would spend most of that compiling itself.
-PRECOMPILE = """
-import importlib.util, marshal, sys, zipfile
-with zipfile.ZipFile(sys.argv[1]) as old, zipfile.ZipFile(sys.argv[2], "w") as new:
-    for name in old.namelist():
-        if name.endswith(".py") and "runner" not in name:
-            code = marshal.dumps(compile(old.read(name), name, "exec"))
-            new.writestr(name + "c", importlib.util.MAGIC_NUMBER + bytes(12) + code)
-        else:
-            new.writestr(name, old.read(name))
 """
 
 
@@ -81,7 +69,7 @@ class Run:
 
 
 def save_bare_cluster(folder: Path) -> None:
-    with running_lab("light", NODES, [*SHARE, "--wheels", "tools"]) as lab:
+    with running_lab("light", NODES, [*SHARE, "--wheels", "tools", "--wheels", "uv"]) as lab:
         stand_ins = Path(__file__).parents[1] / "cluster/stand_ins.py"
         subprocess.run([sys.executable, stand_ins, lab.folder / "www/simple"], check=True)
         for name, text in {
@@ -95,17 +83,7 @@ def save_bare_cluster(folder: Path) -> None:
             (lab.root_of(host) / "etc/pip.conf").write_text(
                 f"[global]\nindex-url=http://{HUB}/simple/\ntrusted-host={HUB}\n"
             )
-        precompile_pip(lab)
         save_outdated(lab, folder)
-
-
-def precompile_pip(lab: Lab) -> None:
-    (wheel,) = (lab.folder / "www/simple/pip").iterdir()
-    scratch = lab.root_of(1) / "run"
-    shutil.copyfile(wheel, scratch / "plain.whl")
-    lab.control("on", "1", "python3", "-c", PRECOMPILE, "/run/plain.whl", "/run/compiled.whl")
-    wheel.unlink()
-    shutil.copyfile(scratch / "compiled.whl", wheel)
 
 
 def save_outdated(lab: Lab, folder: Path) -> None:

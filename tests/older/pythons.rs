@@ -91,7 +91,7 @@ fn modules_run_under_the_oldest_pythons() {
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
 fn a_cluster_is_set_up_and_runs_a_job_under_3_8() {
-    let lab = lab_with(["3.8", "3.8"], "--wheels python38");
+    let lab = lab_with(["3.8", "3.8"], "--wheels python38 --wheels uv");
     let mut publish = Command::new("python3");
     publish.arg(repository("tests/cluster/stand_ins.py")).arg(lab.path("www/simple"));
     Running::start(&mut publish).wait().success();

@@ -31,6 +31,7 @@ def survey(name, address, workspace=(), virtualenv=(), **changes):
         "gid": 1000,
         "home": "/home/ubuntu",
         "architecture": "x86_64",
+        "glibc": "2.31",
         "network": network(address),
         "port": 22,
         "host_keys": [],

@@ -2,9 +2,9 @@
 
 import unittest
 
-from node_scripts import load
+from node_scripts import REPOSITORY, load
 
-packages = load("packages")
+packages, versions = load("packages"), load("versions")
 
 DEFAULTS = {
     "framework": "dgl",
@@ -67,15 +67,21 @@ class WantedTest(unittest.TestCase):
 
 class VersionsTest(unittest.TestCase):
     def test_a_version_has_three_numbers_and_no_build(self):
-        self.assertEqual(packages.parse("2.1"), (2, 1, 0))
-        self.assertEqual(packages.parse("1.12+cu116"), (1, 12, 0))
+        self.assertEqual(versions.parse("2.1"), (2, 1, 0))
+        self.assertEqual(versions.parse("1.12+cu116"), (1, 12, 0))
 
     def test_the_sets_that_are_known_to_train_pass(self):
         for dgl, torch in [("0.9.0", "1.12.1"), ("1.1.3", "2.1.1"), ("2.1.0", "2.2.1+cpu")]:
             self.assertEqual(problems(dgl_version=dgl, pytorch_version=torch), "")
 
     def test_each_refusal_of_a_pair_names_a_torch_that_passes(self):
-        for dgl, torch in [("2.1.0", "1.12.1"), ("2.1.0", "2.2.2"), ("1.1.3", "1.12.1"), ("0.9.0", "1.8.0")]:
+        for dgl, torch in [
+            ("2.1.0", "1.12.1"),
+            ("2.1.0", "2.2.2"),
+            ("1.1.3", "1.12.1"),
+            ("0.9.0", "1.8.0"),
+            ("2.4.0", "2.4.1"),
+        ]:
             with self.subTest(dgl=dgl, torch=torch):
                 refusal = problems(dgl_version=dgl, pytorch_version=torch)
                 self.assertIn(f"DGL {dgl} does not work with PyTorch {torch}", refusal)
@@ -94,7 +100,35 @@ class VersionsTest(unittest.TestCase):
         self.assertIn("no build for Python 3.1;", problems(python_version="3.1"))
 
     def test_a_torch_newer_than_the_table_is_allowed(self):
-        self.assertEqual(problems(framework="torch", pytorch_version="2.9.0", python_version="3.13"), "")
+        self.assertEqual(problems(framework="torch", pytorch_version="2.30.0", python_version="3.16"), "")
+        self.assertEqual(problems(dgl_version="1.1.3", pytorch_version="2.30.0"), "")
+        self.assertIn("set pytorch_version=2.4.0", problems(dgl_version="2.4.0", pytorch_version="2.30.0"))
+
+    def test_a_python_that_is_too_new_gets_the_nearest_set_that_has_it(self):
+        self.assertIn("set dgl_version=1.1.3 and pytorch_version=2.1.1", problems(python_version="3.11"))
+        self.assertIn("set dgl_version=2.1.0 and pytorch_version=2.2.1", problems(python_version="3.12"))
+        said = problems(dgl_version="1.1.3", pytorch_version="2.2.1", python_version="3.12")
+        self.assertIn("DGL 1.1.3 has no build for Python 3.12; set python_version to one from 3.8 to 3.11", said)
+
+    def test_a_cuda_build_must_be_of_a_family_that_exists(self):
+        self.assertEqual(problems(pytorch_version="1.12.1+cu116"), "")
+        self.assertIn("+cu113, +cu116", problems(pytorch_version="1.12.1+cu121"))
+
+    def test_machines_that_cannot_run_the_defaults_get_the_nearest_set(self):
+        self.assertEqual(versions.fitting({"architecture": "x86_64", "glibc": "2.39"}), {})
+        for machine in ({"architecture": "aarch64", "glibc": "2.31"}, {"architecture": "x86_64", "glibc": "2.43"}):
+            fitting = versions.fitting(machine)
+            self.assertEqual((fitting["dgl_version"], fitting["pytorch_version"]), ("1.1.3", "2.1.1"))
+            self.assertEqual(versions.misfits({**DEFAULTS, **fitting}, machine, "a"), [])
+
+    def test_the_playbooks_have_the_tables_defaults(self):
+        defaults = (REPOSITORY / "playbooks/roles/cluster/defaults/main.yml").read_text()
+        for value in (*versions.KNOWN_TO_TRAIN[0], *versions.DEFAULT_SOURCES.values()):
+            self.assertIn(f"default('{value}')", defaults)
+
+    def test_later_dgls_have_a_page_for_each_torch(self):
+        self.assertTrue(versions.dgl_page("2.1.0", "2.2.1").endswith("/wheels/repo.html"))
+        self.assertTrue(versions.dgl_page("2.4.0", "2.3.1+cpu").endswith("/wheels/torch-2.3/repo.html"))
 
     def test_malformed_settings_are_all_named(self):
         said = problems(framework="jax", dgl_version="latest", python_version="3.9.1", extra_pip_packages=["-e ."])

@@ -19,13 +19,15 @@ RUN = {
     "has_mount_password": True,
 }
 WORKSPACE = {"workspace": "~/workspace", "sharing": "nfs", "mount_src": "", "mount_domain": "", "mount_ops": ""}
+SOURCES = {"pip_index_url": "", "pytorch_index_url": "https://ada:old@mirror.test/cpu", "dgl_find_links_url": ""}
 CIFS = {"sharing": "cifs", "mount_src": "//nas/share"}
 LOCK = {"wanted": load("packages").wanted(DEFAULTS), "wheels": ["torch-1.12.1-py3-none-any.whl"]}
+PARTS = (RUN, DEFAULTS, WORKSPACE, SOURCES)
 
 
 def plan(a=(), b=(), remembered=(), known=(), **changes):
     """The plan for the master `a` and the worker `b`. Each further argument replaces a setting or a part of the run."""
-    parts = [{key: changes.pop(key, value) for key, value in part.items()} for part in (RUN, DEFAULTS, WORKSPACE)]
+    parts = [{key: changes.pop(key, value) for key, value in part.items()} for part in PARTS]
     assert not changes, changes
     return planner.plan(
         run=parts[0],
@@ -33,6 +35,7 @@ def plan(a=(), b=(), remembered=(), known=(), **changes):
         surveyed=[survey("a", "10.0.0.1", **dict(a)), survey("b", "10.0.0.2", **dict(b))],
         recalled={"settings": dict(remembered), "nodes": dict(known), "warnings": []},
         package_settings=parts[1],
+        package_sources=parts[3],
         workspace_settings=parts[2],
     )
 
@@ -98,13 +101,33 @@ class EnvironmentTest(unittest.TestCase):
                 "b": ["nfs-common", "python3.9-venv"],
             },
         )
-        self.assertEqual(plan(tags=["nfs"], **CIFS)["missing_packages"]["b"], ["cifs-utils"])
+        self.assertEqual(plan(tags=["nfs"], **CIFS)["missing_packages"]["b"], ["cifs-utils", "keyutils"])
 
     def test_the_masters_lock_holds_until_other_packages_are_wanted(self):
         built = {"virtualenv": {"lock": LOCK}}
         self.assertEqual(plan(a=built)["environment"]["lock"], LOCK)
         self.assertEqual(plan(a=built, extra_pip_packages="ogb")["environment"]["lock"], {})
         self.assertEqual(plan(b=built)["environment"]["lock"], {})
+
+    def test_another_source_resolves_again_but_another_password_does_not(self):
+        locked = {"a": {"virtualenv": {"lock": {**LOCK, "sources": load("locks").sources_digest(SOURCES)}}}}
+        released = {"a": {"virtualenv": {"lock": LOCK}}, "remembered": SOURCES}
+        for cluster in (locked, released):
+            self.assertTrue(
+                plan(pytorch_index_url="https://ada:new@mirror.test/cpu/", **cluster)["environment"]["lock"]
+            )
+            self.assertFalse(plan(pytorch_index_url="https://mirror.test/cu116", **cluster)["environment"]["lock"])
+
+    def test_apt_is_not_asked_for_a_python_that_the_lock_brings(self):
+        built = {"virtualenv": {"lock": {**LOCK, "python": "cpython.tar.gz"}}}
+        self.assertEqual(plan(a=built)["missing_packages"]["b"], ["nfs-common", "libgomp1"])
+
+    def test_wheels_must_suit_the_oldest_node(self):
+        self.assertEqual(plan(a={"glibc": "2.39"})["environment"]["machine"]["glibc"], "2.31")
+
+    def test_versions_that_one_node_cannot_run_are_refused_with_the_nearest(self):
+        said = problems(b={"glibc": "2.41"})
+        self.assertIn("glibc 2.41, as on b; set dgl_version=1.1.3 and pytorch_version=2.1.1", said)
 
     def test_versions_are_judged_with_the_remembered_ones(self):
         self.assertIn("does not work with PyTorch 1.12.1", problems(dgl_version="2.1.0"))
