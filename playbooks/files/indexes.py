@@ -38,7 +38,6 @@ class Indexes:
             "find-links": self.pages,
             "index-strategy": "unsafe-best-match",  # pip's: the best version of all indexes.
             "allow-insecure-host": self.pip.get("trusted-host", "").split(),
-            "keyring-provider": "subprocess" if self.pip.get("keyring-provider") == "subprocess" else "disabled",
             "system-certs": True,
         }
 

@@ -23,8 +23,7 @@ PHASES = {
     "apt upgrade": r"TASK \[.*Upgrade apt packages",
     "apt install": r"TASK \[.*Install apt packages",
     "files": r"TASK \[.*Create the folder for distgl's records",
-    "uv": r"TASK \[.*Resolve and download",
-    "resolve": r" pip compile ",
+    "resolve": r"TASK \[.*Resolve and download",
     "send": r"TASK \[.*Check the present environment",
     "build": r"TASK \[.*Install the packages and",
     "switch": r"TASK \[.*Switch to the new",
@@ -33,9 +32,9 @@ PHASES = {
 # Where a command's 25 moments fall. `update` installs no apt package.
 SHARES = {
     "setup": {"survey": 1, "apt lists": 1, "apt upgrade": 2, "apt install": 5, "files": 4}
-    | {"uv": 2, "resolve": 3, "send": 1, "build": 3, "switch": 3},
+    | {"resolve": 5, "send": 1, "build": 3, "switch": 3},
     "update": {"survey": 1, "apt lists": 1, "apt upgrade": 5, "files": 1}
-    | {"uv": 2, "resolve": 4, "send": 2, "build": 4, "switch": 5},
+    | {"resolve": 6, "send": 2, "build": 4, "switch": 5},
 }
 
 

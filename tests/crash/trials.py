@@ -22,7 +22,7 @@ from tests.crash.site import CrashError, Run
 from tests.lab.labs import Lab
 
 FAULTS = ("kill", "cut")
-# Inside dpkg, the making of a venv, pip, and the switch.
+# Inside dpkg, resolving, installing, and the switch.
 FEW = "kill:7,cut:14,kill:43,cut:47"
 UNREACHABLE = 4
 
