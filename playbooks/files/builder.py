@@ -97,6 +97,7 @@ def _download_rest(target: Target, sources: packages.Sources, files: dict[str, P
     for file in set(files.values()):
         os.link(file, fetched / file.name)
     indexes = Indexes(sources["pip_index_url"])
+    indexes.drop_dead()
     files["uv"] = uv.fetch(indexes, fetched, fetched / "scratch")
     tool, python = uv.Uv(files["uv"], fetched / "scratch", indexes), target["python"]
     if not python:

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 import pip_settings
 import web
-from node import Json
+from node import Json, warn, within
 
 PYPI = "https://pypi.org/simple/"
 
@@ -31,9 +31,31 @@ class Indexes:
     def client(self, *further_urls: str) -> web.Client:
         return web.Client(self.pip, [*self.urls, *self.pages, *further_urls])
 
+    def drop_dead(self) -> None:
+        """pip passes over a further index or page that does not answer, and uv would stop at it."""
+        from urllib.error import HTTPError
+
+        def answers(url: str, page: str = "") -> bool:
+            if not url.startswith(("http:", "https:")):
+                return True
+            try:
+                within(
+                    2 * web.TIMEOUT, lambda: self.client().read(url.rstrip("/") + page if page else url, web.TIMEOUT)
+                )
+            except OSError as error:
+                if not (page and isinstance(error, HTTPError)):  # An index need not have that project.
+                    warn(f"{web.without_login(url)}, of pip's settings, cannot be reached ({error}), and is left out")
+                    return False
+            return True
+
+        self.urls[:-1] = [url for url in self.urls[:-1] if answers(url, "/uv/")]
+        self.pages = [url for url in self.pages if answers(url)]
+
     def uv_settings(self) -> Json:
         return {
-            "index": [{"url": as_url(url), "default": url == self.urls[-1]} for url in self.urls],
+            # Some indexes answer 403 for a project that they lack.
+            "index": [{"url": as_url(url), "ignore-error-codes": [403]} for url in self.urls[:-1]]
+            + [{"url": as_url(url), "default": True} for url in self.urls[-1:]],
             "no-index": not self.urls,
             "find-links": self.pages,
             "index-strategy": "unsafe-best-match",  # pip's: the best version of all indexes.

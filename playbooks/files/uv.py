@@ -142,4 +142,6 @@ def toml(table: Json) -> str:
 def _reason(said: str) -> str:
     """From uv's error on, without its hints, which are about flags and files that the user does not have."""
     lines = re.split(r"(?m)^hint: This error likely", said[max(said.find("error: "), 0) :])[0].strip().splitlines()
+    if "CaUsedAsEndEntity" in said:
+        lines.append("uv refuses a server whose own certificate is an authority's: list it as pip's trusted-host")
     return "\n".join(lines if len(lines) <= 40 else [*lines[:5], "  ...", *lines[-35:]])

@@ -30,6 +30,7 @@ def fill(
     wanted = packages.wanted(settings)
     version = wanted["python_version"]
     indexes = Indexes(sources["pip_index_url"])
+    indexes.drop_dead()
     with tempfile.TemporaryDirectory(prefix=".distgl-", dir=house) as name:
         scratch = Path(name)
         nodes_uv = uv.fetch(indexes, house, scratch, architecture)

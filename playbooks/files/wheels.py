@@ -40,6 +40,7 @@ def resolve(
     scratch.mkdir()
     pool.mkdir(exist_ok=True)
     indexes = Indexes(sources["pip_index_url"], wheelhouse)
+    indexes.drop_dead()
     if wheelhouse and not brings_python and not list(Path(wheelhouse).glob(f"uv-{uv.VERSION}-*.whl")):
         with _explained(wanted, indexes):
             lock = without_uv.resolve(python, wanted, Path(wheelhouse), pool, scratch)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import socket
 import tempfile
 import threading
 import unittest
@@ -89,6 +90,16 @@ class DownloadTest(Case):
         (self.home / ".netrc").write_text("machine 127.0.0.1 login ada password secret\n")
         web.Client({"proxy": proxy}, []).read(f"http://{index}/simple/")
         self.assertEqual(seen, [(f"http://{index}/simple/", "ada:secret")])
+
+    def test_a_further_index_that_is_dead_is_left_out_with_a_warning(self):
+        alive, _ = self.serve()
+        with socket.socket() as closed, mock.patch.object(indexes, "warn") as warn:
+            closed.bind(("127.0.0.1", 0))
+            os.environ["PIP_EXTRA_INDEX_URL"] = f"http://127.0.0.1:{closed.getsockname()[1]} http://{alive}/extra"
+            found = indexes.Indexes(f"http://{alive}/main")
+            found.drop_dead()
+        self.assertEqual(found.urls, [f"http://{alive}/extra", f"http://{alive}/main"])
+        self.assertIn("Connection refused", warn.call_args[0][0])
 
     def test_a_file_with_another_hash_is_not_kept(self):
         index, _ = self.serve()
