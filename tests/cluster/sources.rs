@@ -17,10 +17,11 @@ fn a_named_source_gives_torch_alone_and_never_falls_back() {
         assert_eq!(version_on(&lab, 1, "torch"), format!("1.12.1+{build}"));
         assert_eq!(version_on(&lab, 1, "networkx"), "3.2.1");
     }
-    setup("").unchanged();
+    let source = format!("-e pytorch_index_url=http://ada:ZEBRA22@{HUB}/files/cu116");
+    setup(&source).unchanged();
     lab.on(1, "grep -r ZEBRA /home/ubuntu/venvs").exits(1);
 
-    setup("-e pytorch_version=2.1.1")
+    setup(&format!("{source} -e pytorch_version=2.1.1"))
         .exits(2)
         .says("does not give torch==2.1.1")
         .never_says("ZEBRA");
