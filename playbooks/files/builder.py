@@ -63,7 +63,7 @@ def _install(venv: Path, target: Target, files: dict[str, Path]) -> None:
     # Named by version, not by file, so that `pip freeze` tells versions.
     (scratch / "chosen").mkdir()
     for wheel in chosen:
-        os.link(wheel, scratch / "chosen" / wheel.name)
+        (scratch / "chosen" / wheel.name).symlink_to(wheel)
     options = ["--no-deps", "--find-links=chosen", "--link-mode=hardlink", "--python", str(venv / "bin/python")]
     tool.run("pip", "install", *options, *_pins(target["lock"]))
 
@@ -95,7 +95,7 @@ def _download_rest(target: Target, sources: packages.Sources, files: dict[str, P
     wanted, fetched = lock["wanted"], Path(target["store"], target["inbox"], "fetched")
     fetched.mkdir(parents=True)
     for file in set(files.values()):
-        os.link(file, fetched / file.name)
+        (fetched / file.name).symlink_to(file)
     indexes = Indexes(sources["pip_index_url"])
     indexes.drop_dead()
     files["uv"] = uv.fetch(indexes, fetched, fetched / "scratch")

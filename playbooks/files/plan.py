@@ -199,9 +199,7 @@ def _machine_problems(
             and settings["pytorch_version"] == fitting["pytorch_version"]
         ):
             taken = ", ".join(it for it in wanted["requirements"] if it.startswith(("torch==", "dgl==")))
-            warn(
-                f"the usual versions cannot run here, as {fitting['reason']}; taking {taken}, which are known to train"
-            )
+            warn(f"the usual versions cannot run here, as {fitting['reason']}; taking {taken}")
     return []
 
 
