@@ -15,10 +15,12 @@ Snapshot = dict[str, Optional[Entry]]
 VENV = "/home/ubuntu/venvs/dgl"
 STORE = "/home/ubuntu/venvs/.dgl.distgl"
 KEY = "/home/ubuntu/.ssh/distgl_ed25519"
+# uv notes in each package when its wheel reached the node.
+WHEEL_ARRIVAL = [r'_since_epoch":\d+', r"/uv_cache\.json,sha256=\S+"]
 RULES = Rules(
     ignore_content=["*/distgl.proved", KEY],
     # The master's key, and the hashes of scripts that name their venv. The probes try both.
-    mask=[r"ssh-ed25519 \S+(?= \n| distgl-master)", r"/bin/[\w.]+,sha256=\S+"],
+    mask=[r"ssh-ed25519 \S+(?= \n| distgl-master)", r"/bin/[\w.]+,sha256=\S+", *WHEEL_ARRIVAL],
 )
 # These answer the same at any moment.
 PROBES = [
