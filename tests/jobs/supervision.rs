@@ -36,6 +36,7 @@ fn the_exit_code_is_the_jobs_own() {
     let survived = "import code; code.InteractiveInterpreter().runsource(\"1/0\")";
     cluster.launch(&format!("torch -- python -c '{survived}'")).success().says("ZeroDivisionError");
     cluster.launch("torch -- sh -c 'kill -BUS $$'").exits(135).says("/dev/shm is full");
+    cluster.launch("torch -- 'sleep 2; : >/dev/shm/torch_$$_1_0; exit 9'").exits(9);
     cluster.launch("torch --timeout 1 -- sleep 9999").exits(124).says("time limit of 1 s");
     cluster.assert_nothing_is_left();
 }

@@ -53,9 +53,10 @@ container_power_on() {
     if has_unified_cgroups; then SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1; fi
     while :; do
         join_new_cgroups
+        # While a shutdown waits for a unit, the status lines can fill the console and block systemd for good.
         systemd-nspawn --boot --quiet --directory "$LAB/hosts/$1/root" --machine "host$1" --register=no --keep-unit \
             --resolv-conf=off --timezone=off --link-journal=no --console=passive \
-            --network-namespace-path="/proc/$$/ns/net" "${binds[@]}" &
+            --network-namespace-path="/proc/$$/ns/net" "${binds[@]}" systemd.show_status=no &
         until init=$(pgrep --parent $! --exact systemd) || ! kill -0 $! 2>/dev/null; do sleep 0.1; done
         record_pid "init$1" "$init"
         code=0

@@ -165,11 +165,14 @@ class Ledger:
             for key in ("guards", "processes")
         )
         family = with_descendants(guards | known | (set(marked) & set(table)), table) - guards
+        # torch removes such a file just after making it, so a process that is killed in between leaves it unheld.
+        names = [f"torch_{pid}_*" for pid in family.union(pid for pid, _ in entries["processes"])]
         entries["processes"] = [[pid, table[pid].started] for pid in sorted(family) if not table[pid].is_zombie]
         now = distgl_shm.listing()
         kept = {name: inode for name, inode in entries["shared_memory"].items() if name in now}
         fresh = {name: row for name, row in now.items() if kept.get(name) != row[0]}
-        made = distgl_shm.made_by(family, fresh, entries["shared_memory_before"], entries["shared_memory_names"])
+        names.extend(entries["shared_memory_names"])
+        made = distgl_shm.made_by(family, fresh, entries["shared_memory_before"], names)
         entries["shared_memory"] = {**kept, **made}
         self.save()
         return {pid: table[pid] for pid in family}
