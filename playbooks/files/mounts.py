@@ -26,8 +26,14 @@ def converge(wanted: Json, previous: str, username: str, password: str, check: b
             run("systemctl", "daemon-reload")
         if wanted:
             _mount(wanted, username, password)
-            write_record(MOUNTED, {"mount": wanted})
+            write_record(MOUNTED, {"mounts": {**_mounted(), wanted["path"]: wanted}})
     return {"changed": bool(wanted or occupied)}
+
+
+def _mounted() -> Json:
+    """By path. distgl 0.1.0 recorded a single `mount`."""
+    record = read_record(MOUNTED)
+    return {record["mount"]["path"]: record["mount"]} if "mount" in record else dict(record.get("mounts", {}))
 
 
 def _answers(path: str, seconds: float) -> bool:
@@ -41,7 +47,7 @@ def _answers(path: str, seconds: float) -> bool:
 
 def _is_healthy(wanted: Json) -> bool:
     path = wanted["path"]
-    if not mounts_at(path) or read_record(MOUNTED).get("mount", wanted) != wanted:
+    if not mounts_at(path) or _mounted().get(path, wanted) != wanted:
         return False
     # This also triggers an automount, and gives a master that has just booted time to serve.
     if not _answers(path, 40):

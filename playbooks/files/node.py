@@ -123,7 +123,9 @@ def write_atomically(path: Path, data: bytes) -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def read_record(path: Path, *sections: str, recovery: str = "delete it and run setup again") -> Json:
+def read_record(
+    path: Path, *sections: str, recovery: str = "delete it and run setup again", newest: int = FORMAT
+) -> Json:
     """One of distgl's own files, in which each of `sections` is a mapping. Empty if there is none."""
 
     def damaged(reason: object) -> Failure:
@@ -139,9 +141,9 @@ def read_record(path: Path, *sections: str, recovery: str = "delete it and run s
     except (ValueError, IsADirectoryError) as error:
         raise damaged(error) from None
     version = record.get("version") if isinstance(record, dict) else None
-    if type(version) is int and version > FORMAT:
-        raise Failure(f"{path} was written by a newer distgl (format {version}, not {FORMAT}); upgrade distgl")
-    if version != FORMAT:
+    if type(version) is int and version > newest:
+        raise Failure(f"{path} was written by a newer distgl (format {version}, not {newest}); upgrade distgl")
+    if type(version) is not int or version < 1:
         raise damaged("it has no valid version")
     for section in sections:
         if not isinstance(record.get(section), dict):

@@ -85,7 +85,7 @@ def plan(
     if {"nfs", "dgl"} & set(parts):
         problems += _path_problems("workspace", "workspace", here)
     if "nfs" in parts:
-        problems += _workspace_problems(here, mounts, settings["sharing"])
+        problems += _workspace_problems(here, mounts, settings)
         if settings["sharing"] == "nfs":
             problems += _uid_problems(nodes)
     environment: Json = {}
@@ -103,6 +103,7 @@ def plan(
         warn("the nodes outside the limit keep their old packages; run again without -l")
 
     serves_nfs = settings["sharing"] == "nfs" and len(nodes) > 1
+    export = escape(surveys[master]["workspace"]["real"])
     # Where the lock brings a Python, apt is not asked for one again.
     needless = f"python{package_settings['python_version']}-venv" if "python" in environment.get("lock", {}) else ""
     return {
@@ -114,8 +115,10 @@ def plan(
         "nodes": nodes,
         "ambiguous_names": layout.ambiguous_names(nodes),
         "serves_nfs": serves_nfs,
-        "export": escape(surveys[master]["workspace"]["real"]),
+        "export": export,
+        "exports": _exports(export if serves_nfs else "", nodes, surveys[master]["workspace"]["others_exports"]),
         "mounts": mounts,
+        "stale_fstab_lines": {name: _stale_fstab_lines(here[name]["workspace"], mounts[name]) for name in here},
         "missing_packages": {
             name: [
                 package
@@ -168,6 +171,21 @@ def _mount(name: str, survey: Json, nodes: Json, master: Json, settings: Workspa
     return {}
 
 
+def _exports(path: str, nodes: Json, others: list[str]) -> list[str]:
+    """The other users' lines stay, and `path`, unless empty, goes to this inventory's workers alone."""
+    workers = list(nodes.values())[1:] if path else []
+    own = [f"{path} {node['address']}(rw,sync,root_squash,no_subtree_check)" for node in workers]
+    lines = own + [line for line in others if line.split()[0] != path]
+    return sorted(lines, key=lambda line: line.split()[0])
+
+
+def _stale_fstab_lines(workspace: Json, mount: Json) -> str:
+    """A pattern for distgl's lines that neither this mount nor another user's needs."""
+    needed = [*workspace["others_mounts"], *([mount["path"]] if "fstab_line" in mount else [])]
+    spared = "".join(rf"(?!{re.escape(escape(path))}\s)" for path in needed)
+    return rf"^\S+\s+{spared}\S+\s.*,x-distgl "
+
+
 def _environment(
     wanted: Json, sources: packages.Sources, remembered: Json, surveys: dict[str, Json], master: str
 ) -> Json:
@@ -217,11 +235,19 @@ def _path_problems(variable: str, key: str, surveys: dict[str, Json]) -> Iterato
         yield from rules.path_problems(variable, survey[key]["path"], survey["home"], name)
 
 
-def _workspace_problems(surveys: dict[str, Json], mounts: Json, sharing: str) -> Iterator[str]:
+def _workspace_problems(surveys: dict[str, Json], mounts: Json, settings: WorkspaceSettings) -> Iterator[str]:
+    sharing = settings["sharing"]
     for name, survey in surveys.items():
         workspace, wanted = survey["workspace"], mounts[name]
         path, mounted = workspace["path"], workspace["mount"]
-        if wanted and mounted:
+        other = workspace["others_mounts"].get(workspace["real"])
+        # A CIFS mount belongs to one user.
+        if wanted and other and "cifs" in (sharing, other["sharing"]):
+            yield (
+                f"{path} on {name} is where {other['user']}'s workspace is mounted; choose another "
+                "workspace, or set shared_workspace=true to use that mount as it is"
+            )
+        elif wanted and mounted:
             is_ours = workspace["previous"] == workspace["real"] or mounted["type"] == "autofs"
             if not is_ours and mounted["source"].replace("\\", "/") != wanted["source"]:
                 yield (
@@ -262,6 +288,8 @@ def _virtualenv_problems(surveys: dict[str, Json]) -> Iterator[str]:
                 f"{path} on {name} was not made by distgl, which will not replace it; "
                 "move it away, or choose another virtualenv_path"
             )
+        if survey["virtualenv"]["other_owner"]:
+            yield f"{path} on {name} is {survey['virtualenv']['other_owner']}'s venv; choose another virtualenv_path"
         yield from rules.nesting_problems(survey["workspace"]["path"], path)
     architectures = sorted({survey["architecture"] for survey in surveys.values()})
     if len(architectures) > 1:

@@ -110,6 +110,10 @@ def _workspace(setting: str) -> Json:
     mounts = mounts_at(real)
     is_folder = not mounts and os.path.isdir(real)
     names = os.listdir(real) if is_folder and os.access(real, os.R_OK) else []
+    records = memory.workspaces()
+    previous = records.pop(memory.login_user(), {})
+    mounted = {it["mounted"]: {"user": user, **it["settings"]} for user, it in records.items() if it.get("mounted")}
+    exported = [record.get("exported") for record in records.values()]
     return {
         "path": path,
         "real": real,
@@ -118,8 +122,11 @@ def _workspace(setting: str) -> Json:
         "usable": bool(mounts) or (is_folder and os.access(real, os.W_OK)),
         "needs_root": _needs_root(real),
         "files": sorted(name for name in names if not OWN_FILES.fullmatch(name))[:3],
-        "previous": memory.state("workspace.json").get("mounted", ""),
-        "was_exported": os.path.exists("/etc/exports.d/distgl.exports"),
+        "previous": "" if previous.get("mounted") in mounted else previous.get("mounted", ""),
+        "previous_export": previous.get("exported", ""),
+        "was_exported": memory.EXPORTS.exists(),
+        "others_mounts": mounted,
+        "others_exports": [line for line in memory.export_lines() if line.split()[0] in exported],
     }
 
 
@@ -136,8 +143,18 @@ def _virtualenv(setting: str) -> Json:
         "store": store,
         "needs_root": _needs_root(path),
         "foreign": foreign,
+        "other_owner": _other_owner(store),
         "lock": {} if foreign else venv_record(Path(path)).get("lock", {}),
     }
+
+
+def _other_owner(store: str) -> str:
+    """The other user whose venvs the store holds, if any."""
+    try:
+        uid = os.stat(store).st_uid
+        return "" if uid in (0, os.getuid()) else pwd.getpwuid(uid).pw_name
+    except (OSError, KeyError):
+        return ""
 
 
 def _python(executable: str) -> Json:

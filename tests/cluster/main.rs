@@ -13,3 +13,4 @@ mod releases;
 mod site;
 mod sources;
 mod training;
+mod users;

@@ -46,8 +46,16 @@ def survey(name, address, workspace=(), virtualenv=(), **changes):
             "usable": False,
             "files": [],
             "previous": "",
+            "others_mounts": {},
+            "others_exports": [],
             **dict(workspace),
         },
-        "virtualenv": {"path": "/home/ubuntu/venvs/dgl", "foreign": False, "lock": {}, **dict(virtualenv)},
+        "virtualenv": {
+            "path": "/home/ubuntu/venvs/dgl",
+            "foreign": False,
+            "other_owner": "",
+            "lock": {},
+            **dict(virtualenv),
+        },
         **changes,
     }

@@ -58,6 +58,26 @@ class WorkspaceTest(unittest.TestCase):
         self.assertRegex(line, made["mounts"]["b"]["fstab_pattern"])
         self.assertEqual(made["export"], "/my\\040work")
 
+    def test_another_users_export_and_mount_stay(self):
+        ada = "/home/ada/w 10.0.0.9(rw)"
+        exporting = {"workspace": {"others_exports": [ada, "/home/ubuntu/workspace 10.0.0.9(rw)"]}}
+        made = plan(a=exporting, b={"workspace": {"others_mounts": {"/home/ada/w": {"user": "ada", **WORKSPACE}}}})
+        self.assertEqual([line.partition("(")[0][-1] for line in made["exports"]], ["9", "2"])
+        self.assertEqual(plan(a={"workspace": {"others_exports": [ada]}}, **CIFS)["exports"], [ada])
+        stale = made["stale_fstab_lines"]["b"]
+        self.assertRegex("m:/old /home/ada/w2 nfs hard,x-distgl 0 0", stale)
+        for line in (
+            "m:/w /home/ada/w nfs hard,x-distgl 0 0",
+            "m:/x /x nfs hard 0 0",
+            made["mounts"]["b"]["fstab_line"],
+        ):
+            self.assertNotRegex(line, stale)
+
+    def test_two_users_share_an_nfs_mount_but_no_cifs_mount(self):
+        taken = {"workspace": {"others_mounts": {"/home/ubuntu/workspace": {"user": "ada", **WORKSPACE}}}}
+        self.assertEqual(problems(b=taken), "")
+        self.assertIn("where ada's workspace is mounted", problems(b=taken, **CIFS))
+
     def test_each_node_mounts_a_cifs_share_as_its_own_user(self):
         made = plan(b={"uid": 1001}, sharing="cifs", mount_src="\\\\nas\\share\\", mount_domain="lab")
         self.assertEqual(made["problems"], [])
@@ -134,6 +154,7 @@ class EnvironmentTest(unittest.TestCase):
 
     def test_a_venv_is_distgls_own_and_outside_the_workspace(self):
         self.assertIn("on b was not made by distgl", problems(b={"virtualenv": {"foreign": True}}))
+        self.assertIn("on b is ada's venv", problems(b={"virtualenv": {"other_owner": "ada"}}))
         self.assertIn("inside the workspace", problems(b={"virtualenv": {"path": "/home/ubuntu/workspace/v"}}))
 
     def test_the_nodes_have_one_kind_of_processor(self):

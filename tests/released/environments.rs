@@ -42,6 +42,28 @@ fn setup_keeps_the_remembered_settings_and_the_venv() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn a_colleague_who_comes_first_gets_the_stored_settings_and_leaves_them_to_their_user() {
+    let lab = lab_after_setup("--wheels tools");
+    let with_login = "sed -i 's|http://|http://me:ZEBRA22@|' /var/lib/distgl/python.json";
+    for host in [1, 2] {
+        lab.on(host, with_login).success();
+        lab.add_user(host, "ada");
+    }
+    lab.distgl("setup --tags python --check -e ansible_user=ada")
+        .success()
+        .says("torch==2.1.1 numpy<2 dgl==1.1.3 packaging networkx into /home/ada/venvs/research");
+    lab.on(1, "test ! -e /var/lib/distgl/users").success();
+
+    lab.distgl("setup --tags network -e ansible_user=ada").success();
+    lab.on(2, "cat /var/lib/distgl/python.json").says(r#""version": 2"#).says(r#""ubuntu""#);
+    lab.on(2, "su ada -c 'grep -rs ZEBRA /var/lib/distgl'").never_says("ZEBRA");
+    lab.on(2, "su ubuntu -c 'cat /var/lib/distgl/users/ubuntu/python.json'").says("ZEBRA");
+    lab.distgl(&format!("setup {STEPS}")).success().never_says("rebuilding");
+    assert_stored_versions_are_in_use(&lab);
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn the_wheelhouse_installs_with_no_index() {
     let lab = bare_lab("--wheels tools");
     let pip = fs::read_dir(lab.path("www/simple/pip")).unwrap();

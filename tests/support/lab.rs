@@ -129,6 +129,17 @@ impl Lab {
         Running::start(self.script().args(["on", &host.to_string(), "bash", "-ec", script]))
     }
 
+    /// Adds a user who logs in and uses sudo as `ubuntu` does.
+    #[track_caller]
+    pub fn add_user(&self, host: usize, name: &str) {
+        let script = format!(
+            "useradd -m -u 1500 -s /bin/bash -p '*' {name}
+             cp -r ~ubuntu/.ssh ~{name}/; chown -R {name}: ~{name}/.ssh
+             echo '{name} ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/{name}"
+        );
+        self.on(host, &script).success();
+    }
+
     /// Unplugs a host. Its processes run on.
     pub fn cut(&self, host: usize) {
         self.control(&format!("cut {host}"));

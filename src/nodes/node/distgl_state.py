@@ -3,7 +3,7 @@
 import os
 
 from distgl_core import RefusedError, loads, text
-from distgl_system import native, readable, slurp
+from distgl_system import native, readable, slurp, user_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,9 @@ def absolute(path: str) -> str:
 
 
 def record_path(record: str) -> str:
-    """Say where `distgl setup` keeps a record."""
-    return f"/var/lib/distgl/{record}.json"
+    """Say where `distgl setup` keeps a record: this user's own, or else the cluster's."""
+    own = f"/var/lib/distgl/users/{user_name(os.geteuid())}/{record}.json"
+    return own if os.path.exists(own) else f"/var/lib/distgl/{record}.json"
 
 
 def read_record(record: str) -> "Dict[str, Any]":

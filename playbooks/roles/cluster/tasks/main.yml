@@ -6,6 +6,8 @@
     stdin: "{{ node_program }}"
   vars:
     call: memory.recall
+    request: { virtualenv_path: "{{ virtualenv_path | string }}" }
+    remembered: { virtualenv_path: "" }
   register: recalled_here
   changed_when: recalled_here.rc == 0 and (recalled_here.stdout | from_json).changed
   check_mode: false
@@ -16,6 +18,8 @@
     stdin: "{{ node_program }}"
   vars:
     call: memory.recall
+    request: { virtualenv_path: "{{ virtualenv_path | string }}" }
+    remembered: { virtualenv_path: "" }
   delegate_to: "{{ master_name }}"
   run_once: true
   when: master_name not in ansible_play_hosts_all
@@ -23,13 +27,27 @@
   changed_when: recalled_on_master.rc == 0 and (recalled_on_master.stdout | from_json).changed
   check_mode: false
 
+- name: Recall what another user chose under distgl 0.1.0
+  ansible.builtin.command:
+    argv: "{{ node_python }}"
+    stdin: "{{ node_program }}"
+  vars:
+    call: memory.recall_closed
+  become: true
+  when: inventory_hostname == master_name and (recalled_here.stdout | from_json).is_closed
+  register: recalled_as_root
+  changed_when: recalled_as_root.rc == 0 and (recalled_as_root.stdout | from_json).changed
+  check_mode: false
+
 # The master's record counts. Where it lacks one, as after it was replaced, a worker's does.
 - name: Adopt those choices as defaults
   ansible.builtin.set_fact:
-    remembered: "{{ records | map(attribute='settings') | reverse | list | combine }}"
+    remembered: "{{ (records + [closed]) | map(attribute='settings') | reverse | list | combine }}"
     fitting: "{{ records | map(attribute='fitting') | select | list | combine }}"
     master_record: "{{ records[0] | combine({'warnings': records | map(attribute='warnings') | flatten}) }}"
   vars:
+    closed: >-
+      {{ hostvars[master_name].recalled_as_root.stdout | default('{"settings": {}}') | from_json }}
     records: >-
       {{ (([recalled_on_master] if 'stdout' in recalled_on_master else [])
           + member_names | select('in', ansible_play_hosts_all) | map('extract', hostvars, 'recalled_here') | list)
@@ -110,6 +128,7 @@
 
 - name: Keep the survey and the plan
   ansible.builtin.set_fact:
+    recalled: "{{ recalled_here.stdout | from_json }}"
     survey: "{{ surveyed.stdout | from_json }}"
     cluster: "{{ planned.stdout | from_json }}"
 

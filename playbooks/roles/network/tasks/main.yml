@@ -62,7 +62,7 @@
 # A later run with a limit takes the other nodes from here.
 - name: Record the nodes on the master
   ansible.builtin.copy:
-    dest: "{{ state_folder }}/nodes.json"
+    dest: "{{ state_folder }}/users/{{ master_survey.user }}/nodes.json"
     content: "{{ {'version': 1, 'nodes': seen} | to_nice_json }}\n"
     mode: "0644"
   vars:

@@ -78,17 +78,34 @@
       `ssh {{ inventory_hostname }} python` is not the venv's; `chsh -s /bin/bash` mends that
   when: survey.shell not in startup_files
 
-# Only the user may read it, as an index's URL can hold a login.
 - name: Record the versions
-  ansible.builtin.copy:
-    dest: "{{ state_folder }}/python.json"
-    content: "{{ {'version': 1, 'settings': package_settings | combine(package_sources, chosen)} | to_nice_json }}\n"
-    owner: "{{ survey.uid | string }}"
-    mode: "0600"
+  become: true
   vars:
     chosen:
       python_version: "{{ cluster.python_version }}"
       virtualenv_path: "{{ virtualenv_path }}"
       dgl_launch_script_url: "{{ dgl_launch_script_url | default('', true) | replace(dgl_version | string, '{version}') }}"
-  become: true
-  diff: false
+    venv_settings: "{{ package_settings | combine(package_sources, chosen) }}"
+  block:
+    # Only the user may read it, as an index's URL can hold a login.
+    - name: Record the user's versions
+      ansible.builtin.copy:
+        dest: "{{ user_records }}/python.json"
+        content: "{{ record | to_nice_json }}\n"
+        owner: "{{ survey.uid | string }}"
+        mode: "0600"
+      vars:
+        record:
+          version: 1
+          settings: "{{ venv_settings }}"
+          virtualenvs: "{{ recalled.virtualenvs | combine({survey.virtualenv.path: venv_settings}) }}"
+      diff: false
+
+    - name: Record them as the cluster's
+      ansible.builtin.copy:
+        dest: "{{ state_folder }}/python.json"
+        content: "{{ {'version': 2, 'user': survey.user, 'settings': public_settings} | to_nice_json }}\n"
+        mode: "0644"
+      vars:
+        public_settings: "{{ venv_settings | to_json | regex_replace('://[^/\"]*@', '://') | from_json }}"
+      when: "'python.json' in recalled.leads"

@@ -15,21 +15,20 @@
       run_once: true
       when: cluster.serves_nfs
 
+    - name: Forget an earlier NFS mount
+      ansible.builtin.lineinfile:
+        path: /etc/fstab
+        regexp: "{{ cluster.stale_fstab_lines[inventory_hostname] }}"
+        state: absent
+
     - name: Mount it at boot
       ansible.builtin.lineinfile:
         path: /etc/fstab
         line: "{{ mount.fstab_line }}"
-        regexp: ",x-distgl |{{ mount.fstab_pattern }}"
+        regexp: "{{ mount.fstab_pattern }}"
         create: true
         mode: "0644"
       when: "'fstab_line' in mount"
-
-    - name: Forget an earlier NFS mount
-      ansible.builtin.lineinfile:
-        path: /etc/fstab
-        regexp: ",x-distgl "
-        state: absent
-      when: "'fstab_line' not in mount"
 
     - name: Mount it
       ansible.builtin.command:
@@ -62,34 +61,47 @@
       run_once: true
       when: master_survey.workspace.was_exported and not cluster.serves_nfs
       block:
-        - name: Empty the list of exports
-          ansible.builtin.copy:
+        - name: Leave only the other users' exports
+          ansible.builtin.template:
+            src: exports.j2
             dest: /etc/exports.d/distgl.exports
-            content: ""
             mode: "0644"
 
         - name: Withdraw the exports
           ansible.builtin.command: exportfs -ra
-          changed_when: true
+          changed_when: false
 
         - name: Remove the list of exports
           ansible.builtin.file:
             path: /etc/exports.d/distgl.exports
             state: absent
+          when: cluster.exports | length == 0
 
 - name: Record how the workspace is shared
-  ansible.builtin.copy:
-    dest: "{{ state_folder }}/workspace.json"
-    content: "{{ record | to_nice_json }}\n"
-    mode: "0644"
+  become: true
   vars:
+    is_existing: "{{ workspace_settings.sharing == 'existing' }}"
     record:
       version: 1
       settings: "{{ workspace_settings }}"
       mounted: >-
-        {{ survey.workspace.previous if workspace_settings.sharing == 'existing'
-           else cluster.mounts[inventory_hostname].path | default('') }}
-  become: true
+        {{ survey.workspace.previous if is_existing else cluster.mounts[inventory_hostname].path | default('') }}
+      exported: >-
+        {{ survey.workspace.previous_export if is_existing
+           else cluster.export if cluster.serves_nfs and inventory_hostname == master_name else '' }}
+  block:
+    - name: Record the user's workspace
+      ansible.builtin.copy:
+        dest: "{{ user_records }}/workspace.json"
+        content: "{{ record | to_nice_json }}\n"
+        mode: "0644"
+
+    - name: Record it as the cluster's
+      ansible.builtin.copy:
+        dest: "{{ state_folder }}/workspace.json"
+        content: "{{ record | combine({'version': 2, 'user': survey.user}) | to_nice_json }}\n"
+        mode: "0644"
+      when: "'workspace.json' in recalled.leads"
 
 - name: Leave a note in the workspace
   ansible.builtin.command:

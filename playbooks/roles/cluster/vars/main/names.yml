@@ -1,4 +1,4 @@
-# Names that all the roles use. The survey adds the facts `remembered`, `fitting`, `survey` and `cluster`.
+# Names that all the roles use. The survey adds the facts `remembered`, `fitting`, `recalled`, `survey` and `cluster`.
 
 # Every call of a function in files/ is a task of this form. src/provision/calls.rs tests that it is,
 # and that its request fits the function's signature.
@@ -17,7 +17,9 @@ node_python:
   - "-"
 node_program: "{{ lookup('template', 'call.py.j2') }}"
 
+# files/memory.py describes what it holds.
 state_folder: /var/lib/distgl
+user_records: "{{ state_folder }}/users/{{ survey.user }}"
 
 # The whole inventory's nodes, whatever the limit. The first is the master.
 member_names: "{{ cluster_groups | select('in', groups) | map('extract', groups) | flatten | unique }}"
