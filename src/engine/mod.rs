@@ -3,6 +3,7 @@
 //! Everything here runs on one thread, inside a `tokio::task::LocalSet`.
 
 mod access;
+mod accounts;
 mod controls;
 mod event;
 mod schedule;

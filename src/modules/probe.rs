@@ -17,8 +17,8 @@ use super::{Group, Sightings, Status, User};
 use crate::base::effects::Effect;
 use crate::input::yaml::Loader;
 use crate::remote::{
-    Command, Connection, Executor, Invocation, Output, RemoteError, Reply, Request, Runner, Stream,
-    files,
+    Command, Connection, Executor, Invocation, Output, RemoteError, Reply, Request, Runner,
+    Session, Stream, files,
 };
 use crate::template::Templar;
 
@@ -47,6 +47,8 @@ pub struct Surroundings {
 pub struct Probe {
     pub task: Surroundings,
     reader: Reader,
+    /// The task stays in it even if its own changes outdate it, as it would stay in one sudo.
+    session: RefCell<Option<Arc<Session>>>,
     sightings: RefCell<Sightings>,
     /// What a refused write brought back, by the question that it answers.
     brought_back: RefCell<HashMap<String, Answer>>,
@@ -58,8 +60,9 @@ pub struct Probe {
 /// The engine's side.
 impl Probe {
     pub fn new(task: Surroundings, reader: Reader) -> Self {
-        let (sightings, brought_back, has_waited_for_turn, random_number) = Default::default();
-        Self { task, reader, sightings, brought_back, has_waited_for_turn, random_number }
+        let (session, sightings, brought_back, has_waited_for_turn, random_number) =
+            Default::default();
+        Self { task, reader, session, sightings, brought_back, has_waited_for_turn, random_number }
     }
 
     /// What has been seen since the last call.
@@ -99,10 +102,20 @@ impl Probe {
 impl Probe {
     /// For the executor's `identity`. Modules make no calls on it.
     pub async fn executor(&self) -> Result<Arc<Executor>> {
-        if self.task.connection.running_executor(&self.task.runner).is_none() {
-            self.in_turn()?;
+        let Surroundings { connection, runner, .. } = &self.task;
+        let own = self.session.borrow().clone().filter(|own| own.executor.is_alive());
+        let session = match own.or_else(|| connection.current_session(runner)) {
+            Some(session) => session,
+            None => {
+                self.in_turn()?;
+                connection.session(runner).await?
+            }
+        };
+        let executor = Arc::clone(&session.executor);
+        if !self.reader.is_early() {
+            self.session.replace(Some(session));
         }
-        Ok(self.task.connection.executor(&self.task.runner).await?)
+        Ok(executor)
     }
 
     /// Expands `~`, `~user`, `$NAME` and `${NAME}`, as Ansible does for arguments that are paths.
@@ -272,6 +285,7 @@ impl Probe {
     pub fn disconnect(&self) -> Result<()> {
         self.in_turn()?;
         let _leaving = Effect::begin();
+        self.session.take();
         self.task.connection.disconnect();
         Ok(())
     }

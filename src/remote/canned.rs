@@ -16,7 +16,7 @@ impl Executor {
         let (near, far) = tokio::io::duplex(1 << 20);
         tokio::spawn(serve(far, answer));
         let (reader, writer) = tokio::io::split(near);
-        let executor = Self::attach(Channel::new(reader, writer, ()), None);
+        let executor = Self::attach(Channel::new(reader, writer, ()), None, Default::default());
         executor.introduce().await.unwrap();
         Arc::new(executor)
     }

@@ -1,6 +1,5 @@
 //! One host: a single login, and over it one executor for each user that tasks become.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::channel::Channel;
 use super::pool::Shared;
+use super::sessions::{Session, Sessions};
 use super::ssh::{self, Master};
 use super::startup::{self, Stumble};
 use super::{
@@ -29,8 +29,10 @@ pub struct Connection {
     shared: Arc<Shared>,
     /// Held while something starts, so that two tasks never log in twice.
     starting: tokio::sync::Mutex<()>,
-    master: Mutex<Option<Arc<Master>>>,
-    executors: Mutex<HashMap<String, Arc<Executor>>>,
+    /// There is more than one only where sshd refused a further channel.
+    masters: Mutex<Vec<Arc<Master>>>,
+    login_key: String,
+    sessions: Arc<Sessions>,
     /// Keeps the login open on a host where only `raw` runs.
     idle_channel: Mutex<Option<Channel>>,
     /// Held by a task from its first look at the host to its last change, so that tasks which
@@ -60,41 +62,65 @@ impl From<Stumble> for RemoteError {
 
 impl Connection {
     pub(super) fn new(target: Target, shared: Arc<Shared>) -> Self {
-        let (starting, master, executors, idle_channel, editing) = Default::default();
-        Self { target, shared, starting, master, executors, idle_channel, editing }
+        let (starting, masters, idle_channel, editing) = Default::default();
+        let (login_key, sessions) = (target.login_key(), shared.sessions_on(&target));
+        Self { target, shared, starting, masters, login_key, sessions, idle_channel, editing }
     }
 
     pub fn target(&self) -> &Target {
         &self.target
     }
 
-    /// The executor for `runner`, if it is running already.
-    pub fn running_executor(&self, runner: &Runner) -> Option<Arc<Executor>> {
-        lock(&self.executors).get(&runner.key()).filter(|executor| executor.is_alive()).cloned()
+    /// The session for `runner`, if one is running and a new one would be no different.
+    pub fn current_session(&self, runner: &Runner) -> Option<Arc<Session>> {
+        self.sessions.current(&self.login_key, runner)
     }
 
     #[cfg(test)]
     pub fn adopt(&self, executor: Arc<Executor>) {
-        lock(&self.executors).insert(Runner::default().key(), executor);
+        self.sessions.add(&self.login_key, &Runner::default(), executor);
     }
 
-    /// Logs in and starts the executor, as far as that has not been done.
+    /// Logs in and starts the executor, as far as that has not been done. It is never replaced.
     pub async fn executor(&self, runner: &Runner) -> Result<Arc<Executor>> {
-        if let Some(executor) = self.running_executor(runner) {
-            return Ok(executor);
+        Ok(Arc::clone(&self.start_session(runner, false).await?.executor))
+    }
+
+    /// For a task: an executor that has the groups, limits and environment of a new one.
+    pub async fn session(&self, runner: &Runner) -> Result<Arc<Session>> {
+        self.start_session(runner, true).await
+    }
+
+    /// Call it before `runner` runs what may remove or renumber a user, which fails while that
+    /// user has a process.
+    pub async fn vacate_accounts(&self, runner: &Runner) -> Result<()> {
+        if self.sessions.has_other_users() {
+            self.sessions.vacate(&*self.session(runner).await?).await;
+        }
+        Ok(())
+    }
+
+    async fn start_session(&self, runner: &Runner, for_tasks: bool) -> Result<Arc<Session>> {
+        if let Some(session) = self.current_session(runner) {
+            return Ok(session);
         }
         let _starting = self.starting.lock().await;
-        if let Some(executor) = self.running_executor(runner) {
-            return Ok(executor);
+        if let Some(session) = self.current_session(runner) {
+            return Ok(session);
         }
         let channel = match self.start_python(runner, false).await {
             Err(Stumble::NeedsTerminal) => self.start_python(runner, true).await,
             other => other,
         };
-        let executor = Arc::new(Executor::attach(channel?, self.live_master()));
-        tokio::try_join!(executor.introduce(), self.take_lock(&executor))?;
-        lock(&self.executors).insert(runner.key(), Arc::clone(&executor));
-        Ok(executor)
+        let sessions = &self.sessions;
+        let executor = Executor::attach(channel?, self.live_master(), Arc::downgrade(sessions));
+        let watch = async { if for_tasks { sessions.watch_with(&executor).await } else { Ok(()) } };
+        tokio::try_join!(executor.introduce(), self.take_lock(&executor), watch)?;
+        let session = sessions.add(&self.login_key, runner, Arc::new(executor));
+        if for_tasks {
+            sessions.tidy(&self.login_key).await;
+        }
+        Ok(session)
     }
 
     /// Runs a shell command with no Python on the host. Its two output streams come as one.
@@ -142,6 +168,7 @@ impl Connection {
             .trim()
             .parse()
             .map_err(|_| lost())?;
+        self.sessions.look_again().await;
         Ok(output.finished(code))
     }
 
@@ -156,15 +183,15 @@ impl Connection {
 
     /// Logs out. The next use logs in again, as after a reboot or a change of the user's groups.
     pub fn disconnect(&self) {
-        lock(&self.executors).drain().for_each(|(_, executor)| executor.close());
+        self.sessions.disconnect(&self.login_key);
         lock(&self.idle_channel).take();
-        if let Some(master) = lock(&self.master).take() {
-            master.kill();
-        }
+        lock(&self.masters).drain(..).for_each(|master| master.kill());
     }
 
     fn live_master(&self) -> Option<Arc<Master>> {
-        lock(&self.master).clone().filter(|master| master.is_alive())
+        let mut masters = lock(&self.masters);
+        masters.retain(|master| master.is_alive());
+        masters.last().cloned()
     }
 
     async fn start_python(&self, runner: &Runner, with_terminal: bool) -> Attempt<Channel> {
@@ -199,13 +226,16 @@ impl Connection {
 
     /// Starts a script that says when it is ready, and waits for that.
     async fn open(&self, script: &str, escalation: Option<&Escalation>) -> Attempt<Channel> {
-        let mut channel = match (&self.target, self.live_master()) {
+        let master = self.live_master();
+        let mut channel = match (&self.target, &master) {
             (Target::Local, _) => Channel::local(script)?,
-            (Target::Ssh(_), Some(master)) => master.open(script).await?,
+            (Target::Ssh(target), Some(master)) => match master.open(script).await? {
+                Some(channel) => channel,
+                None => return self.log_in(target, script, escalation).await,
+            },
             (Target::Ssh(target), None) => return self.log_in(target, script, escalation).await,
         };
         let started = startup::handshake(&mut channel, escalation).await;
-        let master = lock(&self.master).clone();
         blame_link(started, master.as_deref()).await.map(|()| channel)
     }
 
@@ -225,7 +255,7 @@ impl Connection {
             attempts += 1;
             match blame_link(started, Some(&master)).await {
                 Ok(()) => {
-                    *lock(&self.master) = Some(Arc::new(master));
+                    lock(&self.masters).push(Arc::new(master));
                     return Ok(channel);
                 }
                 Err(Stumble::Refused(RemoteError::Unreachable(failure)))

@@ -2,16 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
 
 use super::channel::Channel;
 use super::frame::{self, Frame};
+use super::sessions::Sessions;
 use super::ssh::Master;
 use super::{Invocation, RemoteError, Request, Result, Script, lock, scripts};
 use crate::request;
@@ -21,6 +23,9 @@ pub const CHUNK: usize = 128 << 10;
 
 /// How many chunks may wait in each direction, which bounds memory per host.
 const QUEUED_CHUNKS: usize = 4;
+
+/// Something that a login script started may keep the channel open after the executor has gone.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 request! {
     Hello = scripts::CORE.hello() -> Identity;
@@ -52,6 +57,8 @@ pub struct Executor {
     room: Arc<Semaphore>,
     state: Arc<Mutex<State>>,
     identity: OnceLock<Identity>,
+    /// Its sender is dropped when the channel ends.
+    open: watch::Receiver<()>,
 }
 
 #[derive(Default)]
@@ -77,22 +84,31 @@ pub struct Pending<'a, T> {
 
 impl Executor {
     /// Takes over a channel on which the executor's main loop runs.
-    pub(super) fn attach(channel: Channel, master: Option<Arc<Master>>) -> Self {
+    pub(super) fn attach(
+        channel: Channel,
+        master: Option<Arc<Master>>,
+        sessions: Weak<Sessions>,
+    ) -> Self {
         let Channel { mut reader, writer, anchor } = channel;
         let state =
             Arc::new(Mutex::new(State { loaded: [scripts::CORE.name].into(), ..State::default() }));
         let (outbox, queued) = mpsc::unbounded_channel();
         tokio::spawn(write_frames(writer, queued));
-        let shared = Arc::clone(&state);
+        let (shared, (is_open, open)) = (Arc::clone(&state), watch::channel(()));
         tokio::spawn(async move {
             while let Ok(frame) = frame::read(&mut reader).await {
+                if let (frame::NOTICE, Some(sessions)) = (frame.kind, sessions.upgrade()) {
+                    let users: Option<Vec<String>> =
+                        serde_json::from_slice(&frame.body).unwrap_or(None);
+                    sessions.outdate(users.as_deref());
+                }
                 let waiting = lock(&shared).waiting.get(&frame.call).cloned();
                 if let Some(call) = waiting {
                     // A call that was dropped meanwhile wants no reply.
                     let _ = call.send(frame).await;
                 }
             }
-            drop(anchor);
+            drop((anchor, is_open));
             let failure = match master {
                 Some(master) => master.failure().await,
                 None => None,
@@ -108,6 +124,7 @@ impl Executor {
             room: Arc::new(Semaphore::new(QUEUED_CHUNKS)),
             state,
             identity: OnceLock::new(),
+            open,
         }
     }
 
@@ -128,6 +145,11 @@ impl Executor {
     /// Makes the executor end its commands and exit.
     pub fn close(&self) {
         let _ = self.outbox.send(None);
+    }
+
+    pub(super) async fn close_and_wait(&self) {
+        self.close();
+        let _ = tokio::time::timeout(EXIT_PATIENCE, self.open.clone().changed()).await;
     }
 
     /// Calls a primitive that takes no input, and ignores its output.

@@ -18,7 +18,9 @@ pub const RESULT: u8 = 11;
 pub const ERROR: u8 = 12;
 pub const STDOUT: u8 = 13;
 pub const STDERR: u8 = 14;
-pub const HEARTBEAT: u8 = 15;
+/// From the node, for no call: JSON with the users for whom a new login would differ, or `null`
+/// for all. Kind 15 is a heartbeat, which needs no handling.
+pub const NOTICE: u8 = 16;
 
 /// Bounds what a broken host can make the controller hold.
 pub const LONGEST_BODY: u32 = 128 << 20;
@@ -38,7 +40,7 @@ pub fn encode(kind: u8, call: u32, body: &[u8]) -> Vec<u8> {
 pub async fn read(reader: &mut (impl AsyncRead + Unpin)) -> io::Result<Frame> {
     let (kind, call, length) =
         (reader.read_u8().await?, reader.read_u32().await?, reader.read_u32().await?);
-    if !(RESULT..=HEARTBEAT).contains(&kind) || length > LONGEST_BODY {
+    if !(RESULT..=NOTICE).contains(&kind) || length > LONGEST_BODY {
         return Err(io::Error::new(
             io::ErrorKind::InvalidData,
             "the host sent something that is not a reply",
@@ -71,7 +73,7 @@ mod tests {
     fn random_frames(random: &mut fastrand::Rng) -> (Vec<Frame>, Vec<u8>) {
         let frames: Vec<_> = (0..random.usize(1..5))
             .map(|_| Frame {
-                kind: random.u8(RESULT..=HEARTBEAT),
+                kind: random.u8(RESULT..=NOTICE),
                 call: random.u32(..),
                 body: (0..random.usize(..300)).map(|_| random.u8(..)).collect(),
             })

@@ -14,6 +14,7 @@ mod pool;
 mod request;
 pub mod scripts;
 mod sender;
+mod sessions;
 mod ssh;
 mod startup;
 mod status;
@@ -30,6 +31,7 @@ pub use request::Declaration;
 pub use request::{Invocation, Request};
 pub use scripts::Script;
 pub use sender::{OpenFile, Sender};
+pub use sessions::Session;
 pub use status::{Group, Status, User};
 pub use target::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
 

@@ -9,6 +9,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Semaphore;
 
 use super::askpass::{Broker, Login};
+use super::sessions::Sessions;
 use super::{Connection, Prompter, SshTarget, Target, lock};
 
 /// More key exchanges at once would only make each slower, up to its timeout.
@@ -36,6 +37,7 @@ pub(super) struct Shared {
     folder: PathBuf,
     broker: Arc<Broker>,
     last_login: AtomicU64,
+    machines: Mutex<HashMap<String, Arc<Sessions>>>,
     pub login_slots: Semaphore,
     pub lock_holder: Option<String>,
 }
@@ -59,6 +61,7 @@ impl Pool {
             folder: folder.path().to_owned(),
             broker: Broker::start(folder.path().join("ask"), options.prompter)?,
             last_login: AtomicU64::new(0),
+            machines: Mutex::default(),
             login_slots: Semaphore::new(LOGINS_AT_ONCE),
             lock_holder: options.lock_holder,
         };
@@ -84,6 +87,10 @@ impl Drop for Pool {
 }
 
 impl Shared {
+    pub fn sessions_on(&self, target: &Target) -> Arc<Sessions> {
+        Arc::clone(lock(&self.machines).entry(target.machine_key()).or_default())
+    }
+
     /// Announces a login, and gives it a path stem for its files.
     pub fn begin_login(&self, target: &SshTarget) -> (Login, PathBuf) {
         let number = self.last_login.fetch_add(1, Ordering::Relaxed);

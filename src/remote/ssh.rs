@@ -69,7 +69,8 @@ impl Master {
         matches!(lock(&self.process).try_wait(), Ok(None))
     }
 
-    pub async fn open(&self, script: &str) -> Result<Channel> {
+    /// `None` if sshd allows this login no further channel, by its `MaxSessions`.
+    pub async fn open(&self, script: &str) -> Result<Option<Channel>> {
         // One socket for both directions spares a descriptor per channel.
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         let session = Arc::new(openssh::Session::resume_mux(self.socket.clone().into(), None));
@@ -79,22 +80,18 @@ impl Master {
             .stdout(OwnedFd::from(theirs))
             .stderr(openssh::Stdio::null())
             .spawn()
-            .await
-            .map_err(|error| {
-                let why = format!("{:#}", anyhow::Error::new(error));
-                let advice = if why.contains("refused by peer") {
-                    "; raise its sshd's MaxSessions, as each user that tasks become needs one"
-                } else {
-                    ""
-                };
-                let address = &self.address;
-                RemoteError::Unreachable(format!(
-                    "cannot open a channel to {address}: {why}{advice}"
-                ))
-            })?;
+            .await;
+        let child = match child.map_err(|error| format!("{:#}", anyhow::Error::new(error))) {
+            Ok(child) => child,
+            Err(why) if why.contains("refused by peer") => return Ok(None),
+            Err(why) => {
+                let message = format!("cannot open a channel to {}: {why}", self.address);
+                return Err(RemoteError::Unreachable(message));
+            }
+        };
         ours.set_nonblocking(true)?;
         let (reader, writer) = tokio::net::UnixStream::from_std(ours)?.into_split();
-        Ok(Channel::new(reader, writer, child))
+        Ok(Some(Channel::new(reader, writer, child)))
     }
 
     /// Why the login failed or the link broke. `None` if ssh itself had no trouble.

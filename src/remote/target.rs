@@ -43,6 +43,14 @@ impl Target {
             ),
         }
     }
+
+    /// Equal for targets that reach one machine, as far as their settings show it.
+    pub(super) fn machine_key(&self) -> String {
+        match self {
+            Self::Local => String::new(),
+            Self::Ssh(ssh) => format!("{:?}", (&ssh.address, ssh.port, &ssh.arguments)),
+        }
+    }
 }
 
 /// Which of a host's executors is meant.

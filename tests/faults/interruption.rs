@@ -104,8 +104,9 @@ fn ctrl_c_lets_apt_configure_what_it_has_unpacked() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_second_run_waits_for_the_first() {
     let lab = Lab::light(1);
+    // The first task has the executor that took the lock replaced.
     let task = format!(
-        "- shell: echo ran >>/root/count; {WAIT_FOR_GO}; touch /root/done\n  args: {{creates: /root/done}}"
+        "- lineinfile: {{path: /etc/environment, line: A=1}}\n- shell: echo ran >>/root/count; {WAIT_FOR_GO}; touch /root/done\n  args: {{creates: /root/done}}"
     );
     lab.write("play.yml", as_root(&task));
     let first = lab.spawn(PLAY);

@@ -57,11 +57,21 @@ fn a_failed_login_is_explained_although_ssh_is_set_to_be_quiet() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn a_server_that_allows_too_few_sessions_is_named() {
+fn a_server_that_allows_one_session_gets_further_logins() {
     let lab = Lab::light(1);
     configure_sshd(&lab, "MaxSessions 1");
-    lab.play(&as_root(PING), "").success();
-    lab.play(&as_root("- ping:\n- {ping: {}, become: false}"), "").exits(4).says("MaxSessions");
+    lab.play(&as_root("- ping:\n- {ping: {}, become: false}\n- raw: id\n- ping:"), "").success();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn executors_are_kept_while_only_files_and_other_accounts_change() {
+    let lab = Lab::light(1);
+    lab.on(1, "useradd ada").success();
+    let note = "- {shell: echo $PPID >>/tmp/executor-$USER, changed_when: false, become_user: '{{ item }}', loop: [root, ada]}";
+    let changes = "- copy: {dest: /etc/ordinary, content: a}\n- user: {name: bob, groups: video}";
+    lab.play(&as_root(&format!("{note}\n{changes}\n{note}")), "").success();
+    assert_eq!(lab.on(1, "cat /tmp/executor-* | uniq -d | wc -l").stdout, "2\n");
 }
 
 #[test]

@@ -33,6 +33,9 @@ impl Turn {
         detached: Option<&Detachment>,
     ) -> Result<Attempt> {
         let _effect = Effect::begin();
+        if self.may_change_accounts(change) {
+            probe.task.connection.vacate_accounts(&probe.task.runner).await?;
+        }
         let has_content = expected.map(|expected| expected.content.is_some());
         let output = match change {
             Change::Run(command) | Change::Try(command) => {

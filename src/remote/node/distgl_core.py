@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 LOAD, CALL, INPUT, CANCEL = 1, 2, 3, 4
-RESULT, ERROR, STDOUT, STDERR, HEARTBEAT = 11, 12, 13, 14, 15
+RESULT, ERROR, STDOUT, STDERR, HEARTBEAT, NOTICE = 11, 12, 13, 14, 15, 16
 HEADER_SIZE = 9
 LARGEST_READ = 1 << 18
 QUEUED_CHUNKS = 8
@@ -33,6 +33,8 @@ unsent: "List[bytes]" = []
 calls: "Dict[int, Call]" = {}
 # Calls that no thread has taken yet, each with its request.
 backlog: "List[Tuple[Call, Dict[str, Any]]]" = []
+# Runs between any call that may have changed the node and its result.
+after_change: "Optional[Callable[[], None]]" = None
 
 
 class RefusedError(Exception):
@@ -167,7 +169,12 @@ def perform(call: Call, request: "Dict[str, Any]") -> None:
     try:
         if not call.cancelled:
             primitive = getattr(sys.modules[request["script"]], request["function"])
-            hold(RESULT, call.number, encode(primitive(call, **request["arguments"])))
+            try:
+                result = primitive(call, **request["arguments"])
+            finally:
+                if after_change and request["script"] != "distgl_read":
+                    after_change()
+            hold(RESULT, call.number, encode(result))
     except Exception as error:  # noqa: BLE001 - any failure belongs to the caller
         hold(ERROR, call.number, encode(describe(error)))
     finally:
