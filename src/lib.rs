@@ -13,6 +13,7 @@ mod jobs;
 mod modules;
 mod nodes;
 mod playbook;
+mod plugins;
 mod provision;
 mod remote;
 mod report;

@@ -86,7 +86,6 @@ impl Site {
             store: Arc::clone(&self.store),
             allowance: Default::default(),
             roles_path: self.config.roles_path.clone(),
-            collections_path: self.config.collections_path.clone(),
         }
     }
 

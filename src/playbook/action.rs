@@ -5,11 +5,14 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::value::{Map, Value};
 use crate::input::keyvalue;
 use crate::modules::registry::Entry;
+use crate::plugins::Foreign;
 
 #[derive(Clone, Copy)]
 pub enum Action {
     Module(&'static Entry),
     Control(Control),
+    /// A module or an action plugin of the user's, or of their Ansible's.
+    Foreign(&'static Foreign),
     /// A module that distgl lacks, behind a condition. An error if a host reaches it.
     Unsupported,
 }
@@ -126,6 +129,7 @@ impl Action {
             Self::Module(entry) => (entry.name(), entry.free_form),
             Self::Control(control) => (CONTROLS.iter().find(|(known, ..)| *known == control))
                 .map_or(("", None), |(_, name, free_form)| (*name, *free_form)),
+            Self::Foreign(foreign) => (foreign.name.as_str(), Some("_raw_params")),
             Self::Unsupported => ("", Some("text")),
         }
     }
@@ -161,12 +165,20 @@ impl Action {
             Value::from(value.as_typed()).placed_like(value)
         };
         let (name, free_form) = self.description();
-        let is_command = matches!(self, Self::Module(_)) && free_form.is_some();
+        let is_command = match self {
+            Self::Foreign(_) => ["command", "shell", "raw", "script"].contains(&short_name(name)),
+            _ => matches!(self, Self::Module(_)) && free_form.is_some(),
+        };
         let (pairs, rest) =
             keyvalue::parse(&text, |key| !is_command || COMMAND_ARGUMENTS.contains(&key))?;
         arguments.written.extend(pairs);
         match (rest, free_form) {
             (None, _) => {}
+            (Some(rest), _)
+                if matches!(self, Self::Foreign(_)) && !is_command && rest.has_template() =>
+            {
+                arguments.computed.push(rest)
+            }
             (Some(rest), Some(argument)) => {
                 drop(arguments.written.insert(Value::from(argument).placed_like(value), rest))
             }

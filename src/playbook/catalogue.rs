@@ -1,32 +1,87 @@
 //! All that a playbook can name: modules, filters, tests and lookups.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
-use super::{Action, Control};
+use super::action::short_name;
+use super::{Action, Context, Control};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::lock;
 use crate::base::value::{Map, Value};
+use crate::input::config::Config;
 use crate::inventory::Inventory;
 use crate::modules::registry::{Entry, MODULES};
+use crate::plugins::{self, Bridge, Foreign, Found, PluginKind};
 use crate::template::{Arguments, Plugins, Python, Templar, TemplateError, Val};
 
 pub struct Catalogue {
     /// Of two modules with one name, the first is used.
     modules: Vec<&'static Entry>,
     pub plugins: Arc<Plugins>,
+    pub bridge: Arc<Bridge>,
+    /// Each is kept once and for good, so that an `Action` can be copied.
+    foreign: Mutex<HashSet<&'static Foreign>>,
 }
 
 impl Catalogue {
     pub fn built_in() -> Self {
-        Self::new(MODULES, Plugins::built_in())
+        Self::new(MODULES, Plugins::built_in(), Bridge::default())
     }
 
-    pub fn new(modules: impl IntoIterator<Item = &'static Entry>, mut plugins: Plugins) -> Self {
+    /// The built-in ones, and all that the user's Ansible can find.
+    pub fn with_ansible(config: &Config) -> Self {
+        Self::new(MODULES, Plugins::built_in(), Bridge::new(config))
+    }
+
+    fn new(
+        modules: impl IntoIterator<Item = &'static Entry>,
+        mut plugins: Plugins,
+        bridge: Bridge,
+    ) -> Self {
         // Templates know nothing of inventories, so this one lookup is added here.
         plugins.lookups.add("inventory_hostnames", Box::new(inventory_hostnames));
-        Self { modules: modules.into_iter().collect(), plugins: Arc::new(plugins) }
+        let (modules, bridge) = (modules.into_iter().collect(), Arc::new(bridge));
+        bridge.extend(&mut plugins);
+        Self { modules, plugins: Arc::new(plugins), bridge, foreign: Mutex::default() }
     }
 
+    /// What `name` means to a task in `context`. `None` if it is unknown or cannot run.
+    pub fn resolve(&self, name: &str, context: &Context) -> Option<Action> {
+        match self.find(name, context) {
+            Found::Native(name) => self.action(&name),
+            Found::Foreign(found) => {
+                let mut known = lock(&self.foreign);
+                let foreign = known.get(&found).copied().unwrap_or_else(|| Box::leak(found.into()));
+                known.insert(foreign);
+                Some(Action::Foreign(foreign))
+            }
+            Found::Unusable(_) | Found::Nothing(_) => None,
+        }
+    }
+
+    /// Adds to `unknown` why `resolve` gave nothing.
+    pub fn explain(&self, name: &str, context: &Context, unknown: Diagnostic) -> Diagnostic {
+        self.find(name, context).explain(unknown)
+    }
+
+    fn find(&self, name: &str, context: &Context) -> Found {
+        // No plugin can take the place of these.
+        let short = short_name(name);
+        if Control::find(name).is_some()
+            && ["meta", "include", "import"].iter().any(|start| short.starts_with(start))
+        {
+            return Found::Native(name.to_owned());
+        }
+        let listed = context.values("collections").next().map(Value::one_or_many);
+        let listed = listed.unwrap_or_default().iter().map(Value::to_string);
+        let around = plugins::collection_around(&context.play.folder);
+        let listed: Vec<_> = around.into_iter().chain(listed).collect();
+        self.bridge.find(PluginKind::Module, name, &listed, &|name| self.action(name).is_some())
+    }
+
+    /// distgl's own action of this name.
     pub fn action(&self, name: &str) -> Option<Action> {
         let module = || self.modules.iter().copied().find(|entry| entry.answers_to(name));
         Control::find(name).map(Action::Control).or_else(|| module().map(Action::Module))
@@ -88,7 +143,8 @@ mod tests {
         );
         plugins.tests.add("short", Box::new(|_, input, _| Ok(input.length()? < 3)));
         plugins.lookups.add("twice", Box::new(|_, terms, _| Ok([&terms[..], &terms].concat())));
-        let catalogue = Catalogue::new([&GREET].into_iter().chain(MODULES), plugins);
+        let catalogue =
+            Catalogue::new([&GREET].into_iter().chain(MODULES), plugins, Bridge::default());
         Parser { catalogue: Arc::new(catalogue), ..parser() }
     }
 

@@ -59,7 +59,6 @@ pub struct Parser {
     /// For templates in the names of imported files and roles.
     pub store: Arc<Store>,
     pub roles_path: Vec<PathBuf>,
-    pub collections_path: Vec<PathBuf>,
     pub allowance: Mutex<Allowance>,
 }
 

@@ -194,6 +194,7 @@ impl Parser {
             .parent()
             .map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.into()))
             .unwrap_or_default();
+        self.catalogue.bridge.add_playbook_folder(&folder);
         let mut plays = Vec::new();
         for entry in entries {
             self.spend(Allowance::PLAY, entry)?;

@@ -98,7 +98,7 @@ impl Parser {
                 Some(names) => names.to_vec(),
                 None => return Ok(()),
             },
-            Action::Unsupported => return Ok(()),
+            Action::Foreign(_) | Action::Unsupported => return Ok(()),
         };
         for (key, value) in &task.arguments.written {
             if !known.contains(&key.as_str().unwrap_or_default())

@@ -138,6 +138,7 @@ impl Parser {
                 format!("the role `{name}` depends on itself"),
             ));
         }
+        self.catalogue.bridge.add_role_folder(&path);
         let meta = part_file(&path, "meta", None)?
             .map(|file| self.loader.load(&file))
             .transpose()?
@@ -196,7 +197,11 @@ impl Parser {
         let Loaded { role, meta, dependencies } = loaded;
         self.spend(0, &request.name)?;
         let origin = request.name.origin();
-        let with_role = Arc::new(parent.child(Map::new(), Level::Task, origin)?.in_role(role));
+        let around = crate::plugins::collection_around(&role.path).map(Value::from);
+        let listed = meta.get("collections").map(Value::one_or_many).unwrap_or_default();
+        let collections: Vec<_> = around.into_iter().chain(listed.iter().cloned()).collect();
+        let searched = map! { "collections" => Some(collections).filter(|it| !it.is_empty()) };
+        let with_role = Arc::new(parent.child(searched, Level::Task, origin)?.in_role(role));
         let context =
             Arc::new(with_role.child(request.keywords.clone(), Level::RoleVars, origin)?);
         let mut steps = Vec::new();
@@ -253,21 +258,9 @@ impl Parser {
             .into_iter()
             .map(|collection| format!("{collection}.{name}"));
         let qualified: Vec<_> = std::iter::once(name.to_owned()).chain(listed).collect();
-        let beside = context.play.folder.join("collections");
-        let in_collections = qualified.iter().flat_map(|name| {
-            std::iter::once(&beside).chain(&self.collections_path).filter_map(|root| {
-                let [namespace, collection, role] = name.splitn(3, '.').collect::<Vec<_>>()[..]
-                else {
-                    return None;
-                };
-                Some(
-                    root.join("ansible_collections")
-                        .join(namespace)
-                        .join(collection)
-                        .join("roles")
-                        .join(role),
-                )
-            })
+        let in_collections = qualified.iter().filter_map(|name| {
+            let (collection, role) = crate::plugins::split_name(name)?;
+            Some(self.catalogue.bridge.collection_folder(collection)?.join("roles").join(role))
         });
         let found = in_collections.chain(plain).find(|path| path.is_dir() && !name.is_empty());
         found

@@ -43,7 +43,7 @@ impl Task {
         written: Map,
     ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            action: catalogue.action(action).unwrap_or(Action::Unsupported),
+            action: catalogue.resolve(action, parent).unwrap_or(Action::Unsupported),
             action_name: action.into(),
             arguments: Arguments { written, computed: Vec::new() },
             looping: None,
@@ -73,8 +73,10 @@ impl Task {
 
     pub fn unsupported(&self, catalogue: &Catalogue) -> Diagnostic {
         let name = self.action_name.to_string();
-        Diagnostic::about(&self.action_name, format!("distgl has no module `{name}`"))
-            .suggest(name.rsplit('.').next().unwrap_or_default(), catalogue.action_names())
+        let unknown =
+            Diagnostic::about(&self.action_name, format!("distgl has no module `{name}`"))
+                .suggest(name.rsplit('.').next().unwrap_or_default(), catalogue.action_names());
+        catalogue.explain(&name, &self.context, unknown)
     }
 }
 
@@ -263,20 +265,24 @@ fn read_task(
             candidates.push((key.clone(), value.clone()));
         }
     }
+    let listing = own.get("collections").map(|listed| map! { "collections" => listed });
+    let listing = listing.map(|own| parent.child(own, Level::Task, entry.origin())).transpose()?;
+    let resolve =
+        |name: &Value| catalogue.resolve(&name.to_string(), listing.as_ref().unwrap_or(parent));
     for form in ["action", "local_action"] {
-        candidates.extend(own.get(form).map(|action| split_action(catalogue, action)).transpose()?);
+        candidates.extend(own.get(form).map(|action| split_action(&resolve, action)).transpose()?);
     }
     if own.contains_key("local_action") {
         own.insert("delegate_to".into(), "localhost".into());
     }
 
     // The action comes first, so that any other candidate is a misspelt keyword.
-    candidates.sort_by_key(|(name, _)| catalogue.action(&name.to_string()).is_none());
+    candidates.sort_by_key(|(name, _)| resolve(name).is_none());
     let mut candidates = candidates.into_iter();
     let (action_name, value) =
         candidates.next().ok_or_else(|| Diagnostic::about(entry, "this task names no module"))?;
     if let Some((other, value)) = candidates.next() {
-        if catalogue.action(&other.to_string()).is_some() {
+        if resolve(&other).is_some() {
             return Err(Diagnostic::about(
                 &other,
                 format!("a task has one module, but this has `{action_name}` and `{other}`"),
@@ -284,7 +290,7 @@ fn read_task(
         }
         keywords::check(&map! { other => value }, keywords::TASK, "a task")?;
     }
-    let action = catalogue.action(&action_name.to_string()).unwrap_or(Action::Unsupported);
+    let action = resolve(&action_name).unwrap_or(Action::Unsupported);
 
     let mut arguments = Arguments::default();
     match own.get("args") {
@@ -322,7 +328,10 @@ fn check_keywords(own: &Map, action: Action, parent: &Context) -> Result<()> {
 }
 
 /// The name and arguments in `action: copy src=a` or `action: {module: copy, src: a}`.
-fn split_action(catalogue: &Catalogue, action: &Value) -> Result<(Value, Value)> {
+fn split_action(
+    resolve: &dyn Fn(&Value) -> Option<Action>,
+    action: &Value,
+) -> Result<(Value, Value)> {
     let text = action.get("module").unwrap_or(action);
     let Some(words) = text.as_str().map(str::trim_start) else {
         return Err(Diagnostic::about(action, "`action` must name a module"));
@@ -337,10 +346,7 @@ fn split_action(catalogue: &Catalogue, action: &Value) -> Result<(Value, Value)>
     );
     let Some(fields) = action.as_map() else { return Ok((name, rest)) };
     let mut arguments = Arguments::default();
-    catalogue
-        .action(&name.to_string())
-        .unwrap_or(Action::Unsupported)
-        .read_arguments(&rest, &mut arguments)?;
+    resolve(&name).unwrap_or(Action::Unsupported).read_arguments(&rest, &mut arguments)?;
     arguments
         .written
         .extend(fields.clone().into_iter().filter(|(key, _)| key.as_str() != Some("module")));

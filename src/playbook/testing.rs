@@ -12,7 +12,6 @@ pub fn parser() -> Parser {
         loader: Arc::default(),
         store: Store::new(Inventory::default(), false, true),
         roles_path: Vec::new(),
-        collections_path: Vec::new(),
         allowance: Default::default(),
     }
 }

@@ -31,7 +31,7 @@ pub use file::FileOptions;
 pub use json::to_json;
 /// A value while a template works on it. Its containers are lazy, and it may be undefined.
 pub use minijinja::Value as Val;
-pub use plugins::Plugins;
+pub use plugins::{Elsewhere, Filter, Lookup, Plugins, Test};
 pub use python::Python;
 
 use self::compile::Form;

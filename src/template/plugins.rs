@@ -33,15 +33,28 @@ impl Plugins {
     }
 }
 
+/// Plugins that are found by name when a template needs them.
+pub trait Elsewhere<Plugin: ?Sized>: Send + Sync {
+    /// With `is_native`, only a plugin that takes the built-in one's place.
+    fn get(&self, name: &str, is_native: bool) -> Option<&Plugin>;
+    /// Adds to the error about a name that was not found.
+    fn explain(&self, name: &str, unknown: Diagnostic) -> Diagnostic;
+}
+
 /// The plugins of one kind.
 pub struct Named<Plugin: ?Sized> {
     kind: &'static str,
     by_name: IndexMap<Cow<'static, str>, Box<Plugin>>,
+    elsewhere: Option<Box<dyn Elsewhere<Plugin>>>,
 }
 
 impl<Plugin: ?Sized> Named<Plugin> {
     fn new(kind: &'static str) -> Self {
-        Self { kind, by_name: IndexMap::new() }
+        Self { kind, by_name: IndexMap::new(), elsewhere: None }
+    }
+
+    pub fn look_elsewhere(&mut self, elsewhere: Box<dyn Elsewhere<Plugin>>) {
+        self.elsewhere = Some(elsewhere);
     }
 
     /// Replaces any plugin of that name.
@@ -54,13 +67,18 @@ impl<Plugin: ?Sized> Named<Plugin> {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Plugin> {
-        self.by_name.get(name).or_else(|| self.by_name.get(short_name(name))).map(Box::as_ref)
+        let native = self.by_name.get(name).or_else(|| self.by_name.get(short_name(name)));
+        let other = self.elsewhere.as_ref().and_then(|it| it.get(name, native.is_some()));
+        other.or(native.map(Box::as_ref))
     }
 
-    pub(super) fn unknown(&self, name: &str) -> TemplateError {
-        Diagnostic::new(format!("there is no {} named `{name}`", self.kind))
-            .suggest(name, self.by_name.keys().map(|known| &**known))
-            .into()
+    pub fn unknown(&self, name: &str) -> TemplateError {
+        let unknown = Diagnostic::new(format!("there is no {} named `{name}`", self.kind))
+            .suggest(name, self.by_name.keys().map(|known| &**known));
+        match &self.elsewhere {
+            Some(elsewhere) => elsewhere.explain(name, unknown).into(),
+            None => unknown.into(),
+        }
     }
 }
 

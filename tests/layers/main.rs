@@ -7,8 +7,8 @@ use std::path::Path;
 use imports::{Import, Sources};
 
 /// The folders of `src/`. Each may import only from those before it.
-const LAYERS: &str = "base input inventory template vars remote modules playbook engine report \
-                      nodes provision transfer jobs doctor cli";
+const LAYERS: &str = "base input inventory template vars remote plugins modules playbook engine \
+                      report nodes provision transfer jobs doctor cli";
 
 fn rank(folder: &str) -> Option<usize> {
     LAYERS.split(' ').position(|layer| layer == folder)

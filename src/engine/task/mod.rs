@@ -110,7 +110,9 @@ impl Turn {
             match self.action()? {
                 Action::Module(entry) => self.run_module(entry).await,
                 Action::Control(control) => self.control(control).await,
-                Action::Unsupported => Err(self.task.unsupported(&self.batch.run.site.catalogue)),
+                Action::Foreign(_) | Action::Unsupported => {
+                    Err(self.task.unsupported(&self.batch.run.site.catalogue))
+                }
             }
         };
         let Some(limit) = self.setting::<f64>("timeout")?.filter(|limit| *limit > 0.0) else {

@@ -26,6 +26,11 @@ pub struct Config {
     pub inventory: Vec<String>,
     pub roles_path: Vec<PathBuf>,
     pub collections_path: Vec<PathBuf>,
+    pub library: Vec<PathBuf>,
+    pub action_plugins: Vec<PathBuf>,
+    pub filter_plugins: Vec<PathBuf>,
+    pub test_plugins: Vec<PathBuf>,
+    pub lookup_plugins: Vec<PathBuf>,
     pub remote_user: Option<String>,
     pub remote_port: Option<u16>,
     pub private_key_file: Option<PathBuf>,
@@ -113,11 +118,17 @@ impl Config {
     /// The defaults, with `home` as the folder that ansible-galaxy installs into.
     fn under(home: &Path) -> Self {
         let shared = Path::new("/usr/share/ansible");
+        let plugins = |kind| [home, shared].map(|root| root.join("plugins").join(kind)).to_vec();
         Self {
             file: None,
             inventory: Vec::new(),
             roles_path: vec![home.join("roles"), shared.join("roles"), "/etc/ansible/roles".into()],
             collections_path: vec![home.join("collections"), shared.join("collections")],
+            library: plugins("modules"),
+            action_plugins: plugins("action"),
+            filter_plugins: plugins("filter"),
+            test_plugins: plugins("test"),
+            lookup_plugins: plugins("lookup"),
             remote_user: None,
             remote_port: None,
             private_key_file: None,

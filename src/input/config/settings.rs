@@ -27,6 +27,11 @@ settings! { it;
     "defaults.roles_path", "ROLES_PATH" => roles_path = it.paths();
     "defaults.collections_paths defaults.collections_path", "COLLECTIONS_PATHS COLLECTIONS_PATH"
         => collections_path = it.paths();
+    "defaults.library", "LIBRARY" => library = it.paths();
+    "defaults.action_plugins", "ACTION_PLUGINS" => action_plugins = it.paths();
+    "defaults.filter_plugins", "FILTER_PLUGINS" => filter_plugins = it.paths();
+    "defaults.test_plugins", "TEST_PLUGINS" => test_plugins = it.paths();
+    "defaults.lookup_plugins", "LOOKUP_PLUGINS" => lookup_plugins = it.paths();
     "defaults.remote_user", "REMOTE_USER" => remote_user = it.optional();
     "defaults.remote_port", "REMOTE_PORT" => remote_port = Some(it.number()?);
     "defaults.private_key_file", "PRIVATE_KEY_FILE" => private_key_file = it.path();
