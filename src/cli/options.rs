@@ -1,6 +1,7 @@
 //! The flags that every command which reaches hosts takes, and the `Site` that they describe.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -161,7 +162,7 @@ impl HostOptions {
         site.reload_inventory()?;
         site.check_limit()?;
         site.store.add(Level::Magic, site.magic_variables());
-        site.store.add(Level::Fallback, crate::map! { "ansible_managed" => crate::base::value::Value::authored(site.config.ansible_managed.as_str()) });
+        site.store.add(Level::Fallback, site.configured_variables());
         if site.config.no_color {
             console::set_colors_enabled(false);
         }
@@ -193,17 +194,17 @@ impl LoginOptions {
             )
             .warn();
         }
-        let password = read_password(
-            &self.connection_password_file,
-            self.ask_pass || config.ask_pass,
-            "SSH password: ",
-        )?;
+        let asks = self.ask_pass || config.ask_pass;
+        let configured = config.connection_password_file.as_ref().filter(|_| !asks);
+        let file = self.connection_password_file.as_ref().or(configured);
+        let password = read_password(file, asks, "SSH password: ")?;
         let asks_become = self.ask_become_pass || config.become_ask_pass;
-        let become_password =
-            read_password(&self.become_password_file, asks_become, "BECOME password: ")?;
+        let configured = config.become_password_file.as_ref().filter(|_| !asks_become);
+        let file = self.become_password_file.as_ref().or(configured);
+        let become_password = read_password(file, asks_become, "BECOME password: ")?;
         let configured_timeout = config.timeout.and_then(|seconds| u32::try_from(seconds).ok());
         Ok(Login {
-            connection: self.connection.clone(),
+            connection: self.connection.clone().or(config.connection.map(String::from)),
             user: self.user.clone().or(config.remote_user.clone()),
             port: config.remote_port,
             private_key: self
@@ -212,7 +213,9 @@ impl LoginOptions {
                 .or(config.private_key_file.as_ref())
                 .map(|path| path.display().to_string()),
             // As in Ansible, an empty answer means the SSH password.
-            become_password: become_password.or(password.clone().filter(|_| asks_become)),
+            become_password: become_password
+                .or(password.clone().filter(|_| asks_become))
+                .or(config.become_password.clone()),
             password,
             ssh_args: config.ssh_args.clone(),
             ssh_common_args: self.ssh_common_args.clone().or(config.ssh_common_args.clone()),
@@ -223,6 +226,7 @@ impl LoginOptions {
                 (_, true) => HostKeyPolicy::Configured,
                 (_, false) => HostKeyPolicy::Unchecked,
             },
+            programs: config.programs.clone(),
             interpreter: config.interpreter_python.clone(),
             escalates: self.escalate || config.r#become,
             become_user: self.become_user.clone().or(config.become_user.clone()),
@@ -230,9 +234,9 @@ impl LoginOptions {
     }
 }
 
-fn read_password(file: &Option<PathBuf>, asks: bool, prompt: &str) -> Result<Option<SecretString>> {
+fn read_password(file: Option<&PathBuf>, asks: bool, prompt: &str) -> Result<Option<SecretString>> {
     use secrecy::ExposeSecret;
-    let password = match file.as_deref() {
+    let password = match file {
         Some(path) => password_in(path)?,
         None if asks => Terminal::password(prompt)
             .ok_or_else(|| Diagnostic::new(format!("got no answer to `{}`", prompt.trim())))?,
@@ -242,9 +246,26 @@ fn read_password(file: &Option<PathBuf>, asks: bool, prompt: &str) -> Result<Opt
 }
 
 fn password_in(path: &Path) -> Result<SecretString> {
-    let content = text::read(path)?;
+    let is_program =
+        text::is_executable(path) && text::read(path).is_ok_and(|it| it.starts_with("#!"));
+    let content = if is_program { output_of(path)? } else { text::read(path)? };
     let password = content.trim_end_matches(['\r', '\n']);
     secrets::register(password);
-    crate::input::credentials::warn_if_readable(path);
+    if !is_program {
+        crate::input::credentials::warn_if_readable(path);
+    }
     Ok(password.into())
+}
+
+fn output_of(program: &Path) -> Result<String> {
+    let name = program.display();
+    let mut command = std::process::Command::new(text::absolute(program));
+    let output = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+    let output = output.with_context(|| format!("cannot run the password script {name}"))?;
+    anyhow::ensure!(
+        output.status.success(),
+        "the password script {name} failed: {}",
+        output.status
+    );
+    Ok(text::decode(program, output.stdout)?)
 }

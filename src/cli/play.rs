@@ -13,6 +13,7 @@ use crate::base::exit::Exit;
 use crate::engine::{Run, RunOptions, Site};
 use crate::playbook::TagFilter;
 use crate::report::{self, Reporter, ViewOptions};
+use crate::vars::FactCache;
 
 #[derive(Args)]
 pub struct Play {
@@ -70,7 +71,7 @@ pub struct PlayOptions {
     /// Write a timeline that Perfetto opens
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
-    /// Accepted for Ansible's sake: distgl never keeps facts between runs
+    /// Forget the cached facts of the inventory's hosts
     #[arg(long, hide = true)]
     pub flush_cache: bool,
 }
@@ -91,6 +92,19 @@ impl Play {
                 .to_owned()
         };
         let site = self.hosts.load(self.playbooks.iter().map(folder).collect())?;
+        if !self.flags.only_lists()
+            && let Some(cache) = FactCache::open(&site.config.fact_cache)?
+        {
+            if self.flags.flush_cache {
+                let hosts = site.inventory().hosts().to_vec();
+                hosts
+                    .iter()
+                    .map(|host| &**host)
+                    .chain(["localhost"])
+                    .for_each(|it| cache.forget(it));
+            }
+            site.store.use_cache(cache);
+        }
         self.flags.run(Rc::new(site), &self.playbooks, verbosity).await
     }
 }

@@ -8,6 +8,7 @@ use super::task::turn::setting;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secrets;
 use crate::base::value::{Map, Value, from_value};
+use crate::input::config::Programs;
 use crate::input::credentials::Purpose;
 use crate::input::text;
 use crate::map;
@@ -34,6 +35,7 @@ pub struct Login {
     pub ssh_extra_args: Option<String>,
     pub timeout_seconds: u32,
     pub host_keys: HostKeyPolicy,
+    pub programs: Programs,
     pub interpreter: Option<String>,
     pub escalates: bool,
     pub become_user: Option<String>,
@@ -120,6 +122,7 @@ impl Login {
             password: settings.secret(Purpose::Login)?.or(self.password.clone()),
             program: settings
                 .variable(&["ansible_ssh_executable"])?
+                .or(self.programs.ssh.clone())
                 .unwrap_or_else(|| "ssh".into()),
             arguments,
             timeout_seconds: settings
@@ -134,25 +137,34 @@ impl Login {
     }
 
     fn escalation(&self, settings: &LoginLookup<'_>) -> Result<Option<Escalation>> {
-        if !settings.either("ansible_become", "become")?.unwrap_or(self.escalates) {
+        if !settings.either(&["ansible_become"], "become")?.unwrap_or(self.escalates) {
             return Ok(None);
         }
-        let method: Option<String> = settings.either("ansible_become_method", "become_method")?;
+        let method: Option<String> =
+            settings.either(&["ansible_become_method"], "become_method")?;
         if let Some(method) =
             method.filter(|method| method.trim_start_matches("ansible.builtin.") != "sudo")
         {
             return Err(Diagnostic::new(format!("`become_method: {method}` is not supported"))
                 .hint("distgl uses sudo"));
         }
-        let user =
-            settings.either("ansible_become_user", "become_user")?.or(self.become_user.clone());
-        let flags = settings.either("ansible_become_flags", "become_flags")?;
+        let user = settings
+            .either(&["ansible_sudo_user", "ansible_become_user"], "become_user")?
+            .or(self.become_user.clone());
+        let flags =
+            settings.either(&["ansible_sudo_flags", "ansible_become_flags"], "become_flags")?;
+        let flags = flags.or(self.programs.sudo_flags.clone()).or(Some("-H".into()));
+        let mut flags = words(flags, "become_flags")?;
+        let folder =
+            settings.variable(&["ansible_sudo_chdir"])?.or(self.programs.sudo_folder.clone());
+        flags.extend(folder.map(|folder| format!("--chdir={folder}")));
         Ok(Some(Escalation {
             user: user.unwrap_or_else(|| "root".into()),
             program: settings
-                .either("ansible_become_exe", "become_exe")?
+                .either(&["ansible_sudo_exe", "ansible_become_exe"], "become_exe")?
+                .or(self.programs.sudo.clone())
                 .unwrap_or_else(|| "sudo".into()),
-            flags: words(flags.or(Some("-H".into())), "become_flags")?,
+            flags,
             password: settings.secret(Purpose::Sudo)?.or(self.become_password.clone()),
         }))
     }
@@ -181,8 +193,8 @@ impl LoginLookup<'_> {
         self.value(names)?.map(|value| from_value(&value, names[0])).transpose()
     }
 
-    fn either<T: DeserializeOwned>(&self, variable: &str, keyword: &str) -> Result<Option<T>> {
-        match (self.variable(&[variable])?, self.context) {
+    fn either<T: DeserializeOwned>(&self, names: &[&str], keyword: &str) -> Result<Option<T>> {
+        match (self.variable(names)?, self.context) {
             (None, Some(context)) => setting(context, self.own, keyword),
             (value, _) => Ok(value),
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Access, Host, Login, Result};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::value::Map;
+use crate::base::value::{Map, Value};
 use crate::input::config::Config;
 use crate::input::yaml::Loader;
 use crate::inventory::Inventory;
@@ -36,7 +36,11 @@ impl Site {
 
     /// Reads the inventory's sources, as they are now.
     pub fn reload_inventory(&self) -> Result<()> {
-        let mut inventory = Inventory::load(&self.inventory_sources, &self.loader)?;
+        let mut inventory = Inventory::load_under(
+            &self.config.inventory_rules,
+            &self.inventory_sources,
+            &self.loader,
+        )?;
         self.variable_folders
             .iter()
             .try_for_each(|folder| inventory.add_variable_folder(folder, &self.loader))?;
@@ -86,7 +90,23 @@ impl Site {
             store: Arc::clone(&self.store),
             allowance: Default::default(),
             roles_path: self.config.roles_path.clone(),
+            default_keywords: map! {
+                "no_log" => self.config.no_log.then_some(true),
+                "timeout" => Some(self.config.task_timeout).filter(|seconds| *seconds > 0),
+            },
+            has_private_roles: self.config.private_role_vars,
         }
+    }
+
+    /// The variables that settings stand in for.
+    pub fn configured_variables(&self) -> Map {
+        let mut variables = map! {
+            "ansible_managed" => Value::authored(self.config.ansible_managed.as_str()),
+            "ansible_shell_executable" => self.config.shell_executable.as_ref(),
+            "ansible_async_dir" => self.config.async_dir.as_ref(),
+        };
+        variables.retain(|_, value| !value.is_null());
+        variables
     }
 
     /// The magic variables that hold for a whole command.

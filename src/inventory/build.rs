@@ -75,7 +75,8 @@ impl<'a> Builder<'a> {
 
 impl Inventory {
     pub(super) fn declare_group(&mut self, name: &str, origin: Option<&Origin>) -> usize {
-        self.groups.get_index_of(name).unwrap_or_else(|| {
+        let name = self.rules.group_name(name);
+        self.groups.get_index_of(&*name).unwrap_or_else(|| {
             let group = Group { origin: origin.cloned(), ..Group::default() };
             self.groups.insert_full(name.into(), group).0
         })

@@ -109,6 +109,7 @@ impl Reader<'_, '_> {
                 "a group's name must be one word, with no spaces around it",
             ));
         }
+        let name = &*self.builder.inventory.rules.group_name(name);
         if section == Section::Variables && !self.builder.inventory.groups.contains_key(name) {
             self.await_group(name, origin);
         }
@@ -132,7 +133,7 @@ impl Reader<'_, '_> {
         if !is_blank_or_comment(rest.trim_start()) {
             return Err(Diagnostic::new("expected one group's name in a `:children` section"));
         }
-        let parent = self.group;
+        let (parent, name) = (self.group, &*self.builder.inventory.rules.group_name(name));
         match self.builder.inventory.groups.get_index_of(name) {
             Some(child) => self.builder.inventory.link(parent, child),
             None => self.await_group(name, origin).parents.push(parent),

@@ -19,6 +19,7 @@ use variable_folder::VariableFolder;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::origin::Origin;
 use crate::base::value::{Map, Value};
+use crate::input::config::InventoryRules;
 use crate::input::yaml::Loader;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -40,6 +41,7 @@ pub struct Inventory {
     /// Beside the sources first, then beside the playbook.
     folders: Vec<Arc<VariableFolder>>,
     groups_variable: OnceLock<Value>,
+    rules: Arc<InventoryRules>,
 }
 
 #[derive(Clone, Default)]
@@ -74,6 +76,7 @@ impl Default for Inventory {
             groups: [("all".into(), all), ("ungrouped".into(), ungrouped)].into(),
             folders: Vec::new(),
             groups_variable: OnceLock::new(),
+            rules: Arc::default(),
         }
     }
 }
@@ -81,7 +84,11 @@ impl Default for Inventory {
 impl Inventory {
     /// Each source is a file, a folder, a script, or a list such as `a,b,`.
     pub fn load(sources: &[String], loader: &Loader) -> Result<Self> {
-        let mut inventory = Self::default();
+        Self::load_under(&InventoryRules::default(), sources, loader)
+    }
+
+    pub fn load_under(rules: &InventoryRules, sources: &[String], loader: &Loader) -> Result<Self> {
+        let mut inventory = Self { rules: Arc::new(rules.clone()), ..Self::default() };
         let mut folders = Vec::new();
         for name in sources {
             folders.extend(source::read(&mut inventory, name, loader)?);
@@ -261,6 +268,24 @@ mod tests {
     use crate::map;
     use crate::testing::yaml;
     use crate::testing::{Folder, assert_refused, assert_warns, inventory, variables, warnings};
+
+    #[test]
+    fn settings_choose_a_folder_s_files_and_mend_group_names() {
+        let folder = Folder::new();
+        folder.write("a.txt", "[2nd-rack]\nread\n[2nd-rack:vars]\nx=1");
+        folder.write("b.creds", "by_ending");
+        folder.write("old_hosts", "by_pattern");
+        let rules = InventoryRules {
+            skipped_endings: vec![".creds".into()],
+            skipped_patterns: vec![fancy_regex::Regex::new("^old").unwrap()],
+            mends_group_names: true,
+        };
+        let sources = [folder.path("").display().to_string()];
+        let inventory = Inventory::load_under(&rules, &sources, &Loader::default()).unwrap();
+        assert_eq!(inventory.hosts(), ["read".into()]);
+        assert_eq!(inventory.group_names("read"), ["_nd_rack".into()]);
+        assert_eq!(variables(&inventory, "read")["x"], 1.into());
+    }
 
     #[test]
     fn a_mistake_is_named_with_its_line() {

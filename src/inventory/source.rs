@@ -15,8 +15,6 @@ use crate::input::yaml::{self, Loader};
 use crate::map;
 
 const SKIPPED_NAMES: [&str; 3] = ["group_vars", "host_vars", "vars_plugins"];
-const SKIPPED_ENDINGS: [&str; 12] =
-    ["~", ".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt"];
 
 /// Returns the folder that may hold the source's `group_vars` and `host_vars`.
 pub fn read(inventory: &mut Inventory, source: &str, loader: &Loader) -> Result<Option<PathBuf>> {
@@ -55,8 +53,10 @@ fn read_path(inventory: &mut Inventory, path: &Path, loader: &Loader, depth: usi
             return Err(too_deep(path));
         }
         for (name, entry) in sorted_entries(path)? {
+            let rules = &inventory.rules;
             if !SKIPPED_NAMES.contains(&&*name)
-                && !SKIPPED_ENDINGS.iter().any(|e| name.ends_with(e))
+                && !rules.skipped_endings.iter().any(|ending| name.ends_with(ending))
+                && !rules.skipped_patterns.iter().any(|it| it.is_match(&name).unwrap_or(false))
             {
                 read_path(inventory, &entry, loader, depth + 1)?;
             }

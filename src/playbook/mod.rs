@@ -29,7 +29,7 @@ pub use task::{Loop, Task};
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::lock;
-use crate::base::value::Value;
+use crate::base::value::{Map, Value};
 use crate::input::yaml::Loader;
 use crate::vars::Store;
 
@@ -59,6 +59,10 @@ pub struct Parser {
     /// For templates in the names of imported files and roles.
     pub store: Arc<Store>,
     pub roles_path: Vec<PathBuf>,
+    /// What the settings give every play.
+    pub default_keywords: Map,
+    /// The setting `private_role_vars`.
+    pub has_private_roles: Option<bool>,
     pub allowance: Mutex<Allowance>,
 }
 

@@ -12,7 +12,7 @@ use super::{
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::lock;
 use crate::base::value::{Kind, Map, Value};
-use crate::input::yaml;
+use crate::input::{keyvalue, yaml};
 use crate::map;
 use crate::template::Templar;
 use crate::vars::{HostScope, Layer, Level};
@@ -219,13 +219,12 @@ impl Parser {
                 return Err(Diagnostic::about(&file, "playbooks import each other without end"));
             }
             keywords::check(&fields, keywords::PLAYBOOK_IMPORT, "import_playbook")?;
+            let file = take_inline_arguments(file, &folder, &mut fields)?;
             let imports = [imports, &[&fields]].concat();
-            let context = play_context(Map::new(), &folder, &imports)?;
+            let context = self.play_context(Map::new(), &folder, &imports)?;
             let name = self.templar(&context, None, &[])?.render(&file)?.to_string();
-            plays.extend(
-                self.plays(&folder.join(name.trim()), &imports)
-                    .map_err(|error| error.at(file.origin()))?,
-            );
+            let path = folder.join(name.trim());
+            plays.extend(self.plays(&path, &imports).map_err(|error| error.at(file.origin()))?);
         }
         Ok(plays)
     }
@@ -245,12 +244,12 @@ impl Parser {
         let hosts = hosts.ok_or_else(|| {
             Diagnostic::about(entry, "a play needs `hosts`").hint("for example `hosts: all`")
         })?;
-        let context = play_context(fields, folder, imports)?;
+        let context = self.play_context(fields, folder, imports)?;
         let part = |name: &str| context.keywords.get(name);
 
         let (mut parsed, mut main) = (Parsed::default(), Vec::new());
         for entry in keywords::list(part("roles"), "`roles`")? {
-            main.extend(self.role(&RoleRequest::listed(entry, true)?, &context, &mut parsed)?);
+            main.extend(self.role(&RoleRequest::listed(entry)?, &context, &mut parsed)?);
         }
         let before = self.steps(part("pre_tasks"), &context, &mut parsed)?;
         main.extend(self.steps(part("tasks"), &context, &mut parsed)?);
@@ -261,20 +260,43 @@ impl Parser {
         parsed.handlers.extend(tasks_in(&own_handlers).cloned());
         Ok(Play { context, hosts, sections: [before, main, after], handlers: parsed.handlers })
     }
+
+    fn play_context(
+        &self,
+        mut fields: Map,
+        folder: &Path,
+        imports: &[&Map],
+    ) -> Result<Arc<Context>> {
+        let files = fields.get("vars_files").map(Value::one_or_many).unwrap_or_default().to_vec();
+        let play =
+            Arc::new(PlayVariables { folder: folder.into(), files, shared: Mutex::default() });
+        play.shared().name_roles();
+        play.add(Level::Magic, Arc::new(map! { "playbook_dir" => &*folder.to_string_lossy() }));
+        play.add(Level::Play, keywords::variables(&fields)?);
+        fields.shift_remove("vars");
+        let mut context = Arc::new(Context::root(Arc::clone(&play), self.default_keywords.clone()));
+        for import in imports.iter().rev() {
+            play.add(Level::Play, keywords::variables(import)?);
+            let inherited = map! { "when" => import.get("when"), "tags" => import.get("tags") };
+            context = Arc::new(context.child(inherited, Level::Play, None)?);
+        }
+        Ok(Arc::new(context.child(fields, Level::Play, None)?))
+    }
 }
 
-fn play_context(mut fields: Map, folder: &Path, imports: &[&Map]) -> Result<Arc<Context>> {
-    let files = fields.get("vars_files").map(Value::one_or_many).unwrap_or_default().to_vec();
-    let play = Arc::new(PlayVariables { folder: folder.into(), files, shared: Mutex::default() });
-    play.shared().name_roles();
-    play.add(Level::Magic, Arc::new(map! { "playbook_dir" => &*folder.to_string_lossy() }));
-    play.add(Level::Play, keywords::variables(&fields)?);
-    fields.shift_remove("vars");
-    let mut context = Arc::new(Context::root(Arc::clone(&play), Map::new()));
-    for import in imports.iter().rev() {
-        play.add(Level::Play, keywords::variables(import)?);
-        let inherited = map! { "when" => import.get("when"), "tags" => import.get("tags") };
-        context = Arc::new(context.child(inherited, Level::Play, None)?);
+/// The file's name in `import_playbook: x.yml k=v tags=a,b`, whose pairs go to `fields`.
+fn take_inline_arguments(text: Value, folder: &Path, fields: &mut Map) -> Result<Value> {
+    if !text.as_str().is_some_and(|text| text.contains('=') && !folder.join(text).exists()) {
+        return Ok(text);
     }
-    Ok(Arc::new(context.child(fields, Level::Play, None)?))
+    let (mut pairs, file) = keyvalue::parse(&text, |_| true)?;
+    let Some(file) = file.filter(|_| !pairs.is_empty()) else { return Ok(text) };
+    Diagnostic::about(&text, "only older Ansible accepts `key=value` after a playbook's name")
+        .hint("put them under `vars`")
+        .warn();
+    fields.extend(pairs.shift_remove_entry("tags"));
+    let mut variables = Map::clone(&*keywords::variables(fields)?);
+    variables.extend(pairs);
+    fields.insert("vars".into(), variables.into());
+    Ok(file)
 }

@@ -59,6 +59,8 @@ pub struct RoleRequest {
     /// Set for `include_role` and `import_role`, whose runs do not count for a listed role.
     #[serde(skip)]
     is_task: bool,
+    #[serde(skip)]
+    is_include: bool,
 }
 
 impl RoleRequest {
@@ -66,14 +68,14 @@ impl RoleRequest {
         let mut request: Self =
             from_value(arguments, if is_import { "import_role" } else { "include_role" })?;
         request.allow_duplicates.get_or_insert(true);
-        request.public.get_or_insert(is_import);
+        request.is_include = !is_import;
         request.is_task = true;
         Ok(request)
     }
 
     /// An entry under `roles` or `dependencies`: a name, or a mapping with keywords and parameters.
-    pub(super) fn listed(entry: &Value, public: bool) -> Result<Self> {
-        let mut request = Self { name: entry.clone(), public: Some(public), ..Self::default() };
+    pub(super) fn listed(entry: &Value) -> Result<Self> {
+        let mut request = Self { name: entry.clone(), ..Self::default() };
         if let Some(fields) = entry.as_map() {
             let mut fields = fields.clone();
             let name = fields.shift_remove("role").or_else(|| fields.shift_remove("name"));
@@ -110,7 +112,7 @@ impl Parser {
         parsed: &mut Parsed,
     ) -> Result<Vec<Step>> {
         let loaded = self.load_role(request, parent, &[])?;
-        if request.public == Some(true) {
+        if request.public.unwrap_or(!self.has_private_roles.unwrap_or(request.is_include)) {
             parent.play.publish(&loaded.role);
         }
         self.role_steps(request, &loaded, parent, parsed)
@@ -145,7 +147,7 @@ impl Parser {
             .unwrap_or_default();
         let mut dependencies = Vec::new();
         for entry in keywords::list(meta.get("dependencies"), "`dependencies`")? {
-            let dependency = RoleRequest::listed(entry, false)?;
+            let dependency = RoleRequest::listed(entry)?;
             let loaded = self.load_role(&dependency, context, &[dependants, &[&path]].concat())?;
             context.play.note_dependency(&loaded.role);
             dependencies.push((dependency, loaded));

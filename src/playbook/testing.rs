@@ -12,6 +12,8 @@ pub fn parser() -> Parser {
         loader: Arc::default(),
         store: Store::new(Inventory::default(), false, true),
         roles_path: Vec::new(),
+        default_keywords: Default::default(),
+        has_private_roles: None,
         allowance: Default::default(),
     }
 }

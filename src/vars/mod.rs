@@ -1,11 +1,13 @@
 //! Variable precedence, with each value's origin.
 
+mod cache;
 mod roster;
 mod scope;
 mod store;
 
 use std::sync::Arc;
 
+pub use cache::FactCache;
 pub use roster::Roster;
 pub use scope::HostScope;
 pub use store::Store;

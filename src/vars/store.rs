@@ -1,20 +1,23 @@
 //! The variables that outlive a task: the inventory's, the command line's, and what tasks set.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::{HostScope, Layer, Level};
+use super::{FactCache, HostScope, Layer, Level};
 use crate::base::sync::lock;
 use crate::base::value::{Map, Value};
 use crate::inventory::{Inventory, is_localhost};
 use crate::map;
 
 const FACT_PREFIX: &str = "ansible_";
+/// Marks the facts of a host that a play has gathered, in Ansible's cache too.
+const GATHERED: &str = "_ansible_facts_gathered";
 
 pub struct Store {
     inventory: Mutex<Arc<Inventory>>,
     common: Mutex<Vec<Layer>>,
     learned: Mutex<HashMap<Arc<str>, Learned>>,
+    cache: OnceLock<FactCache>,
     pub(super) merges_mappings: bool,
     injects_facts: bool,
 }
@@ -23,6 +26,8 @@ pub struct Store {
 struct Learned {
     /// Holds `ansible_facts`, and each fact under its own name too.
     facts: Arc<Map>,
+    /// The facts under the names that they came with.
+    received: Map,
     included: Arc<Map>,
     set: Arc<Map>,
     /// Not yet in `included` or `set`. The task that learned these still reads those maps, so
@@ -38,6 +43,7 @@ impl Store {
             inventory,
             common,
             learned: Mutex::default(),
+            cache: OnceLock::new(),
             merges_mappings,
             injects_facts,
         })
@@ -81,9 +87,7 @@ impl Store {
             if self.is_implicit_localhost(host) {
                 layers.push((Level::Inventory, Arc::new(map! { "ansible_connection" => "local" })));
             }
-            if let Some(Learned { facts, included, set, pending }) =
-                lock(&self.learned).get_mut(host)
-            {
+            self.with_learned(host, |Learned { facts, included, set, pending, .. }| {
                 for (level, variables) in pending.drain(..) {
                     let layer =
                         if level == Level::IncludeVars { &mut *included } else { &mut *set };
@@ -92,7 +96,7 @@ impl Store {
                 let learned =
                     [(Level::Facts, facts), (Level::IncludeVars, included), (Level::SetFact, set)];
                 layers.extend(learned.map(|(level, layer)| (level, Arc::clone(layer))));
-            }
+            });
         }
         layers.retain(|(_, layer)| !layer.is_empty());
         layers.sort_by_key(|(level, _)| *level);
@@ -101,18 +105,49 @@ impl Store {
 
     /// Keeps what a task learned: at `Facts`, `IncludeVars` or `SetFact`.
     pub fn remember(&self, host: &Arc<str>, level: Level, variables: &Map) {
-        let mut learned = lock(&self.learned);
-        let learned = learned.entry(Arc::clone(host)).or_default();
-        match level {
-            Level::Facts => self.add_facts(Arc::make_mut(&mut learned.facts), variables),
+        self.with_learned(host, |learned| match level {
+            Level::Facts => {
+                self.add_facts(learned, variables);
+                self.cache.get().inspect(|cache| cache.write(host, &learned.received));
+            }
             _ => learned.pending.push((level, variables.clone())),
-        }
+        });
     }
 
     pub fn forget_facts(&self, host: &str) {
+        self.cache.get().inspect(|cache| cache.forget(host));
         if let Some(learned) = lock(&self.learned).get_mut(host) {
-            learned.facts = Arc::default();
+            (learned.facts, learned.received) = Default::default();
         }
+    }
+
+    /// From now on facts are kept in `cache`, and a host starts with those that are there.
+    pub fn use_cache(&self, cache: FactCache) {
+        self.cache.get_or_init(|| cache);
+        lock(&self.learned).clear();
+    }
+
+    /// Whether a play has gathered the host's facts, in this run or in one that cached them.
+    pub fn has_gathered(&self, host: &Arc<str>) -> bool {
+        self.with_learned(host, |learned| learned.received.contains_key(GATHERED))
+    }
+
+    /// Call after a play's own gathering. It counts only if it brought facts.
+    pub fn mark_gathered(&self, host: &Arc<str>) {
+        let has_facts = self.with_learned(host, |it| it.received.contains_key("module_setup"));
+        if has_facts && !self.has_gathered(host) {
+            self.remember(host, Level::Facts, &map! { GATHERED => true });
+        }
+    }
+
+    fn with_learned<T>(&self, host: &Arc<str>, work: impl FnOnce(&mut Learned) -> T) -> T {
+        work(lock(&self.learned).entry(Arc::clone(host)).or_insert_with(|| {
+            let mut learned = Learned::default();
+            if let Some(cache) = self.cache.get() {
+                self.add_facts(&mut learned, &cache.read(host));
+            }
+            learned
+        }))
     }
 
     fn update(&self, layer: &mut Map, variables: &Map) {
@@ -123,10 +158,12 @@ impl Store {
         }
     }
 
-    fn add_facts(&self, layer: &mut Map, facts: &Map) {
+    fn add_facts(&self, learned: &mut Learned, facts: &Map) {
+        learned.received.extend(facts.clone());
+        let layer = Arc::make_mut(&mut learned.facts);
         let mut grouped =
             layer.get("ansible_facts").and_then(Value::as_map).cloned().unwrap_or_default();
-        for (key, value) in facts {
+        for (key, value) in facts.iter().filter(|(key, _)| key.as_str() != Some(GATHERED)) {
             let name = key.as_str().unwrap_or_default();
             let short =
                 name.strip_prefix(FACT_PREFIX).filter(|short| *short != "local").unwrap_or(name);
@@ -142,7 +179,8 @@ impl Store {
 /// A host must not be able to choose, through its facts, where or as whom distgl logs in.
 fn steers_connection(name: &str) -> bool {
     let Some(name) = name.strip_prefix(FACT_PREFIX) else { return false };
-    ["host", "port", "user", "password", "connection", "private_key_file"].contains(&name)
+    ["host", "port", "user", "password", "connection", "private_key_file", "shell_executable"]
+        .contains(&name)
         || ["become", "sudo"].iter().any(|start| name.starts_with(start))
         || (name.starts_with("ssh_") && !name.starts_with("ssh_host_key_"))
         || name.ends_with("_interpreter")

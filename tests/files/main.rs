@@ -24,7 +24,12 @@ fn dangerous_requests_are_refused() {
     assert!(!lab.work("etc").exists());
 
     play(&lab, "- file: {path: /etc/.., state: absent}", "--check").exits(2).says("root folder");
-    play(&lab, "- file: {path: /etc, setype: etc_t}", "").failure().says("does not support");
+    lab.on(
+        1,
+        "mount -t tmpfs none /sys/fs && mkdir /sys/fs/selinux && touch /sys/fs/selinux/enforce",
+    )
+    .success();
+    play(&lab, "- file: {path: /etc, setype: etc_t}", "").exits(2).says("runs SELinux");
 
     let ours = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();
     let disguise = "mount --bind /srv/id /proc/sys/kernel/random/boot_id";

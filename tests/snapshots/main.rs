@@ -60,6 +60,7 @@ cases! {
     cluster_settings,
     listings,
     plays,
+    settings,
     #[ignore = "needs the lab: run scripts/test"]
     launchers,
     #[ignore = "needs the lab: run scripts/test"]

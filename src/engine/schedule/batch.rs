@@ -138,9 +138,8 @@ impl Batch {
         {
             return Ok(());
         }
-        let is_due = |host: &&Host| {
-            self.run.gathered.borrow_mut().insert(Arc::clone(host)) || gathering != Gathering::Smart
-        };
+        let store = &self.run.site.store;
+        let is_due = |host: &&Host| gathering != Gathering::Smart || !store.has_gathered(host);
         let hosts: Vec<_> = hosts.iter().filter(is_due).cloned().collect();
         let given = ["gather_subset", "gather_timeout", "fact_path"].into_iter();
         let arguments =
@@ -155,6 +154,7 @@ impl Batch {
         if start_at.is_some() {
             self.run.start_at.replace(start_at);
         }
+        hosts.iter().for_each(|host| store.mark_gathered(host));
         gathered
     }
 

@@ -51,7 +51,6 @@ pub struct Run {
     /// Hosts that take no part in later plays.
     pub failed: RefCell<HashSet<Host>>,
     pub unreachable: RefCell<HashSet<Host>>,
-    pub gathered: RefCell<HashSet<Host>>,
     readings: RefCell<HashMap<*const Connection, Rc<Readings>>>,
     recap: RefCell<Recap>,
     matched_a_host: Cell<bool>,
@@ -73,7 +72,7 @@ impl Run {
             "ansible_run_tags" => if tags.only.is_empty() { vec!["all".to_owned()] } else { tags.only.clone() },
             "ansible_skip_tags" => tags.skip.clone(),
         });
-        let (failed, unreachable, gathered, readings, recap, matched_a_host) = Default::default();
+        let (failed, unreachable, readings, recap, matched_a_host) = Default::default();
         Rc::new(Self {
             parser: site.parser(),
             queues: Queues::default(),
@@ -89,7 +88,6 @@ impl Run {
             pool,
             failed,
             unreachable,
-            gathered,
             readings,
             recap,
             matched_a_host,

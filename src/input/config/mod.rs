@@ -8,7 +8,9 @@ use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use secrecy::SecretString;
 use settings::{SETTINGS, Typed};
+pub use unused::notice_variable;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::origin::{Origin, SourceFile};
@@ -66,6 +68,67 @@ pub struct Config {
     pub no_color: bool,
     pub run_tags: Vec<String>,
     pub skip_tags: Vec<String>,
+    pub become_password_file: Option<PathBuf>,
+    pub connection_password_file: Option<PathBuf>,
+    pub become_password: Option<SecretString>,
+    pub programs: Programs,
+    pub connection: Option<&'static str>,
+    pub shell_executable: Option<String>,
+    pub async_dir: Option<String>,
+    pub no_log: bool,
+    /// Seconds. Zero means no limit.
+    pub task_timeout: u32,
+    /// Whether roles keep their variables from the rest of the play. Unset, only included ones do.
+    pub private_role_vars: Option<bool>,
+    pub inventory_rules: InventoryRules,
+    pub fact_cache: CacheSettings,
+}
+
+/// How ssh and sudo are called where no variable or keyword says.
+#[derive(Clone, Debug, Default)]
+pub struct Programs {
+    pub ssh: Option<String>,
+    pub sudo: Option<String>,
+    pub sudo_flags: Option<String>,
+    pub sudo_folder: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct InventoryRules {
+    /// Of the files in a folder that is an inventory.
+    pub skipped_endings: Vec<String>,
+    pub skipped_patterns: Vec<fancy_regex::Regex>,
+    /// Whether `_` replaces what a variable's name could not hold.
+    pub mends_group_names: bool,
+}
+
+impl InventoryRules {
+    pub fn group_name(&self, written: &str) -> String {
+        let mend = |(index, letter): (usize, char)| {
+            let is_valid = letter.is_alphabetic() || (index > 0 && letter.is_numeric());
+            if is_valid || !self.mends_group_names { letter } else { '_' }
+        };
+        written.char_indices().map(mend).collect()
+    }
+}
+
+impl Default for InventoryRules {
+    fn default() -> Self {
+        let endings = "~ .bak .cfg .md .orig .pyc .pyo .retry .rpm .rst .swp .txt";
+        Self {
+            skipped_endings: endings.split(' ').map(String::from).collect(),
+            skipped_patterns: Vec::new(),
+            mends_group_names: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CacheSettings {
+    pub is_on: bool,
+    pub folder: Option<PathBuf>,
+    pub prefix: String,
+    pub lifetime_seconds: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -161,6 +224,18 @@ impl Config {
             no_color: false,
             run_tags: Vec::new(),
             skip_tags: Vec::new(),
+            become_password_file: None,
+            connection_password_file: None,
+            become_password: None,
+            programs: Programs::default(),
+            connection: None,
+            shell_executable: None,
+            async_dir: None,
+            no_log: false,
+            task_timeout: 0,
+            private_role_vars: None,
+            inventory_rules: InventoryRules::default(),
+            fact_cache: CacheSettings { lifetime_seconds: 86_400, ..CacheSettings::default() },
         }
     }
 
@@ -205,8 +280,12 @@ impl Config {
                 typed.warn_of_comment();
             }
         }
-        for (key, variable, harmless) in unused::FIXED {
-            lookup(key, variable).map_or(Ok(()), |typed| unused::check_fixed(&typed, harmless))?;
+        for (key, variable, harmless) in unused::REFUSED {
+            lookup(key, variable)
+                .map_or(Ok(()), |typed| unused::refuse_unless(&typed, harmless))?;
+        }
+        for (key, variable, harmless) in unused::NAMED {
+            lookup(key, variable).inspect(|typed| unused::warn_unless(typed, harmless));
         }
         entries.iter().for_each(|(key, entry)| unused::warn_if_unknown(key, &entry.origin));
         config.no_color |= environment.get("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -297,11 +376,36 @@ mod tests {
         assert_warns(|| defaults("log_path = x"), "ansible.cfg:2:1");
         assert_warns(|| defaults("force_handlers = true # yes"), "does not start a comment");
         assert_warns(|| defaults("inventory = hosts # mine"), "comment as part of its value");
-        assert_refused(defaults("private_role_vars = true"), "ansible.cfg:2:1");
+        assert_refused(defaults("playbook_vars_root = all"), "ansible.cfg:2:1");
         assert_refused(defaults("forks = 0"), "whole number");
         assert_refused(defaults("strategy = debug"), "must be one of");
         assert_refused(defaults("forks = 1\nforks = 2"), "set twice");
         assert_refused(read(&folder, "forks = 1", &[]), "[defaults]");
         assert_refused(read(&folder, "", &[("ANSIBLE_BECOME_METHOD", "su")]), "only as `sudo`");
+    }
+
+    #[test]
+    fn what_distgl_leaves_undone_is_named_wherever_it_is_set() {
+        let folder = Folder::new();
+        let harmless = "[defaults]\ncallbacks_enabled = timer, ansible.posix.profile_tasks\n\
+            vars_plugins_enabled = ansible.builtin.host_group_vars\nfact_caching = memory\n\
+            yaml_valid_extensions = .yml, .yaml, .json\n[ssh_connection]\nretries = 0";
+        assert_eq!(warnings(|| read(&folder, harmless, &[]).unwrap()), "");
+        for line in
+            ["callbacks_enabled = timer, mail", "stdout_callback = json", "fact_caching = redis"]
+        {
+            assert_warns(|| read(&folder, &format!("[defaults]\n{line}"), &[]), "has no effect");
+        }
+        assert_warns(
+            || read(&folder, "", &[("ANSIBLE_LOG_PATH", "x")]),
+            "`ANSIBLE_LOG_PATH` has no",
+        );
+        let of_key = warnings(|| read(&folder, "", &[("ANSIBLE_PRIVATE_KEY", "the key")]).unwrap());
+        assert!(of_key.contains("no effect") && !of_key.contains("the key"), "{of_key}");
+        assert_warns(
+            || crate::testing::inventory("a ansible_ssh_retries=3"),
+            "`ansible_ssh_retries`",
+        );
+        assert_eq!(warnings(|| crate::testing::yaml("ansible_shell_type: sh").unwrap()), "");
     }
 }

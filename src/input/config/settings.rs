@@ -3,9 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use fancy_regex::Regex;
+use secrecy::SecretString;
+
 use super::{Config, Environment, Gathering, Result, Strategy};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::origin::Origin;
+use crate::base::secrets;
 use crate::base::value::Value;
 use crate::input::text;
 
@@ -14,9 +18,9 @@ type Apply = fn(&mut Config, &Typed<'_>) -> Result<()>;
 /// `"keys in the file", "variables without ANSIBLE_" => field = how to read it`. Of several
 /// names, the last wins.
 macro_rules! settings {
-    ($typed:ident; $($keys:literal, $variables:literal => $field:ident = $value:expr;)*) => {
+    ($typed:ident; $($keys:literal, $variables:literal => $($field:ident).+ = $value:expr;)*) => {
         pub const SETTINGS: &[(&str, &str, Apply)] = &[$(($keys, $variables, |config, $typed| {
-            config.$field = $value;
+            config.$($field).+ = $value;
             Ok(())
         })),*];
     };
@@ -72,6 +76,43 @@ settings! { it;
     "defaults.display_ok_hosts", "DISPLAY_OK_HOSTS" => display_ok_hosts = it.flag();
     "diff.always", "DIFF_ALWAYS" => diff_always = it.flag();
     "defaults.nocolor", "NOCOLOR" => no_color = it.flag();
+    "defaults.become_password_file", "BECOME_PASSWORD_FILE" => become_password_file = it.path();
+    "defaults.connection_password_file", "CONNECTION_PASSWORD_FILE"
+        => connection_password_file = it.path();
+    "sudo_become_plugin.password", "BECOME_PASS SUDO_PASS" => become_password = it.secret();
+    "privilege_escalation.become_exe sudo_become_plugin.executable", "BECOME_EXE SUDO_EXE"
+        => programs.sudo = it.optional();
+    "privilege_escalation.become_flags sudo_become_plugin.flags", "BECOME_FLAGS SUDO_FLAGS"
+        => programs.sudo_flags = it.optional();
+    "sudo_become_plugin.chdir", "SUDO_CHDIR" => programs.sudo_folder = it.optional();
+    "ssh_connection.ssh_executable", "SSH_EXECUTABLE" => programs.ssh = it.optional();
+    "defaults.transport", "TRANSPORT" => connection = Some(it.choice(&[
+        ("ssh", "ssh"),
+        ("smart", "ssh"),
+        ("paramiko", "ssh"),
+        ("local", "local"),
+    ])?);
+    "defaults.executable", "EXECUTABLE" => shell_executable = it.optional();
+    "defaults.async_dir", "ASYNC_DIR" => async_dir = it.optional();
+    "defaults.no_log", "NO_LOG" => no_log = it.flag();
+    "defaults.task_timeout", "TASK_TIMEOUT" => task_timeout = it.number()?;
+    "defaults.private_role_vars", "PRIVATE_ROLE_VARS" => private_role_vars = Some(it.flag());
+    "defaults.inventory_ignore_extensions inventory.ignore_extensions", "INVENTORY_IGNORE"
+        => inventory_rules.skipped_endings = it.list();
+    "defaults.inventory_ignore_patterns inventory.ignore_patterns", "INVENTORY_IGNORE_REGEX"
+        => inventory_rules.skipped_patterns = it.patterns()?;
+    "defaults.force_valid_group_names", "TRANSFORM_INVALID_GROUP_CHARS"
+        => inventory_rules.mends_group_names = it.choice(&[
+            ("never", false),
+            ("ignore", false),
+            ("always", true),
+            ("silently", true),
+        ])?;
+    "defaults.fact_caching", "CACHE_PLUGIN" => fact_cache.is_on = it.is_jsonfile();
+    "defaults.fact_caching_connection", "CACHE_PLUGIN_CONNECTION" => fact_cache.folder = it.path();
+    "defaults.fact_caching_prefix", "CACHE_PLUGIN_PREFIX" => fact_cache.prefix = it.text.to_owned();
+    "defaults.fact_caching_timeout", "CACHE_PLUGIN_TIMEOUT"
+        => fact_cache.lifetime_seconds = it.number()?;
     "tags.run", "RUN_TAGS" => run_tags = it.list();
     "tags.skip", "SKIP_TAGS" => skip_tags = it.list();
 }
@@ -103,6 +144,23 @@ impl Typed<'_> {
 
     fn optional(&self) -> Option<String> {
         (!self.text.is_empty()).then(|| self.text.to_owned())
+    }
+
+    fn secret(&self) -> Option<SecretString> {
+        self.optional().inspect(|password| secrets::register(password)).map(SecretString::from)
+    }
+
+    fn is_jsonfile(&self) -> bool {
+        let plugin = self.text.trim_start_matches("ansible.builtin.");
+        if !["", "memory", "jsonfile"].contains(&plugin) {
+            self.problem("has no effect: distgl caches facts only with `jsonfile`").warn();
+        }
+        plugin == "jsonfile"
+    }
+
+    fn patterns(&self) -> Result<Vec<Regex>> {
+        let wrong = |error| self.problem(&format!("must hold regular expressions: {error}"));
+        self.list().iter().map(|pattern| Regex::new(pattern).map_err(wrong)).collect()
     }
 
     fn flag(&self) -> bool {

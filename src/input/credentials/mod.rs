@@ -67,6 +67,7 @@ fn meant_by(name: &str) -> Option<&'static str> {
 /// of a password that was not read as text.
 pub fn notice(name: &Value, value: &Value) {
     let Some(text) = name.as_str() else { return };
+    super::config::notice_variable(name, value);
     let meant = meant_by(text);
     if let Some(meant) = meant {
         warn_of_slip(name, meant);

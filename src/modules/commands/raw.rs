@@ -4,6 +4,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::running::outcome;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::value::Value;
 use crate::modules::{Change, Module, Plan, Probe};
 use crate::remote::quote;
 
@@ -17,6 +19,14 @@ pub struct Raw {
     cmd: String,
     /// The shell. Default: the user's login shell, or `/bin/sh` under `become`.
     executable: Option<String>,
+    /// Has no effect, as in Ansible, and gets a warning.
+    chdir: Option<Value>,
+    /// Has no effect, as in Ansible, and gets a warning.
+    creates: Option<Value>,
+    /// Has no effect, as in Ansible, and gets a warning.
+    removes: Option<Value>,
+    /// Has no effect, as in Ansible, and gets a warning.
+    warn: Option<Value>,
 }
 
 impl Module for Raw {
@@ -24,6 +34,11 @@ impl Module for Raw {
     const ACTS: bool = true;
 
     async fn plan<'a>(&'a self, host: &'a Probe) -> Result<Plan<'a>> {
+        for given in [&self.chdir, &self.creates, &self.removes, &self.warn].into_iter().flatten() {
+            Diagnostic::about(given, "raw takes only `executable`, so this argument has no effect")
+                .hint("use `shell`")
+                .warn();
+        }
         let shell = match self.executable.as_deref().filter(|shell| !shell.is_empty()) {
             Some(shell) => quote(shell),
             None if host.task.runner.escalation.is_some() => "/bin/sh".to_owned(),

@@ -17,7 +17,7 @@ pub struct Shell {
     cmd: Option<String>,
     /// A command as a list of words, instead of `cmd`. Each is quoted for the shell.
     argv: Option<Vec<String>>,
-    /// The shell. Default: `/bin/sh`.
+    /// The shell. Default: `ansible_shell_executable`, or else `/bin/sh`.
     executable: Option<String>,
     #[serde(rename = "..")]
     running: Running,
@@ -38,7 +38,12 @@ impl Module for Shell {
             (None, None) => return Ok(refusal("no command given")),
             _ => return Ok(refusal("only command or argv can be given, not both")),
         };
-        let shell = self.executable.as_deref().filter(|shell| !shell.is_empty());
+        let usual = host.task.templar.variable("ansible_shell_executable")?;
+        let usual = usual.as_ref().and_then(|shell| shell.as_str());
+        let shell = [self.executable.as_deref(), usual]
+            .into_iter()
+            .flatten()
+            .find(|shell| !shell.is_empty());
         let shell = host.path(shell.unwrap_or("/bin/sh")).await?;
         self.running.plan(host, Command::new([&shell, "-c", &script]), shown).await
     }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::FILES;
 use crate::base::value::{Map, Value};
-use crate::modules::support::{Retired, Unsupported};
+use crate::modules::support::{Retired, refuse_selinux};
 use crate::modules::{Module, Plan, Probe, Status};
 use crate::{map, request};
 
@@ -42,9 +42,9 @@ pub struct Stat {
     get_attributes: bool,
     /// Return `md5`, as older Ansible releases did.
     get_md5: Option<Retired>,
-    /// Not supported: SELinux.
-    #[serde(default, rename = "get_selinux_context")]
-    _get_selinux_context: Unsupported,
+    /// Return `selinux_context`, which is three nulls without SELinux. With it, this is refused.
+    #[serde(default)]
+    get_selinux_context: bool,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -124,6 +124,10 @@ impl Module for Stat {
         }
         if self.get_attributes {
             stat.extend(flag_fields(&flags.unwrap_or_default()));
+        }
+        if self.get_selinux_context {
+            refuse_selinux(host).await?;
+            stat.extend(map! { "selinux_context" => vec![None::<&str>; 3] });
         }
         if wants_md5 && status.is_file() {
             let hashed = host.status_with_checksum(&path, true, "md5").await?;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{Mode, Unsupported, paths};
+use super::{Mode, paths};
 use crate::modules::{Attributes, Change, Probe, Status};
 use crate::remote::Command;
 
@@ -22,14 +22,14 @@ pub struct FileAttributes {
     pub attributes: Option<String>,
     /// Write in place when the file's folder is not writable. A reader may then see half a file.
     pub unsafe_writes: bool,
-    /// Not supported: SELinux.
-    pub seuser: Unsupported,
-    /// Not supported: SELinux.
-    pub serole: Unsupported,
-    /// Not supported: SELinux.
-    pub setype: Unsupported,
-    /// Not supported: SELinux.
-    pub selevel: Unsupported,
+    /// The SELinux user. It has no effect without SELinux, and is refused with it.
+    pub seuser: Option<String>,
+    /// The SELinux role. It has no effect without SELinux, and is refused with it.
+    pub serole: Option<String>,
+    /// The SELinux type. It has no effect without SELinux, and is refused with it.
+    pub setype: Option<String>,
+    /// The SELinux level. It has no effect without SELinux, and is refused with it.
+    pub selevel: Option<String>,
 }
 
 impl FileAttributes {
@@ -39,13 +39,13 @@ impl FileAttributes {
 
     /// For a file that is written whole, over `old` if there is one.
     pub async fn for_file(&self, host: &Probe, old: Option<&Status>) -> Result<Attributes> {
-        let umask = umask(host).await?;
+        let umask = self.umask(host).await?;
         let current = old.filter(|old| old.is_file()).map_or(0o666 & !umask, Status::permissions);
         Ok(self.resolved(current, false, umask))
     }
 
     pub async fn for_new_directory(&self, host: &Probe) -> Result<Attributes> {
-        let umask = umask(host).await?;
+        let umask = self.umask(host).await?;
         Ok(self.resolved(0o777 & !umask, true, umask))
     }
 
@@ -63,7 +63,8 @@ impl FileAttributes {
 
     /// What gives these attributes to `path` itself, which `status` describes.
     pub async fn changes(&self, host: &Probe, path: &str, status: &Status) -> Result<Vec<Change>> {
-        let wanted = self.resolved(status.permissions(), status.is_directory(), umask(host).await?);
+        let wanted =
+            self.resolved(status.permissions(), status.is_directory(), self.umask(host).await?);
         let (owner, group, flags) = tokio::try_join!(
             other_owner(host, wanted.owner, status),
             other_group(host, wanted.group, status),
@@ -90,6 +91,15 @@ impl FileAttributes {
         Some(Change::Run(Command::tool(words)))
     }
 
+    /// Every way of giving attributes starts here, so SELinux is looked for here too.
+    async fn umask(&self, host: &Probe) -> Result<u32> {
+        let label = [&self.seuser, &self.serole, &self.setype, &self.selevel];
+        if label.into_iter().flatten().any(|part| !part.is_empty()) {
+            refuse_selinux(host).await?;
+        }
+        Ok(host.executor().await?.identity().umask)
+    }
+
     fn flags(&self) -> Option<(&str, &str)> {
         let flags = self.attributes.as_deref()?;
         Some(if flags.starts_with(['+', '-', '=']) { flags.split_at(1) } else { ("=", flags) })
@@ -113,8 +123,11 @@ impl FileAttributes {
     }
 }
 
-async fn umask(host: &Probe) -> Result<u32> {
-    Ok(host.executor().await?.identity().umask)
+/// For arguments that have no effect without SELinux.
+pub async fn refuse_selinux(host: &Probe) -> Result<()> {
+    let switch = host.status("/sys/fs/selinux/enforce", false).await?;
+    ensure!(switch.is_none(), "this host runs SELinux, whose labels distgl does not support");
+    Ok(())
 }
 
 /// `wanted`, unless it is the present owner under any of its names.

@@ -10,7 +10,7 @@ mod retired;
 mod saving;
 mod words;
 
-pub use attributes::FileAttributes;
+pub use attributes::{FileAttributes, refuse_selinux};
 pub use mode::Mode;
 pub use path_result::{path_result, state_of, with_path_result};
 pub use retired::{Retired, Unsupported};

@@ -1,0 +1,1 @@
+- assert: { that: hidden == 1 }
