@@ -6,7 +6,9 @@
   become: false
   vars:
     distgl_command: setup
-  roles: [converge]
+  roles:
+    - converge
+    - { role: tcp, tags: network }
   post_tasks:
     - name: Say what comes next
       ansible.builtin.debug:

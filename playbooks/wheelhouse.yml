@@ -12,9 +12,12 @@
         stdin: "{{ node_program }}"
       vars:
         call: wheelhouse.fill
+        # Leaves empty the versions that the user did not give, as they depend on the nodes.
+        fitting: { dgl_version: "", pytorch_version: "" }
         request:
           folder: "{{ wheelhouse }}"
           architecture: "{{ wheelhouse_architecture }}"
+          glibc: "{{ wheelhouse_glibc | string }}"
           settings: "{{ package_settings }}"
           sources: "{{ package_sources }}"
           launcher_url: "{{ dgl_launch_script_url | default('', true) }}"

@@ -41,7 +41,8 @@ def build(target: Target, sources: packages.Sources) -> Json:
                 beside.submit(os.sync)
                 prove(venv, lock, target["proof"], check=False)
             os.sync()
-            write_record(venv / VENV_RECORD, {"python": python, "lock": lock})
+            library_path = packages.library_path(venv, lock["wanted"])
+            write_record(venv / VENV_RECORD, {"python": python, "lock": lock, "library_path": library_path})
         except (Failure, OSError) as error:
             remove(venv)
             kept = "; the old one stays in use on every node" if current else ""

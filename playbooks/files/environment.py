@@ -124,7 +124,7 @@ def prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
     arguments = ["-IB" if check else "-I", "-", lock["wanted"]["framework"]]
     if "sha256" in lock:  # An older venv is held only to the proof that it once passed.
         arguments += filter(None, map(packages.project, lock["wanted"]["requirements"]))
-    run(venv / "bin/python", *arguments, stdin=proof, env={"DGLBACKEND": "pytorch"})
+    run(venv / "bin/python", *arguments, stdin=proof, env=packages.variables(venv, lock["wanted"]))
     if not check:
         write_atomically(venv / PROVED, fingerprint.encode())
 

@@ -85,9 +85,11 @@ def _read(path: Path) -> Json:
 
 def cluster_record(name: str) -> Json:
     """Names its `user`, unless it is of format 1 and nothing tells whose it is."""
-    record = {"version": 1} if _is_closed(STATE / name) else _read(STATE / name)
+    record: Json = {"version": 1} if _is_closed(STATE / name) else _read(STATE / name)
     if record.get("version") != 1 or not (STATE / "python.json").exists():
         return record
+    if name == "python.json" and "settings" in record:
+        record["settings"].setdefault("cuda", "false")  # The cluster keeps the builds that its sources give.
     owner = {} if name == "python.json" else cluster_record("python.json")
     uid = (STATE / "python.json").stat().st_uid
     try:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 STATE = Path("/var/lib/distgl")
 VENV_RECORD = "distgl.json"
 FORMAT = 1
+# A venv of CUDA builds has about 3 GB of wheels, which unpack to 6 GB.
+CUDA_ROOM = 10 << 30
 
 _warnings: list[str] = []
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from pathlib import Path
 from typing import Any, Mapping, TypedDict
 
 import versions
@@ -17,6 +19,7 @@ class PackageSettings(TypedDict):
     python_version: str
     python_executable: str
     extra_pip_packages: list[str] | str
+    cuda: str
 
 
 class Sources(TypedDict):
@@ -26,6 +29,7 @@ class Sources(TypedDict):
 
 
 FRAMEWORKS = ("dgl", "pbg", "torch")
+CUDA_VERSION = r"1\d\.\d"
 
 
 def project(requirement: str) -> str:
@@ -78,9 +82,30 @@ def with_seeds(wanted: Json) -> list[str]:
     return [*wanted["requirements"], "pip", *["setuptools"] * (parse(wanted["python_version"]) < (3, 12))]
 
 
+def library_path(venv: Path, wanted: Json) -> list[str]:
+    """The folders of the CUDA libraries that DGL does not find by itself."""
+    return [str(venv / folder) for folder in wanted.get("library_folders", [])]
+
+
+def variables(venv: Path, wanted: Json) -> dict[str, str]:
+    """What the venv's Python needs in its environment."""
+    folders = library_path(venv, wanted)
+    searched = {"LD_LIBRARY_PATH": ":".join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))}
+    return {"DGLBACKEND": "pytorch", **(searched if folders else {})}
+
+
+def asked_cuda(settings: Mapping[str, Any]) -> str:
+    """`auto`, a variant such as cu121, or empty."""
+    value = str(settings.get("cuda", "false")).lower()
+    if value in ("auto", "true", "yes", "on"):
+        return "auto"
+    return "cu" + value.replace(".", "") if re.fullmatch(CUDA_VERSION, value) else ""
+
+
 def problems(settings: Mapping[str, Any]) -> list[str]:
     """Before login, some settings are absent. Only what is wrong whatever those turn out to be is a problem."""
-    return _malformed(settings) or versions.conflicts(settings)
+    found, cuda = _malformed(settings) or versions.conflicts(settings), asked_cuda(settings)
+    return found if found or cuda in ("", "auto") else versions.cuda_conflicts(settings, cuda)
 
 
 def _malformed(settings: Mapping[str, Any]) -> list[str]:
@@ -95,6 +120,8 @@ def _malformed(settings: Mapping[str, Any]) -> list[str]:
     ):
         if name in settings and not re.fullmatch(pattern, str(settings[name])):
             found.append(f'{name} is {settings[name]!r}; write a version such as "{example}"')
+    if not asked_cuda(settings) and str(settings.get("cuda", "false")).lower() not in ("false", "no", "off"):
+        found.append(f"cuda is {settings['cuda']!r}; write auto, false, or a version such as 12.1")
     for package in _extras(settings):
         if not re.match(r"[A-Za-z0-9]", package):
             found.append(f"extra_pip_packages holds {package!r}; list requirements such as ogb==1.3.6")

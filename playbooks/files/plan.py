@@ -6,6 +6,7 @@ import os
 import re
 from typing import Iterator, TypedDict
 
+import builds
 import layout
 import locks
 import packages
@@ -95,8 +96,13 @@ def plan(
         problems += _adopt_python(package_settings, here, remembered.get("python_version", "3.9"))
         problems += packages.problems(package_settings)
         if not problems:
-            environment = _environment(packages.wanted(package_settings), package_sources, remembered, surveys, master)
-            problems += _machine_problems(package_settings, environment["wanted"], here, remembered)
+            choice = builds.Choice(package_settings, package_sources, here, surveys[master]["virtualenv"]["lock"])
+            choice.make(remembered.get("cuda_failure", {}), is_limited=len(selected) < len(nodes))
+            environment = _environment(choice.first, package_sources, remembered, surveys, master)
+            environment["fallback"] = choice.fallback and _environment(
+                choice.fallback, package_sources, remembered, surveys, master
+            )
+            problems += _machine_problems(package_settings, environment["wanted"], here, remembered) or choice.problems
     if master not in selected:
         problems += _limit_problems(master, parts, settings, remembered, environment)
     elif environment and not environment["lock"] and remembered and len(selected) < len(nodes):
@@ -187,14 +193,15 @@ def _stale_fstab_lines(workspace: Json, mount: Json) -> str:
 
 
 def _environment(
-    wanted: Json, sources: packages.Sources, remembered: Json, surveys: dict[str, Json], master: str
+    build: Json, sources: packages.Sources, remembered: Json, surveys: dict[str, Json], master: str
 ) -> Json:
     """The master's packages are the cluster's, for as long as the same ones are wanted from the same sources."""
     lock = surveys[master]["virtualenv"]["lock"]
     oldest = min((survey["glibc"] for survey in surveys.values()), key=versions.parse)
     return {
-        "wanted": wanted,
-        "lock": lock if locks.holds(lock, wanted, sources, remembered) else {},
+        **build,
+        "lock": lock if locks.holds(lock, build["wanted"], {**sources, **build["source_changes"]}, remembered) else {},
+        "cuda_failure": {} if "cuda" in build["wanted"] else remembered.get("cuda_failure", {}),
         "machine": {"architecture": surveys[master]["architecture"], "glibc": oldest},
     }
 

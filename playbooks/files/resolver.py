@@ -40,16 +40,19 @@ class Resolver:
         if self.indexes.wheelhouse:
             return
         asked = {packages.project(requirement): requirement for requirement in reversed(requirements)}
-        pinned = {name: asked[name].partition("==")[2] for name in ("torch", "dgl") if "==" in asked.get(name, "")}
+        dgl = next((name for name in asked if re.fullmatch(r"dgl-cu\d+", name)), "dgl")
+        pinned = {name: asked[name].partition("==")[2] for name in ("torch", dgl) if "==" in asked.get(name, "")}
         offers = []
         if sources["pytorch_index_url"] and "torch" in pinned:
-            index = {"name": "pytorch_index_url", "url": as_url(sources["pytorch_index_url"])}
+            is_default = sources["pytorch_index_url"] == versions.DEFAULT_SOURCES["pytorch_index_url"]
+            place = versions.torch_index(pinned["torch"]) if is_default else sources["pytorch_index_url"]
+            index = {"name": "pytorch_index_url", "url": as_url(place)}
             offers.append((index, [name for name in TORCH_PROJECTS if name in asked]))
-        if sources["dgl_find_links_url"] and "dgl" in pinned:
+        if sources["dgl_find_links_url"] and dgl in pinned:
             page = sources["dgl_find_links_url"]
             if page == versions.DEFAULT_SOURCES["dgl_find_links_url"]:
-                page = versions.dgl_page(pinned["dgl"], pinned["torch"])
-            offers.append(({"name": "dgl_find_links_url", "url": as_url(page), "format": "flat"}, ["dgl"]))
+                page = versions.dgl_page(pinned[dgl], pinned["torch"])
+            offers.append(({"name": "dgl_find_links_url", "url": as_url(page), "format": "flat"}, [dgl]))
         with ThreadPoolExecutor(2) as threads:
             reasons = list(threads.map(lambda offer: self._why_not(offer[0], asked[offer[1][0]]), offers))
         for (index, projects), reason in zip(offers, reasons):

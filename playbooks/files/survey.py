@@ -10,10 +10,11 @@ import socket
 from pathlib import Path
 
 import distgl_addresses
+import distgl_nvidia
 import memory
 import versions
 from distgl_mounts import mounts_at
-from node import Failure, Json, has_systemd, read_text, run, venv_record
+from node import CUDA_ROOM, Failure, Json, has_systemd, read_text, run, venv_record
 
 # Files that distgl writes again by itself, so that a mount may hide them.
 OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
@@ -26,10 +27,12 @@ def survey(
     workspace: str,
     virtualenv_path: str,
     python_executable: str,
+    with_gpus: bool,
 ) -> Json:
     user = pwd.getpwuid(os.getuid())
     connection = os.environ.get("SSH_CONNECTION", "").split()
     port = connection[3] if len(connection) == 4 else "22"
+    gpus = distgl_nvidia.read() if with_gpus else {"cards": [], "driver": None, "problem": None}
     return {
         "name": name,
         "user": user.pw_name,
@@ -47,6 +50,8 @@ def survey(
         "systemd": has_systemd(),
         "cloud_init": os.path.isdir("/etc/cloud/cloud.cfg.d"),
         "ufw": "ENABLED=yes" in read_text("/etc/ufw/ufw.conf").split(),
+        "gpus": gpus,
+        "has_nvidia_driver": bool(gpus["cards"]) or os.path.isdir("/sys/module/nvidia"),
         "jobs": _running_jobs(),
         "workspace": _workspace(workspace),
         "virtualenv": _virtualenv(virtualenv_path),
@@ -144,8 +149,20 @@ def _virtualenv(setting: str) -> Json:
         "needs_root": _needs_root(path),
         "foreign": foreign,
         "other_owner": _other_owner(store),
+        "room": _room(Path(path), Path(store)),
         "lock": {} if foreign else venv_record(Path(path)).get("lock", {}),
     }
+
+
+def _room(path: Path, store: Path) -> int:
+    """The bytes that a new venv could take. Where those are few, what a killed run left in the store counts too."""
+    status = os.statvfs(next(folder for folder in (store, *store.parents) if os.path.exists(folder)))
+    free = status.f_bavail * status.f_frsize
+    if free >= CUDA_ROOM or not os.access(store, os.R_OK):
+        return free
+    left = [entry for entry in store.iterdir() if entry.name != "wheels" and entry != path.resolve()]
+    sizes = {it.st_ino: it.st_size for entry in left for it in map(os.lstat, entry.rglob("*"))}
+    return free + sum(sizes.values())
 
 
 def _other_owner(store: str) -> str:

@@ -16,7 +16,8 @@ class Machine(TypedDict):
 
 class Torch(NamedTuple):
     pythons: tuple[int, int]  # The oldest and newest Python 3 that it has wheels for.
-    cuda: str
+    cuda: str  # The variants on PyTorch's index.
+    general: str  # The variant that the general index has for x86-64.
 
 
 class Dgl(NamedTuple):
@@ -29,23 +30,24 @@ class Dgl(NamedTuple):
 
 
 TORCH = {
-    "1.11": Torch((7, 10), "cu102 cu113 cu115"),
-    "1.12": Torch((7, 10), "cu102 cu113 cu116"),
-    "1.13": Torch((7, 11), "cu116 cu117"),
-    "2.0": Torch((8, 11), "cu117 cu118"),
-    "2.1": Torch((8, 11), "cu118 cu121"),
-    **dict.fromkeys(["2.2", "2.3"], Torch((8, 12), "cu118 cu121")),
-    "2.4": Torch((8, 12), "cu118 cu121 cu124"),
-    "2.5": Torch((9, 13), "cu118 cu121 cu124"),
-    "2.6": Torch((9, 13), "cu118 cu124 cu126"),
-    "2.7": Torch((9, 13), "cu118 cu126 cu128"),
-    "2.8": Torch((9, 13), "cu126 cu128 cu129"),
-    **dict.fromkeys(["2.9", "2.10", "2.11"], Torch((10, 14), "cu126 cu128 cu130")),
-    **dict.fromkeys(["2.12", "2.13", "2.14"], Torch((10, 14), "cu126 cu130 cu132")),
+    "1.11": Torch((7, 10), "cu102 cu113 cu115", "cu102"),
+    "1.12": Torch((7, 10), "cu102 cu113 cu116", "cu102"),
+    "1.13": Torch((7, 11), "cu116 cu117", "cu117"),
+    "2.0": Torch((8, 11), "cu117 cu118", "cu117"),
+    "2.1": Torch((8, 11), "cu118 cu121", "cu121"),
+    **dict.fromkeys(["2.2", "2.3"], Torch((8, 12), "cu118 cu121", "cu121")),
+    "2.4": Torch((8, 12), "cu118 cu121 cu124", "cu121"),
+    "2.5": Torch((9, 13), "cu118 cu121 cu124", "cu124"),
+    "2.6": Torch((9, 13), "cu118 cu124 cu126", "cu124"),
+    "2.7": Torch((9, 13), "cu118 cu126 cu128", "cu126"),
+    "2.8": Torch((9, 13), "cu126 cu128 cu129", "cu128"),
+    **dict.fromkeys(["2.9", "2.10"], Torch((10, 14), "cu126 cu128 cu130", "cu128")),
+    "2.11": Torch((10, 14), "cu126 cu128 cu130", "cu130"),
+    **dict.fromkeys(["2.12", "2.13", "2.14"], Torch((10, 14), "cu126 cu130 cu132", "cu130")),
 }
 # Each row holds up to the next, and the last up to END_OF_DGL.
 DGL = {
-    "0.9.0": Dgl("1.9.0", "", "1.12.1", (6, 10), False, ""),
+    "0.9.0": Dgl("1.9.0", "", "1.12.1", (6, 10), False, "cu102 cu111 cu113 cu116"),
     "1.0.0": Dgl("1.9.0", "", "1.12.1", (6, 11), False, "cu102 cu113 cu116 cu117"),
     "1.0.1": Dgl("1.9.0", "", "1.12.1", (6, 11), True, "cu102 cu113 cu116 cu117 cu118"),
     "1.1.2": Dgl("1.12.0", "", "1.12.1", (7, 11), True, "cu116 cu117 cu118 cu121"),
@@ -59,6 +61,13 @@ DGL = {
 END_OF_DGL = (2, 5)
 # DGL and PyTorch. The first are the defaults.
 KNOWN_TO_TRAIN = [("0.9.0", "1.12.1"), ("1.1.3", "2.1.1"), ("2.1.0", "2.2.1")]
+DEFAULTS = dict(zip(("dgl_version", "pytorch_version"), KNOWN_TO_TRAIN[0]))
+# The least driver for each major version of CUDA.
+LEAST_DRIVERS = {10: "440.33", 11: "450.80.02", 12: "525.60.13", 13: "580"}
+# The least CUDA that has code for a compute capability and those above it.
+LEAST_CUDAS = {"10.0": (12, 8), "9.0": (11, 8), "8.0": (11, 0)}
+# PyTorch's builds for a later CUDA have no code for the cards before Turing.
+TURING, LAST_CUDA_BEFORE_TURING = "7.5", (12, 6)
 # An older PyTorch asks for an executable stack, which glibc refuses to a library from this release on.
 STRICT_GLIBC, TORCH_FOR_STRICT_GLIBC = (2, 41), (1, 13)
 DEFAULT_SOURCES = {
@@ -79,7 +88,68 @@ def this_machine() -> Machine:
 def dgl_page(dgl_version: str, pytorch_version: str) -> str:
     """From 2.2 on, DGL has a page of wheels for each PyTorch."""
     folder = "torch-{}.{}/".format(*parse(pytorch_version)) if parse(dgl_version) >= (2, 2) else ""
+    folder += "".join(f"{variant}/" for variant in re.findall(r"\+(cu\d+)$", dgl_version))
     return DEFAULT_SOURCES["dgl_find_links_url"].replace("repo.html", f"{folder}repo.html")
+
+
+def torch_index(pytorch_version: str) -> str:
+    """PyTorch has an index for each variant."""
+    variant = next(iter(re.findall(r"\+(cu\d+)$", pytorch_version)), "cpu")
+    return DEFAULT_SOURCES["pytorch_index_url"].replace("/cpu", f"/{variant}")
+
+
+def cuda_of(variant: str) -> Version:
+    return int(variant[2:-1]), int(variant[-1])
+
+
+def cuda_name(variant: str) -> str:
+    return "{}.{}".format(*cuda_of(variant))
+
+
+def least_driver(variant: str) -> str:
+    return LEAST_DRIVERS[min(cuda_of(variant)[0], max(LEAST_DRIVERS))]
+
+
+def has_code_for(variant: str, compute_capability: str) -> bool:
+    cuda, capability = cuda_of(variant), parse(compute_capability)
+    if capability < parse(TURING):
+        return cuda <= LAST_CUDA_BEFORE_TURING
+    return all(cuda >= least for first, least in LEAST_CUDAS.items() if capability >= parse(first))
+
+
+def general_variant(pytorch_version: str) -> str:
+    row = _torch_row({"pytorch_version": pytorch_version})
+    return row.general if row else ""
+
+
+def variants(settings: Mapping[str, Any]) -> list[str]:
+    """Those that both PyTorch and the framework have, best first.
+
+    What is newer than the table is tried with the variants of its last row.
+    """
+    torch, dgl = _torch_row(settings), _dgl_row(settings)
+    if not torch and parse(settings["pytorch_version"]) < parse(next(iter(TORCH))):
+        return []
+    found = (torch or list(TORCH.values())[-1]).cuda.split()
+    if settings.get("framework", "dgl") == "dgl":
+        # NVIDIA has no pip packages of CUDA 10's libraries, which DGL would need.
+        found = [it for it in found if it != "cu102" and it in (dgl or list(DGL.values())[-1]).cuda]
+    general = general_variant(settings["pytorch_version"])
+    return sorted(found, key=lambda it: (it == general != "cu102", cuda_of(it)), reverse=True)
+
+
+def alternatives(settings: Mapping[str, Any]) -> Iterator[dict[str, str]]:
+    """Changes that give other versions, those that keep the framework and the Python first. Some are impossible."""
+    torches = [{"pytorch_version": f"{minor}.0"} for minor in TORCH if parse(minor) >= (2, 1)]
+    groups = [torches]
+    if settings["framework"] == "dgl":
+        pairs = [*KNOWN_TO_TRAIN, *((dgl, row.usual_torch) for dgl, row in list(DGL.items())[-1:])]
+        groups = [[{"dgl_version": dgl, "pytorch_version": torch} for dgl, torch in pairs]]
+        groups.append([{"framework": "torch", **changes} for changes in torches])
+    for group in groups:
+        others = [it for it in group if any(settings[name] != value for name, value in it.items())]
+        yield from others
+        yield from ({**changes, "python_version": "3.10"} for changes in others)
 
 
 def _torch_row(settings: Mapping[str, Any]) -> Torch | None:
@@ -101,8 +171,9 @@ def conflicts(settings: Mapping[str, Any]) -> list[str]:
     for named, name, row in rows:
         # Minor releases of CUDA come and go, so only the family is judged.
         build = str(settings[name]).partition("+")[2]
-        if re.fullmatch(r"cu\d{3}", build) and build[:4] not in row.cuda:
-            others = f", or end it in one of +{row.cuda.replace(' ', ', +')}" if row.cuda else ""
+        endings = row.cuda if parse(settings[name]) >= (1, 0) else ""
+        if re.fullmatch(r"cu\d{3}", build) and build[:4] not in endings:
+            others = f", or end it in one of +{endings.replace(' ', ', +')}" if endings else ""
             found.append(f"there is no {named}; leave +{build} out of {name}{others}")
     if "python_version" in settings:
         minor = parse(settings["python_version"])[1]
@@ -116,6 +187,16 @@ def conflicts(settings: Mapping[str, Any]) -> list[str]:
                 )
                 break
     return found
+
+
+def cuda_conflicts(settings: Mapping[str, Any], variant: str) -> list[str]:
+    """Why no such build exists. A setting that is absent, or newer than the table, is not judged."""
+    parts = [("PyTorch", "pytorch_version", _torch_row(settings)), ("DGL", "dgl_version", _dgl_row(settings))]
+    rows = [(f"{title} {settings[name]}", row.cuda.split()) for title, name, row in parts if row]
+    common = sorted(set.intersection(*(set(has) for _, has in rows)) - {"cu102"}) if rows else []
+    fix = ", ".join([*map(cuda_name, common), "auto or false"])
+    lacking = [named for named, has in rows if variant not in has]
+    return [f"{named} has no build for CUDA {cuda_name(variant)}; set cuda to {fix}" for named in lacking[:1]]
 
 
 def _pair_conflicts(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -153,7 +234,7 @@ def misfits(settings: Mapping[str, Any], machine: Machine, name: str) -> list[st
 
 def fitting(machine: Machine) -> dict[str, str]:
     """The versions to take in place of the defaults, with the `reason`. Empty where the defaults run."""
-    reason = _why_not(dict(zip(("dgl_version", "pytorch_version"), KNOWN_TO_TRAIN[0])), machine)
+    reason = _why_not(DEFAULTS, machine)
     return {**_nearest({}, machine), "reason": reason} if reason else {}
 
 
@@ -169,7 +250,8 @@ def _nearest(settings: Mapping[str, Any], machine: Machine | None) -> dict[str, 
             machine and _why_not(chosen, machine)
         ):
             return chosen
-    return {}
+    later = [torch for torch, row in TORCH.items() if row.pythons[1] >= minor > TORCH["2.2"].pythons[1]]
+    return {"pytorch_version": f"{later[0]}.0"} if later and settings.get("framework") == "torch" else {}
 
 
 def _as_flags(chosen: Mapping[str, str]) -> str:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import tempfile
 from pathlib import Path
+from typing import cast
 
+import builds
 import packages
 import uv
 import versions
@@ -15,20 +18,30 @@ from node import Failure, Json, warn, write_atomically
 from resolver import Resolver
 
 OLDEST_GLIBC = "2.31"  # Ubuntu 20.04
+STRICT_GLIBC = "{}.{}".format(*versions.STRICT_GLIBC)
 
 
 def fill(
-    folder: str, architecture: str, settings: packages.PackageSettings, sources: packages.Sources, launcher_url: str
+    folder: str,
+    architecture: str,
+    glibc: str,
+    settings: packages.PackageSettings,
+    sources: packages.Sources,
+    launcher_url: str,
 ) -> Json:
-    machine: versions.Machine = {"architecture": architecture, "glibc": OLDEST_GLIBC}
-    problems = packages.problems(settings) or versions.misfits(settings, machine, "the nodes")
+    """A version that is empty in `settings` is the one that setup would take. With no `glibc`, on any node."""
+    if glibc and not re.fullmatch(r"2\.\d\d", glibc):
+        raise Failure(f"wheelhouse_glibc is {glibc!r}; write the version that `ldd --version` shows, such as 2.35")
+    machine: versions.Machine = {"architecture": architecture, "glibc": glibc or OLDEST_GLIBC}
+    usual = as_setup_takes(settings, machine)
+    problems = _problems(usual, machine)
     if problems:
         raise Failure("\n".join(problems))
+    strict: versions.Machine = {"architecture": architecture, "glibc": glibc or STRICT_GLIBC}
+    newer = as_setup_takes(settings, strict)
     house = Path(folder)
     house.mkdir(parents=True, exist_ok=True)
     before = set(house.iterdir())
-    wanted = packages.wanted(settings)
-    version = wanted["python_version"]
     indexes = Indexes(sources["pip_index_url"])
     indexes.drop_dead()
     with tempfile.TemporaryDirectory(prefix=".distgl-", dir=house) as name:
@@ -36,24 +49,57 @@ def fill(
         nodes_uv = uv.fetch(indexes, house, scratch, architecture)
         is_alike = sys.platform == "linux" and versions.this_machine()["architecture"] == architecture
         tool = uv.Uv(nodes_uv if is_alike else uv.fetch(indexes, scratch, scratch), scratch, indexes)
-        resolver = Resolver(tool, indexes, sys.executable, version, machine, builds=False)
-        resolver.use_sources(sources, wanted["requirements"])
+
+        def download(chosen: packages.PackageSettings) -> None:
+            resolver = Resolver(tool, indexes, sys.executable, chosen["python_version"], machine, builds=False)
+            _download_wheels(resolver, house, chosen, sources, architecture)
+            _download_launcher(house, chosen, launcher_url)
+
+        download(usual)
         try:
-            resolver.fill(house, packages.with_seeds(wanted))
+            if newer != usual and not _problems(newer, strict):
+                download(newer)
         except Failure as error:
-            raise Failure(
-                f"cannot get wheels of {' '.join(wanted['requirements'])} for Python {version} on "
-                f"{architecture} Linux: check the versions\n{error}"
-            ) from None
+            warn(f"the wheelhouse serves only nodes whose glibc is older than {STRICT_GLIBC}, as it {error}")
+        version = settings["python_version"]
         try:
             if not settings["python_executable"]:
                 tool.fetch_python(version, architecture, house)
         except Failure as error:
             warn(f"the wheelhouse serves only nodes whose apt has python{version}-venv, as {error}")
+    return {"changed": set(house.iterdir()) != before, "count": len(list(house.glob("*.whl")))}
+
+
+def as_setup_takes(settings: packages.PackageSettings, machine: versions.Machine) -> packages.PackageSettings:
+    defaults = {**versions.DEFAULTS, **versions.fitting(machine)}
+    taken = {name: settings.get(name) or defaults[name] for name in versions.DEFAULTS}
+    return cast(packages.PackageSettings, {**settings, **taken})
+
+
+def _problems(settings: packages.PackageSettings, machine: versions.Machine) -> list[str]:
+    return packages.problems(settings) or versions.misfits(settings, machine, "the nodes")
+
+
+def _download_wheels(
+    resolver: Resolver, house: Path, settings: packages.PackageSettings, sources: packages.Sources, architecture: str
+) -> None:
+    """The cards cannot be seen from here, so `cuda=auto` gives the CPU builds."""
+    build = builds.build(settings, sources, packages.asked_cuda(settings).replace("auto", ""))
+    wanted = build["wanted"]
+    resolver.use_sources(cast(packages.Sources, {**sources, **build["source_changes"]}), wanted["requirements"])
+    try:
+        resolver.fill(house, packages.with_seeds(wanted))
+    except Failure as error:
+        raise Failure(
+            f"cannot get wheels of {' '.join(wanted['requirements'])} for Python {wanted['python_version']} on "
+            f"{architecture} Linux: check the versions\n{error}"
+        ) from None
+
+
+def _download_launcher(house: Path, settings: packages.PackageSettings, url: str) -> None:
     launcher = house / f"launch-{settings['dgl_version']}.py"
-    if wanted["framework"] == "dgl" and launcher_url and not launcher.exists():
+    if settings["framework"] == "dgl" and url and not launcher.exists():
         try:
-            write_atomically(launcher, web.launch_script(launcher_url, settings["dgl_version"]))
+            write_atomically(launcher, web.launch_script(url, settings["dgl_version"]))
         except Failure as error:
             warn(f"{error}; `distgl launch` does not need it")
-    return {"changed": set(house.iterdir()) != before, "count": len(list(house.glob("*.whl")))}

@@ -30,6 +30,7 @@ def resolve(
     wanted: Json,
     sources: packages.Sources,
     wheelhouse: str,
+    constraints: list[str],
 ) -> Json:
     """Leave the wanted files in the store's `wheels`, and return their lock.
 
@@ -55,7 +56,7 @@ def resolve(
         resolver = Resolver(tool, indexes, python, wanted["python_version"], cast(Machine, machine))
         resolver.use_sources(sources, wanted["requirements"])
         with _explained(wanted, indexes):
-            lock = resolver.fill(pool, packages.with_seeds(wanted))
+            lock = resolver.fill(pool, packages.with_seeds(wanted), constraints)
         for key, file in tools.items():
             lock[key] = file.name
             lock["sha256"][file.name] = locks.sha256(file)

@@ -124,7 +124,7 @@ fn misfit(gpus: &Gpus, torch: &TorchBuild) -> Option<Finding> {
         return Some(Finding::warning(
             "that torch is a CPU build, so jobs cannot use the cards",
             format!(
-                "install CUDA builds of torch and the framework; this driver runs CUDA {newest}"
+                "`distgl setup -e cuda=auto` installs CUDA builds; this driver runs CUDA {newest}"
             ),
         ));
     };

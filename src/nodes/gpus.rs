@@ -114,8 +114,8 @@ pub fn major_minor(version: &str) -> (u32, u32) {
 /// What torch, DGL and NCCL print, and what to do about it.
 const FIXES: [(&str, &str); 10] = [
     ("Found no NVIDIA driver", "install NVIDIA's driver with its libcuda, or train on the CPU"),
-    ("Torch not compiled with CUDA", "the venv's torch is a CPU build: install a CUDA build"),
-    ("install the cuda version of dgl", "the venv's DGL is a CPU build: install a CUDA build"),
+    ("Torch not compiled with CUDA", "the venv's torch is a CPU build: see `setup -e cuda=auto`"),
+    ("install the cuda version of dgl", "the venv's DGL is a CPU build: see `setup -e cuda=auto`"),
     ("no kernel image is available", "install a build whose CUDA is made for this card"),
     (
         "driver on your system is too old",

@@ -8,7 +8,8 @@ use super::{Node, random_hex};
 use crate::remote::{self, Pending, RemoteError, Reply, Script};
 use crate::{request, script};
 
-static LINKS: Script = script!("distgl_links");
+static TCP: Script = script!("distgl_tcp");
+static LINKS: Script = script!("distgl_links", &TCP);
 
 /// Bytes per second, or why there was no connection.
 type Speed = Result<f64, String>;

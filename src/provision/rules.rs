@@ -17,12 +17,13 @@ pub(super) const CALL: &str = "rules.check_given";
 const PYTHONS: [&str; 2] = ["/usr/bin/python3", "python3"];
 
 /// Unless one of these is set, there is nothing to check, and no Python is started.
-const JUDGED: [&str; 9] = [
+const JUDGED: [&str; 10] = [
     "framework",
     "dgl_version",
     "pytorch_version",
     "python_version",
     "extra_pip_packages",
+    "cuda",
     "virtualenv_path",
     "workspace",
     "workspace_path",

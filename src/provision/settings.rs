@@ -22,10 +22,12 @@ enum Reading {
 }
 
 /// These hold for the whole cluster, so all nodes must agree on them.
-const SETTINGS: [(&str, Reading); 13] = [
+const SETTINGS: [(&str, Reading); 15] = [
     ("dgl_version", Reading::AsTyped),
     ("pytorch_version", Reading::AsTyped),
     ("python_version", Reading::AsTyped),
+    ("cuda", Reading::AsTyped),
+    ("wheelhouse_glibc", Reading::AsTyped),
     ("use_cifs", Reading::Flag),
     ("shared_workspace", Reading::Flag),
     ("wheelhouse", Reading::Wheelhouse),
@@ -39,10 +41,11 @@ const SETTINGS: [(&str, Reading); 13] = [
 ];
 
 /// These may differ between nodes.
-const NODE_SETTINGS: [(&str, Reading); 5] = [
+const NODE_SETTINGS: [(&str, Reading); 6] = [
     ("apt_lock_timeout", Reading::Seconds),
     ("reboot_timeout", Reading::Seconds),
     ("apt_upgrade", Reading::Flag),
+    ("apt_upgrade_driver", Reading::Flag),
     ("mount_username", Reading::AsTyped),
     ("mount_password", Reading::AsTyped),
 ];

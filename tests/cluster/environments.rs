@@ -63,7 +63,7 @@ fn a_wheelhouse_serves_nodes_that_reach_no_index() {
     assert!(lab.work("wheels/backport-1.0-py3-none-any.whl").exists());
 
     let before = lab.requests().len();
-    lab.distgl(&format!("setup -i hosts -e wheelhouse=wheels {NEWER}"))
+    lab.distgl("setup -i hosts -e wheelhouse=wheels -e dgl_version=0.9.1")
         .exits(2)
         .says("fill the wheelhouse");
     lab.distgl("setup -i hosts -e wheelhouse=wheels").success();

@@ -4,6 +4,7 @@
 mod support;
 
 mod environments;
+mod gpus;
 mod inputs;
 mod lifecycle;
 mod limits;

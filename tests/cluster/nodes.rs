@@ -110,3 +110,24 @@ fn ufw_stays_on_and_admits_only_the_other_nodes() {
     lab.distgl("setup -i hosts --tags network").success();
     assert_eq!([2, 3].map(reaches_master), [true, false]);
 }
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_firewall_that_would_stop_every_job_fails_setup() {
+    let lab = Lab::light(3);
+    let only_ssh = "apt-get update; apt-get install -y --no-install-recommends iptables
+                    iptables -A INPUT -p tcp --syn -s 10.77.0.3 ! --dport 22 -j REJECT";
+    lab.on(2, only_ssh).success();
+    lab.distgl("eject ejected").success();
+    let (flags, ejected) = ("-i inventory.ini --tags network", "ejected/setup.yml");
+    let cause = "host3 cannot connect to a random port on host2 (10.77.0.2: Connection refused)";
+    lab.distgl(&format!("setup {flags}"))
+        .exits(2)
+        .says(cause)
+        .says("security group")
+        .never_says("Set up, ");
+    site::ansible_playbook(&lab, &format!("{flags} {ejected}")).exits(2).says(cause);
+
+    lab.on(2, "iptables -F INPUT").success();
+    lab.distgl(&format!("setup {flags} -l host3")).unchanged().says("Set up, ");
+}

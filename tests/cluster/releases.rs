@@ -18,8 +18,8 @@ fn debian_13_gets_uvs_python_and_the_nearest_versions_also_from_a_wheelhouse() {
     assert_eq!(lab.requests().matches("/python.tar.gz").count(), 1);
     lab.distgl("setup -i hosts").unchanged().never_says("WARNING");
 
-    site::fill_wheelhouse(&lab, "-e dgl_version=1.1.3 -e pytorch_version=2.1.1").success();
-    on_all(&lab, 2, "rm -r /home/ubuntu/venvs");
+    site::fill_wheelhouse(&lab, "").success();
+    on_all(&lab, 2, "rm -r /home/ubuntu/venvs /var/lib/distgl");
     let before = lab.requests().len();
     lab.distgl("setup -i hosts -e wheelhouse=wheels").success();
     assert_eq!(version_on(&lab, 2, "torch"), "2.1.1");

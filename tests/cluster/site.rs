@@ -41,9 +41,18 @@ pub fn publish(lab: &Lab, release: &str) {
 
 /// The same for the index at `folder` of the hub.
 pub fn publish_in(lab: &Lab, folder: &str, release: &str) {
+    write_stand_ins(lab, folder, &Vec::from_iter(release.split_whitespace()));
+}
+
+/// Adds a stand-in that runs `code` when it is imported.
+pub fn publish_code(lab: &Lab, name: &str, version: &str, code: &str) {
+    write_stand_ins(lab, "simple", &[name, version, "", code]);
+}
+
+fn write_stand_ins(lab: &Lab, folder: &str, arguments: &[&str]) {
     let mut command = Command::new("python3");
     command.arg(repository("tests/cluster/stand_ins.py")).arg(lab.path("www").join(folder));
-    Running::start(command.args(release.split_whitespace())).wait().success();
+    Running::start(command.args(arguments)).wait().success();
 }
 
 #[track_caller]

@@ -37,6 +37,7 @@ def survey(name, address, workspace=(), virtualenv=(), **changes):
         "host_keys": [],
         "installed": [],
         "jobs": [],
+        "gpus": {"cards": [], "driver": None, "problem": None},
         "python": {},
         "workspace": {
             "path": "/home/ubuntu/workspace",
@@ -54,6 +55,7 @@ def survey(name, address, workspace=(), virtualenv=(), **changes):
             "path": "/home/ubuntu/venvs/dgl",
             "foreign": False,
             "other_owner": "",
+            "room": 50 << 30,
             "lock": {},
             **dict(virtualenv),
         },

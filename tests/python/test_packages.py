@@ -7,6 +7,7 @@ from node_scripts import REPOSITORY, load
 packages, versions = load("packages"), load("versions")
 
 DEFAULTS = {
+    "cuda": "auto",
     "framework": "dgl",
     "dgl_version": "0.9.0",
     "pytorch_version": "1.12.1",

@@ -21,7 +21,8 @@ def virtualenv(_: Call, path: str) -> "Optional[Dict[str, Any]]":
     stems = (name[: -len(".dist-info")].partition("-") for name in names if name.endswith(".dist-info"))
     return {
         "pythons": [name[len("python") :] for name in pythons],
-        "packages": {name.lower(): version for name, _, version in stems},
+        # Before 1.0, DGL's CUDA builds are projects of other names.
+        "packages": {"dgl" if name.startswith("dgl_cu") else name.lower(): version for name, _, version in stems},
     }
 
 

@@ -6,6 +6,7 @@
     upgrades: "{{ 'system' in cluster.parts and distgl_command != 'restart' and apt_upgrade | bool }}"
     missing: "{{ cluster.missing_packages[inventory_hostname] }}"
     venv_package: "python{{ cluster.python_version }}-venv"
+    pinned: "{{ pinning.stdout | default('{}') | from_json }}"
   when: upgrades or missing | length > 0
   block:
     # sshd starts first. `cloud-init status --wait` would wait for ever where cloud-init never runs.
@@ -60,10 +61,28 @@
         lacking: "{{ apt_lacks | default([]) | reject('eq', venv_package) | list }}"
       when: lacking | length > 0
 
+    - name: Keep the upgrade off a loaded NVIDIA driver and its kernel
+      ansible.builtin.command:
+        argv: "{{ node_python }}"
+        stdin: "{{ node_program }}"
+      vars:
+        call: drivers.pin
+        request: { check: "{{ ansible_check_mode }}" }
+      when: upgrades and survey.has_nvidia_driver and not apt_upgrade_driver | bool
+      register: pinning
+      changed_when: pinning.rc == 0 and (pinning.stdout | from_json).changed
+      check_mode: false
+
+    - name: Warn about the driver
+      ansible.builtin.debug:
+        msg: "WARNING: {{ pinned.warnings | join('\nWARNING: ') }}"
+      when: pinned.warnings | default([]) | length > 0
+
     - name: Upgrade apt packages
       ansible.builtin.apt:
         upgrade: dist
         lock_timeout: "{{ apt_lock_timeout }}"
+      environment: "{{ pinned.variables | default({}) }}"
       when: upgrades and not ansible_check_mode and not (wheelhouse and 'Failed to fetch' in refreshed.stderr)
 
     - name: Install apt packages
@@ -79,4 +98,4 @@
       register: simulated
       when: ansible_check_mode
       check_mode: false
-      changed_when: missing | length > 0 or simulated.stdout is search('(?m)^Inst ')
+      changed_when: missing | length > 0 or pinned.upgrades | default(simulated.stdout is search('(?m)^Inst '))

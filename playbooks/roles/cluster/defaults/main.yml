@@ -14,6 +14,8 @@ python_version: "{{ remembered.python_version | default('3.9') }}"
 # A Python that is already on the nodes, instead of apt's or uv's.
 python_executable: "{{ remembered.python_executable | default('') }}"
 extra_pip_packages: "{{ remembered.extra_pip_packages | default(['ogb', 'networkx']) }}"
+# auto, false, or a version such as "12.1".
+cuda: "{{ remembered.cuda | default('auto') }}"
 virtualenv_path: "{{ remembered.virtualenv_path | default('~/venvs/dgl') }}"
 
 workspace: "{{ workspace_path }}"
@@ -31,6 +33,8 @@ mount_password: ""
 cluster_address: ""
 
 apt_upgrade: true
+# Also upgrade a loaded NVIDIA driver, and the kernel under it.
+apt_upgrade_driver: false
 # Seconds.
 apt_lock_timeout: 900
 reboot_timeout: 900
@@ -46,6 +50,8 @@ dgl_launch_script_url: >-
 # A folder on the controller, filled by `distgl wheelhouse`, to install from instead.
 wheelhouse: ""
 wheelhouse_architecture: x86_64
+# The nodes' glibc. Empty serves all.
+wheelhouse_glibc: ""
 
 # Go on although a job is running.
 distgl_force: false

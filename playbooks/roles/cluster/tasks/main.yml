@@ -67,6 +67,7 @@
       workspace: "{{ workspace | string }}"
       virtualenv_path: "{{ virtualenv_path | string }}"
       python_executable: "{{ package_settings.python_executable }}"
+      with_gpus: "{{ distgl_command != 'restart' and package_settings.cuda not in ['false', 'no', 'off'] }}"
   register: surveyed
   changed_when: surveyed.rc == 0 and (surveyed.stdout | from_json).changed
   check_mode: false
@@ -85,6 +86,7 @@
       workspace: "{{ master_record.settings.workspace | default(workspace) | string }}"
       virtualenv_path: "{{ master_record.settings.virtualenv_path | default(virtualenv_path) | string }}"
       python_executable: ""
+      with_gpus: false
   loop: >-
     {{ ([master_name] + member_names[1:] | reject('in', master_record.nodes) | list)
        | reject('in', ansible_play_hosts_all) | list }}

@@ -8,7 +8,9 @@
       {{ survey.python.executable
          | default('' if apt_lacks | default([]) | length > 0 else '/usr/bin/python' ~ cluster.python_version) }}
     python: "{{ '' if 'python' in lock and 'executable' not in survey.python else own_python }}"
-    lock: "{{ cluster.environment.lock or (resolved.stdout | default('{}') | from_json).lock | default({}) }}"
+    lock: "{{ cluster.environment.lock or (resolved.stdout | default('{}', true) | from_json).lock | default({}) }}"
+    build_sources: "{{ package_sources | combine(cluster.environment.source_changes) }}"
+    may_fall_back: "{{ cluster.environment.fallback | length > 0 }}"
     uploaded: "{{ master_survey.virtualenv.store }}/wheelhouse"
     inbox: "inbox-{{ cluster.order.index(inventory_hostname) }}"
     venv_request:
@@ -29,27 +31,12 @@
         mode: "0755"
       become: "{{ venv.needs_root }}"
 
-    - name: Resolve the packages
-      ansible.builtin.import_tasks: resolve.yml
-      when: inventory_hostname == master_name and cluster.environment.lock | length == 0
+    - name: Build it beside the one in use
+      ansible.builtin.import_tasks: build.yml
 
-    - name: Take the master's list of packages
-      ansible.builtin.set_fact:
-        resolved: "{{ hostvars[master_name].resolving | default({}) }}"
-
-    - name: Check the present environment
-      ansible.builtin.command:
-        argv: "{{ node_python }}"
-        stdin: "{{ node_program }}"
-      vars:
-        call: environment.inspect
-        request:
-          target: "{{ venv_request }}"
-          check: "{{ ansible_check_mode }}"
-      register: inspected
-      when: lock | length > 0
-      changed_when: inspected.rc == 0 and (inspected.stdout | from_json).changed
-      check_mode: false
+    - name: Fall back on the CPU
+      ansible.builtin.include_tasks: fall_back.yml
+      when: may_fall_back and not ansible_check_mode
 
     - name: Tell that a new environment would be built
       ansible.builtin.debug:
@@ -58,7 +45,7 @@
       changed_when: true
 
     - name: Replace the environment
-      ansible.builtin.import_tasks: replace.yml
+      ansible.builtin.import_tasks: switch.yml
       when: not ansible_check_mode
 
 # In .bashrc it goes first: the stock file returns early when ssh runs a command.
@@ -84,6 +71,7 @@
     chosen:
       python_version: "{{ cluster.python_version }}"
       virtualenv_path: "{{ virtualenv_path }}"
+      cuda_failure: "{{ cluster.environment.cuda_failure }}"
       dgl_launch_script_url: "{{ dgl_launch_script_url | default('', true) | replace(dgl_version | string, '{version}') }}"
     venv_settings: "{{ package_settings | combine(package_sources, chosen) }}"
   block:

@@ -23,8 +23,10 @@
         {{ cluster.selected | map('extract', hostvars) | map(attribute='apt_lacks', default=[]) | flatten | length > 0 }}
       machine: "{{ cluster.environment.machine }}"
       wanted: "{{ cluster.environment.wanted }}"
-      sources: "{{ package_sources }}"
+      sources: "{{ build_sources }}"
+      constraints: "{{ cluster.environment.constraints }}"
       wheelhouse: "{{ uploaded if wheelhouse else '' }}"
   register: resolving
   when: not ansible_check_mode
+  failed_when: resolving.rc != 0 and not may_fall_back
   changed_when: resolving.rc == 0 and (resolving.stdout | from_json).changed

@@ -39,6 +39,7 @@ package_settings:
   python_version: "{{ python_version | string }}"
   python_executable: "{{ python_executable | default('', true) }}"
   extra_pip_packages: "{{ extra_pip_packages | default([], true) }}"
+  cuda: "{{ cuda | string | lower }}"
 package_sources:
   pip_index_url: "{{ pip_index_url | default('', true) }}"
   pytorch_index_url: "{{ pytorch_index_url | default('', true) }}"

@@ -1,0 +1,1 @@
+../../src/nodes/node/distgl_tcp.py

@@ -1,0 +1,1 @@
+../../src/doctor/node/gpu_step.py
