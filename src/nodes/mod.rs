@@ -21,7 +21,8 @@ use crate::remote::Script;
 use crate::script;
 
 pub static SYSTEM: Script = script!("distgl_system");
-pub static STATE: Script = script!("distgl_state", &SYSTEM);
+pub static JSON: Script = script!("distgl_json");
+pub static STATE: Script = script!("distgl_state", &SYSTEM, &JSON);
 pub static MOUNTS: Script = script!("distgl_mounts");
 
 /// For names and keys that no other run may have or guess.

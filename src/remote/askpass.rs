@@ -57,7 +57,7 @@ pub struct Broker {
 }
 
 /// A login that is under way, and so may ask.
-pub struct Login {
+pub struct Asker {
     broker: Arc<Broker>,
     number: u64,
 }
@@ -79,9 +79,9 @@ impl Broker {
         Ok(broker)
     }
 
-    pub fn begin(self: &Arc<Self>, number: u64, target: &SshTarget) -> Login {
+    pub fn begin(self: &Arc<Self>, number: u64, target: &SshTarget) -> Asker {
         lock(&self.logins).insert(number, target.clone());
-        Login { broker: Arc::clone(self), number }
+        Asker { broker: Arc::clone(self), number }
     }
 
     async fn serve(self: Arc<Self>, mut stream: UnixStream) -> Option<()> {
@@ -174,7 +174,7 @@ fn describe_key(question: &str) -> String {
     format!("{host}: {}", fingerprint.trim().trim_end_matches('.'))
 }
 
-impl Login {
+impl Asker {
     pub fn direct_questions_of(&self, ssh: &mut Command) {
         if let Ok(program) = std::env::current_exe() {
             ssh.env("SSH_ASKPASS", program).env("SSH_ASKPASS_REQUIRE", "force");
@@ -186,7 +186,7 @@ impl Login {
     }
 }
 
-impl Drop for Login {
+impl Drop for Asker {
     fn drop(&mut self) {
         lock(&self.broker.logins).remove(&self.number);
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::Semaphore;
 
-use super::askpass::{Broker, Login};
+use super::askpass::{Asker, Broker};
 use super::sessions::Sessions;
 use super::{Connection, Prompter, SshTarget, Target, lock};
 
@@ -92,7 +92,7 @@ impl Shared {
     }
 
     /// Announces a login, and gives it a path stem for its files.
-    pub fn begin_login(&self, target: &SshTarget) -> (Login, PathBuf) {
+    pub fn begin_login(&self, target: &SshTarget) -> (Asker, PathBuf) {
         let number = self.last_login.fetch_add(1, Ordering::Relaxed);
         (self.broker.begin(number, target), self.folder.join(number.to_string()))
     }

@@ -23,9 +23,10 @@ macro_rules! script {
 
 pub static CORE: Script = script!("distgl_core");
 pub static EDIT: Script = script!("distgl_edit", &WRITE);
+pub static FAMILY: Script = script!("distgl_family");
 static FILE_LOCK: Script = script!("distgl_file_lock");
 pub static LOCK: Script = script!("distgl_lock");
 pub static LOGIN: Script = script!("distgl_login");
-pub static PROCESSES: Script = script!("distgl_processes");
+pub static PROCESSES: Script = script!("distgl_processes", &FAMILY);
 pub static READ: Script = script!("distgl_read");
 pub static WRITE: Script = script!("distgl_write", &READ, &PROCESSES, &FILE_LOCK);

@@ -9,7 +9,7 @@ use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::askpass::Login;
+use super::askpass::Asker;
 use super::channel::Channel;
 use super::{HostKeyPolicy, RemoteError, Result, SshTarget, lock, quote};
 
@@ -32,7 +32,7 @@ impl Master {
     pub fn start(
         target: &SshTarget,
         stem: &Path,
-        login: &Login,
+        login: &Asker,
         script: &str,
     ) -> Result<(Self, Channel)> {
         let (socket, log) = (stem.with_extension("s"), stem.with_extension("log"));

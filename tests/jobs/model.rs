@@ -90,8 +90,8 @@ async fn steps_run_in_order_and_evidence_outranks_an_exit_code() {
         Process {
             wave: 1,
             duty: Duty::Expendable,
-            ready: Ready::Printed { pattern: "^up$".into() },
-            ..shell(0, "helper", "echo helper >>order; echo up; sleep 9999")
+            ready: Ready::Listening { port: 5001.into() },
+            ..shell(0, "helper", "echo helper >>order; python -m http.server 5001")
         },
         Process {
             wave: 2,

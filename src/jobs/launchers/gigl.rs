@@ -24,6 +24,10 @@ impl Launcher for Gigl {
         "gigl"
     }
 
+    fn kind_for_ranks(&self) -> &'static str {
+        self.kind()
+    }
+
     fn command(&self) -> UserCommand {
         self.command.clone()
     }

@@ -24,6 +24,11 @@ pub trait Launcher {
     /// The word after `distgl launch`.
     fn kind(&self) -> &'static str;
 
+    /// The kind to suggest where the command starts its own ranks, as `torchrun` does.
+    fn kind_for_ranks(&self) -> &'static str {
+        "torch"
+    }
+
     /// What the record shows as the job's command.
     fn command(&self) -> UserCommand;
 

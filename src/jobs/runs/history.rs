@@ -63,7 +63,8 @@ impl History {
 
     /// The run with this number, or else the latest.
     pub async fn record(&self, number: Option<u32>) -> Result<Record> {
-        let entry = stored::read(&self.nodes[0], number).await?.pop().unwrap_or_else(|| {
+        let only = number.as_ref().map(std::slice::from_ref);
+        let entry = stored::read(&self.nodes[0], only).await?.pop().unwrap_or_else(|| {
             let which = number.map_or_else(String::new, |number| format!(" {number}"));
             Err(Diagnostic::new(format!("there is no run{which} in {}", self.workspace())))
         });

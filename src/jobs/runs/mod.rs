@@ -11,9 +11,10 @@ pub mod view;
 pub mod watch;
 
 pub use super::supervisor::{Stop, Swept};
-use crate::nodes::SYSTEM;
+use crate::nodes::{JSON, SYSTEM};
 use crate::remote::Script;
 use crate::script;
 
 static PERMISSIONS: Script = script!("distgl_permissions");
-pub(super) static RECORDS: Script = script!("distgl_records", &SYSTEM, &PERMISSIONS);
+pub(super) static RUN_FILES: Script = script!("distgl_run_files", &SYSTEM, &PERMISSIONS);
+pub(super) static RECORDS: Script = script!("distgl_records", &RUN_FILES, &JSON);

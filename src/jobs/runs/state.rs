@@ -45,17 +45,18 @@ pub(super) async fn settle(nodes: &[&Node], records: &mut [Record]) {
         Some((node.name(), traces.ok()?))
     }))
     .await;
-    for (index, record) in open.iter_mut().enumerate() {
-        let answers = answers.iter().flatten();
-        let traces: Vec<_> =
-            answers.filter_map(|(node, all)| Some((*node, all.get(index)?))).collect();
-        judge(record, &traces);
-        // It may have ended between the reading of its record and the question to the nodes.
-        if matches!(record.state, State::Unknown | State::Died) {
-            stored::add_ends(reader, record).await;
-            judge(record, &traces);
+    let judge_all = |open: &mut [&mut Record]| {
+        for (index, record) in open.iter_mut().enumerate() {
+            let answers = answers.iter().flatten();
+            let traces = answers.filter_map(|(node, all)| Some((*node, all.get(index)?)));
+            judge(record, &Vec::from_iter(traces));
         }
-    }
+    };
+    judge_all(&mut open);
+    // These may have ended between the reading of their records and the question to the nodes.
+    let unended = open.iter_mut().filter(|it| matches!(it.state, State::Unknown | State::Died));
+    stored::add_ends(reader, &mut Vec::from_iter(unended.map(|record| &mut **record))).await;
+    judge_all(&mut open);
 }
 
 /// `traces` has each node that answered, by its name.

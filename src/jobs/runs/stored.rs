@@ -12,7 +12,7 @@ use crate::nodes::{Node, Result};
 use crate::request;
 
 request! {
-    Read<'a> = RECORDS.read(workspace: &'a str, only: Option<u32>) -> Vec<Stored>;
+    Read<'a> = RECORDS.read(workspace: &'a str, only: Option<&'a [u32]>) -> Vec<Stored>;
 }
 
 /// A file's text, or what is wrong with it, such as `is missing`.
@@ -29,17 +29,22 @@ struct Stored {
 /// An error is a record of another version, which this distgl neither shows nor removes.
 pub type Entry = std::result::Result<Record, Diagnostic>;
 
-/// All records, oldest first, or `only` one. Their state is not settled yet.
-pub async fn read(node: &Node, only: Option<u32>) -> Result<Vec<Entry>> {
+/// All records, oldest first, or `only` some. Their state is not settled yet.
+pub async fn read(node: &Node, only: Option<&[u32]>) -> Result<Vec<Entry>> {
     let stored = node.ask(Read { workspace: node.workspace(), only }).await?;
     Ok(stored.into_iter().map(|stored| parse(node.workspace(), stored)).collect())
 }
 
 /// Adds the ends that the workspace has by now, if it answers.
-pub async fn add_ends(node: &Node, record: &mut Record) {
-    let entries = read(node, Some(record.run.number)).await.into_iter().flatten();
-    for stored in entries.flatten() {
-        stored.ends.into_iter().for_each(|end| record.add_end(end));
+pub async fn add_ends(node: &Node, records: &mut [&mut Record]) {
+    let numbers = Vec::from_iter(records.iter().map(|record| record.run.number));
+    if numbers.is_empty() {
+        return;
+    }
+    for stored in read(node, Some(&numbers)).await.into_iter().flatten().flatten() {
+        if let Some(record) = records.iter_mut().find(|it| it.run.number == stored.run.number) {
+            stored.ends.into_iter().for_each(|end| record.add_end(end));
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::record::{Record, Run};
 use super::view::Transcript;
-use super::{RECORDS, Stop, state, stored};
+use super::{RUN_FILES, Stop, state, stored};
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::supervisor::Wait;
 use crate::nodes::{Node, PATIENCE, Result, on_all};
@@ -17,7 +17,7 @@ use crate::remote::{self, Pending};
 use crate::request;
 
 request! {
-    Follow<'a> = RECORDS.follow(workspace: &'a str, logs: Vec<&'a String>) -> ();
+    Follow<'a> = RUN_FILES.follow(workspace: &'a str, logs: Vec<&'a String>) -> ();
 }
 
 /// How long to wait for the other nodes once one has ended. A node that takes longer is down.
@@ -74,7 +74,7 @@ async fn await_end(nodes: &[Node], run: &Run) -> Result<Record> {
         }
     }
     if let Some(node) = answered.first().filter(|_| record.ends.len() < run.nodes.len().max(1)) {
-        stored::add_ends(node, &mut record).await;
+        stored::add_ends(node, &mut [&mut record]).await;
     }
     if record.ends.is_empty() {
         state::settle(&answered, std::slice::from_mut(&mut record)).await;

@@ -44,13 +44,11 @@ pub enum Phase {
     After,
 }
 
-/// Patterns are Python's regular expressions, in multi-line mode.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "when", rename_all = "snake_case")]
 pub enum Ready {
     Started,
     Listening { port: Text },
-    Printed { pattern: String },
     Finished,
 }
 
@@ -68,6 +66,7 @@ pub enum Duty {
 /// A process has finished once it has printed `pattern` and `files` exist, however it then ends.
 #[derive(Clone, Debug, Serialize)]
 pub struct Evidence {
+    /// A regular expression of Python's, in multi-line mode.
     pub pattern: String,
     /// Relative to the workspace.
     pub files: Vec<Text>,

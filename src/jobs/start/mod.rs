@@ -65,9 +65,8 @@ pub async fn prepare(
         Ok(())
     })
     .await?;
-    read_inputs(&nodes[0], launcher, options, &mut placement).await?;
-    let kind = if launcher.kind() == "gigl" { "gigl" } else { "torch" };
-    let instead = format!("distgl launch {kind}{}", options.inventory_flags);
+    read_inputs(&nodes[0], launcher, &commands, options, &mut placement).await?;
+    let instead = format!("distgl launch {}{}", launcher.kind_for_ranks(), options.inventory_flags);
     let nested =
         commands.iter().filter_map(|command| command.nested_launcher(&placement.files, &instead));
     nested.for_each(|warning| warning.warn());
@@ -82,8 +81,7 @@ pub async fn prepare(
     spec.grace = options.grace.as_secs_f64();
     let workspace = nodes[0].node.workspace();
     spec.requirements.needs.retain(|need| !options.staging.brings(workspace, &need.path));
-    set_variables(&mut spec, &options.environment);
-    preflight::check_job(&nodes, &slots, &spec, options.is_dry_run).await?;
+    preflight::check_job(&nodes, &slots, &spec, options).await?;
 
     options.staging.surround(&mut spec);
     set_variables(&mut spec, &options.environment);
@@ -110,24 +108,20 @@ async fn place(pool: &Pool, logins: Vec<Login>) -> Result<(Vec<Inspected>, Place
         on_all(&nodes, async |node| preflight::inspect(node).await),
         addresses::choose(&nodes)
     );
-    let networks = networks?;
-    let mut slots = gather(nodes.iter().zip(&networks).map(|(node, network)| {
-        Ok(Slot {
-            name: node.name().to_owned(),
-            groups: node.login.groups.clone(),
-            workspace: node.workspace().to_owned(),
-            interfaces: network.interfaces.clone(),
-            interface: network.chosen.clone()?,
-            cards: 0,
-            torch: None,
-            inherited: node.executor.identity().environment.keys().cloned().collect(),
-        })
-    }))?;
-    let inspected = inspected?;
-    for (slot, each) in slots.iter_mut().zip(&inspected) {
-        slot.torch =
-            each.found.virtualenv.as_ref().and_then(|it| it.packages.get("torch").cloned());
-    }
+    let (networks, inspected) = (networks?, inspected?);
+    let slots =
+        gather(inspected.iter().zip(&networks).map(|(Inspected { node, found }, network)| {
+            Ok(Slot {
+                name: node.name().to_owned(),
+                groups: node.login.groups.clone(),
+                workspace: node.workspace().to_owned(),
+                interfaces: network.interfaces.clone(),
+                interface: network.chosen.clone()?,
+                cards: 0,
+                torch: found.virtualenv.as_ref().and_then(|it| it.packages.get("torch").cloned()),
+                inherited: node.executor.identity().environment.keys().cloned().collect(),
+            })
+        }))?;
     preflight::check_cluster(&inspected, &networks).await?;
     Ok((inspected, Placement { slots, files: BTreeMap::new(), answer: String::new() }))
 }
@@ -136,13 +130,14 @@ async fn place(pool: &Pool, logins: Vec<Login>) -> Result<(Vec<Inspected>, Place
 async fn read_inputs(
     first: &Inspected,
     launcher: &dyn Launcher,
+    commands: &[UserCommand],
     options: &LaunchOptions,
     placement: &mut Placement,
 ) -> Result<()> {
     let (node, variables) = (&first.node, &options.environment);
     let (paths, if_readable) = (
         &launcher.files_to_read(),
-        &Vec::from_iter(launcher.commands().iter().flat_map(UserCommand::shell_scripts)),
+        &Vec::from_iter(commands.iter().flat_map(UserCommand::shell_scripts)),
     );
     if !(paths.is_empty() && if_readable.is_empty()) {
         placement.files =

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indicatif::HumanBytes;
 use serde::Deserialize;
 
+use super::LaunchOptions;
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::launchers::Slot;
 use crate::jobs::spec::{Files, JobSpec, Need, Phase};
@@ -175,12 +176,12 @@ fn warn_about(nodes: &[Inspected], networks: &[Network]) {
     }
 }
 
-/// Unless `is_dry_run`, this also clears what the user's dead jobs left on the nodes.
+/// Unless it is a dry run, this also clears what the user's dead jobs left on the nodes.
 pub(super) async fn check_job(
     nodes: &[Inspected],
     slots: &[Slot],
     job: &JobSpec,
-    is_dry_run: bool,
+    options: &LaunchOptions,
 ) -> Result<()> {
     Refusal::of_any(Vec::from_iter(collision(nodes, job)))?;
     if job.requirements.advertises_host_names {
@@ -200,10 +201,13 @@ pub(super) async fn check_job(
             workspace: node.workspace(),
             virtualenv: each.virtualenv(),
             files: needs.iter().map(|need| need.path.as_str()).collect(),
-            programs: first_programs(job, index),
+            programs: match options.environment.contains_key("PATH") {
+                true => BTreeSet::new(),
+                false => first_programs(job, index),
+            },
             ports: ports.map(|(_, port)| *port).collect(),
             shared_memory_names: &job.shared_memory_names,
-            sweep: !is_dry_run,
+            sweep: !options.is_dry_run,
         };
         Refusal::of_any(judge(node, &needs, &node.ask(verify).await?))
     })

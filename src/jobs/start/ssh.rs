@@ -12,18 +12,19 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::launchers::Slot;
 use crate::jobs::runs::record::Run;
-use crate::jobs::runs::{RECORDS, watch};
+use crate::jobs::runs::{RECORDS, RUN_FILES, watch};
 use crate::jobs::spec::SPEC;
-use crate::jobs::supervisor::{HOOK, MODULES, Stop};
+use crate::jobs::supervisor::{CONTROL, HOOK, MODULES, Stop};
 use crate::nodes::{Node, Result, gather, on_all, random_hex};
 use crate::remote::Script;
 use crate::{request, script};
 
-static START: Script = script!("distgl_start", &RECORDS, &SPEC);
+static START: Script = script!("distgl_start", &CONTROL, &RUN_FILES, &SPEC);
+static CREATE: Script = script!("distgl_create", &START, &RECORDS);
 
 request! {
-    Rehearse<'a> = START.rehearse(spec: Json, job: String, nodes: Vec<Place<'a>>, busy_ports: BTreeSet<u16>) -> Rehearsal;
-    Create<'a> = START.create(spec: Json, job: String, nodes: Vec<Place<'a>>, busy_ports: BTreeSet<u16>) -> Created;
+    Rehearse<'a> = CREATE.rehearse(spec: Json, job: String, nodes: Vec<NodeFacts<'a>>, busy_ports: BTreeSet<u16>) -> Rehearsal;
+    Create<'a> = CREATE.create(spec: Json, job: String, nodes: Vec<NodeFacts<'a>>, busy_ports: BTreeSet<u16>) -> Created;
     Start<'a> = START.start(
         spec: Json,
         attempt: &'a Json,
@@ -36,7 +37,7 @@ request! {
 
 /// The node in a slot, with all that the spec's blanks can ask of it.
 #[derive(Serialize)]
-struct Place<'a> {
+struct NodeFacts<'a> {
     name: &'a str,
     address: Ipv4Addr,
     interface: &'a str,
@@ -89,12 +90,12 @@ pub struct Launch {
 impl ReadyJob {
     /// Fills in the spec as a start would, and changes nothing.
     pub async fn rehearse(&self) -> Result<Rehearsal> {
-        let (spec, nodes, busy_ports) = (self.spec.stored(), self.places()?, self.busy_ports());
+        let (spec, nodes, busy_ports) = (self.spec.stored(), self.facts()?, self.busy_ports());
         self.nodes[0].node.ask(Rehearse { spec, job: random_hex::<8>(), nodes, busy_ports }).await
     }
 
     pub async fn record(self) -> Result<Launch> {
-        let (spec, nodes, busy_ports) = (self.spec.stored(), self.places()?, self.busy_ports());
+        let (spec, nodes, busy_ports) = (self.spec.stored(), self.facts()?, self.busy_ports());
         let create = Create { spec, job: random_hex::<8>(), nodes, busy_ports };
         let Created { run, attempt } = self.nodes[0].node.ask(create).await?;
         let nodes = self.nodes.iter().map(|each| each.node.clone()).collect();
@@ -105,13 +106,19 @@ impl ReadyJob {
         self.nodes.iter().flat_map(|each| &each.found.busy_ports).copied().collect()
     }
 
-    fn places(&self) -> Result<Vec<Place<'_>>> {
+    fn facts(&self) -> Result<Vec<NodeFacts<'_>>> {
         let needs_home = self.spec.requirements.needs_home;
-        gather(self.nodes.iter().zip(&self.slots).map(|(each, slot)| place(each, slot, needs_home)))
+        gather(
+            self.nodes.iter().zip(&self.slots).map(|(each, slot)| facts_of(each, slot, needs_home)),
+        )
     }
 }
 
-fn place<'a>(inspected: &'a Inspected, slot: &'a Slot, needs_home: bool) -> Result<Place<'a>> {
+fn facts_of<'a>(
+    inspected: &'a Inspected,
+    slot: &'a Slot,
+    needs_home: bool,
+) -> Result<NodeFacts<'a>> {
     let (node, venv) = (&inspected.node, inspected.found.virtualenv.as_ref());
     let identity = node.executor.identity();
     let home = identity.environment.get("HOME").map_or("", String::as_str);
@@ -119,7 +126,7 @@ fn place<'a>(inspected: &'a Inspected, slot: &'a Slot, needs_home: bool) -> Resu
         let problem = format!("{}: the login has no home folder to keep copies in", node.name());
         return Err(Diagnostic::new(problem).into());
     }
-    Ok(Place {
+    Ok(NodeFacts {
         name: node.name(),
         address: slot.interface.address,
         interface: &slot.interface.name,

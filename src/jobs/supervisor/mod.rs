@@ -2,24 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::runs::RECORDS;
 use super::runs::record::NodeRecord;
 use crate::base::exit::Exit;
-use crate::nodes::SYSTEM;
-use crate::remote::Script;
+use crate::nodes::{JSON, SYSTEM};
+use crate::remote::{Script, scripts};
 use crate::{request, script};
 
 static SHARED_MEMORY: Script = script!("distgl_shm", &SYSTEM);
-static LEDGER: Script = script!("distgl_ledger", &SHARED_MEMORY);
-static NOTE: Script = script!("distgl_note", &SYSTEM);
+static LEDGER: Script = script!("distgl_ledger", &SHARED_MEMORY, &JSON, &scripts::FAMILY);
+static NOTE: Script = script!("distgl_note", &SYSTEM, &JSON);
 pub static CONTROL: Script = script!("distgl_control", &LEDGER, &NOTE);
 
-/// What a supervisor is made of, in the order of their imports. It runs outside the executor.
-pub static MODULES: [&Script; 11] = [
-    &SHARED_MEMORY,
-    &LEDGER,
-    &NOTE,
-    &RECORDS,
+/// What a supervisor loads once it has left the executor, in the order of their imports.
+pub static MODULES: [&Script; 7] = [
     &script!("distgl_peers"),
     &script!("distgl_schedule"),
     &script!("distgl_output"),

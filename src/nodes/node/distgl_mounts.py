@@ -23,14 +23,16 @@ def parse(mountinfo: bytes) -> "List[Mount]":
     for line in filter(None, mountinfo.split(b"\n")):
         own, _, filesystem = line.partition(b" - ")
         kind, source = filesystem.split(b" ")[:2]
-        mounts.append({"path": _unescape(own.split(b" ")[4]), "type": _unescape(kind), "source": _unescape(source)})
+        words = {"path": own.split(b" ")[4], "type": kind, "source": source}
+        mounts.append({name: os.fsdecode(unescape(word)) for name, word in words.items()})
     return mounts
 
 
-def _unescape(word: bytes) -> str:
-    """Decode the octal escapes. A backslash in a name is itself escaped, so each one starts an escape."""
-    start, *escaped = word.split(b"\\")
-    return os.fsdecode(start + b"".join(bytes([int(part[:3], 8)]) + part[3:] for part in escaped))
+def unescape(word: bytes) -> bytes:
+    """Undo the octal escapes of the mount table and of fstab."""
+    for letter in b" \t\n#\\":
+        word = word.replace(b"\\%03o" % letter, bytes([letter]))
+    return word
 
 
 def mounts_at(path: str, mounts: "Optional[List[Mount]]" = None) -> "List[Mount]":

@@ -2,7 +2,8 @@
 
 import os
 
-from distgl_core import RefusedError, loads, text
+from distgl_core import RefusedError
+from distgl_json import unpack
 from distgl_system import native, readable, slurp, user_name
 
 TYPE_CHECKING = False
@@ -27,8 +28,8 @@ def read_record(record: str) -> "Dict[str, Any]":
     if not os.path.exists(path):
         return {}
     try:
-        state = loads(text(slurp(path)).lstrip())
-    except Exception:  # noqa: BLE001 - which error tells of damage depends on the Python
+        state = unpack(slurp(path))
+    except ValueError:
         state = None
     if not isinstance(state, dict) or not isinstance(state.get("settings", {}), dict):
         raise RefusedError(f"{path} is damaged or unreadable")

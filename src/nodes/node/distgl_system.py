@@ -5,7 +5,7 @@ import pwd
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Callable, Dict, List, Optional, Set, Tuple
+    from typing import Callable, Dict, List, Optional, Tuple
 
 # Abstract sockets: any user sees them, they need no file, and they end with their holder.
 JOB_SOCKET = "distgl-job/"
@@ -112,20 +112,6 @@ def is_alive(pid: int, started: int) -> bool:
     """Say whether this very process still runs."""
     found = process(pid)
     return bool(found and found.started == started and not found.is_zombie)
-
-
-def with_descendants(roots: "Set[int]", table: "Dict[int, Process]") -> "Set[int]":
-    """Add the children of `roots`, and theirs."""
-    while True:
-        children = {pid for pid, each in table.items() if each.parent in roots} - roots
-        if not children:
-            return roots
-        roots = roots | children
-
-
-def exit_code(wait_status: int) -> int:
-    """Turn a wait status into an exit code, or minus a signal."""
-    return -os.WTERMSIG(wait_status) if os.WIFSIGNALED(wait_status) else os.WEXITSTATUS(wait_status)
 
 
 def abstract_sockets(prefix: str) -> "List[str]":

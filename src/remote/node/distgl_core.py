@@ -51,14 +51,14 @@ def text(data: bytes) -> str:
     return data.decode("utf-8", "replace")
 
 
-def json_codec() -> "Tuple[Callable[[str], Any], Callable[[Any], str]]":
+def json_codec(colon: str = ":", comma: str = ",") -> "Tuple[Callable[[str], Any], Callable[[Any], str]]":
     """Return `loads` and `dumps`. Importing `json` takes as long as starting Python; its C half does not."""
     try:
         fast: Any = __import__("_json")
         hooks = dict.fromkeys(("object_hook", "object_pairs_hook"))
         numbers = {"parse_int": int, "parse_float": float, "parse_constant": float}
         scan = fast.make_scanner(type("Settings", (), {"strict": True, **hooks, **numbers}))
-        write = fast.make_encoder(None, None, fast.encode_basestring, None, ":", ",", False, False, True)
+        write = fast.make_encoder(None, None, fast.encode_basestring, None, colon, comma, False, False, True)
     except (ImportError, AttributeError, TypeError):
         import json
 

@@ -8,6 +8,7 @@ import time
 from _signal import SIGKILL, SIGPIPE, SIGTERM, SIGXFSZ  # type: ignore[import-not-found]  # `signal` is slow to import
 
 from distgl_core import STDERR, STDOUT, Call, raw
+from distgl_family import exit_code, with_descendants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,15 +38,6 @@ def process_table() -> "Table":
     return table
 
 
-def with_descendants(roots: "Set[int]", table: "Table") -> "Set[int]":
-    """Add all children of `roots`, and theirs."""
-    while True:
-        children = {pid for pid, (_, parent, _) in table.items() if parent in roots} - roots
-        if not children:
-            return roots
-        roots = roots | children
-
-
 def signal_all(pids: "Set[int]", number: int) -> None:
     """Signal each process, or group, that is still there."""
     for pid in pids:
@@ -69,12 +61,13 @@ def is_installing(pid: int, name: bytes) -> bool:
 def end_session(call: Call, leader: int) -> None:
     """End a command and all that it started, except a dpkg at work and the apt that drives it."""
     table = process_table()
-    family = with_descendants({pid for pid, row in table.items() if row[2] == leader}, table)
+    parents = {pid: row[1] for pid, row in table.items()}
+    family = with_descendants({pid for pid, row in table.items() if row[2] == leader}, parents)
     if any(is_installing(pid, table[pid][0]) for pid in family):
         call.must_finish = True
         managers = {pid for pid in family if table[pid][0] in PACKAGE_MANAGERS}
         # SIGKILL, because a sudo or a shell above apt would pass a gentler signal on.
-        signal_all(family - with_descendants(managers, table), SIGKILL)
+        signal_all(family - with_descendants(managers, parents), SIGKILL)
         while managers & set(process_table()):
             time.sleep(0.2)
         return
@@ -128,7 +121,7 @@ class Spawned:
         if self.code is None:
             pid, status = os.waitpid(self.pid, options)
             if pid:
-                self.code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+                self.code = exit_code(status)
         return self.code
 
     def wait(self) -> int:

@@ -3,7 +3,7 @@
 import os
 
 from distgl_core import Call, RefusedError, raw, text
-from distgl_mounts import mount_holding
+from distgl_mounts import mount_holding, unescape
 from distgl_state import absolute, read_record, record_path
 
 TYPE_CHECKING = False
@@ -34,13 +34,6 @@ def files_in(folder: bytes, ending: bytes) -> "List[bytes]":
         return [folder + name for name in os.listdir(folder) if name.endswith(ending)]
     except OSError:
         return []
-
-
-def unescape(word: bytes) -> bytes:
-    """Undo the octal escapes of fstab."""
-    for letter in b" \t\n#\\":
-        word = word.replace(b"\\%03o" % letter, bytes([letter]))
-    return word
 
 
 def declared_mounts() -> "Iterator[Tuple[bytes, bytes]]":

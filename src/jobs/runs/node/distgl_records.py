@@ -1,22 +1,20 @@
 """The numbered run records in the workspace: making, reading and removing them."""
 
-import json
 import os
-import time
 
 from distgl_core import Call, RefusedError, raw
-from distgl_permissions import FILE_BITS, make_folder, match
-from distgl_system import names_in, native, readable, refresh, remove, slurp, write_whole
+from distgl_json import unpack
+from distgl_permissions import FILE_BITS, make_folder
+from distgl_run_files import write_file
+from distgl_system import names_in, native, readable, refresh, remove, slurp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Dict, List, Optional, Set
 
-VERSION = 1
 RUNS = ".distgl/runs"
 # Holds the highest number that `remove_runs` took away, so that no number names two runs.
 HIGHEST = "highest-removed"
-CHUNK = 1 << 16
 ALL_BITS = 0o7777
 
 
@@ -59,11 +57,6 @@ def take_number(call: Call, workspace: str) -> int:
     return number
 
 
-def write_file(workspace: str, path: str, content: bytes) -> None:
-    """Write one of a record's files whole."""
-    write_whole(path, content, prepare=lambda descriptor: match(descriptor, os.stat(workspace), FILE_BITS))
-
-
 def write_run(workspace: str, number: int, own: "Dict[str, str]", files: "List[Dict[str, str]]") -> None:
     """Fill a new run's folder, and write the job's files. If that fails, nothing of them stays."""
     folder, model = os.path.join(workspace, RUNS, str(number)), os.stat(workspace)
@@ -104,12 +97,12 @@ def is_node_file(name: str) -> bool:
     return name.startswith("node-") and name.endswith(".json") and name[5:-5].isdecimal()
 
 
-def read(_: Call, workspace: str, only: "Optional[int]") -> "List[Dict[str, Any]]":
-    """Return the records of all runs, or of one."""
+def read(_: Call, workspace: str, only: "Optional[List[int]]") -> "List[Dict[str, Any]]":
+    """Return the records of all runs, or of `only` some."""
     workspace, runs = native(workspace), []
     if not os.path.isdir(workspace):
         raise RefusedError("the workspace " + workspace + " does not exist")
-    for number in (each for each in numbers(workspace) if only in (None, each)):
+    for number in (each for each in numbers(workspace) if only is None or each in only):
         folder = refresh(workspace, f"{RUNS}/{number}")
         names = names_in(folder)
         nodes = {name: load(os.path.join(folder, name)) for name in names if is_node_file(name)}
@@ -179,31 +172,6 @@ def holds_run(_: Call, workspace: str, number: int, job: str, started_in: "Optio
         if os.path.samefile(native(started_in), native(workspace)):
             return True
     try:
-        return bool(json.loads(load(os.path.join(folder, "run.json"))["Ok"])["id"] == job)
-    except (KeyError, TypeError, ValueError, RecursionError):
+        return bool(unpack(load(os.path.join(folder, "run.json"))["Ok"].encode())["id"] == job)
+    except (KeyError, TypeError, ValueError):
         return False if started_in else None
-
-
-def follow(call: Call, workspace: str, logs: "List[str]") -> None:
-    """Send logs as they grow, each piece behind its log's index, until the input ends."""
-    paths = [os.path.join(native(workspace), native(log)) for log in logs]
-    files: Dict[int, int] = {}
-    try:
-        while not call.cancelled:
-            is_last_pass, was_idle = bool(call.inbox), True
-            for index, path in enumerate(paths):
-                if index not in files and os.path.exists(path):
-                    files[index] = os.open(path, os.O_RDONLY)
-                # Each log gets its turn, however fast another grows.
-                left = os.fstat(files[index]).st_size - os.lseek(files[index], 0, os.SEEK_CUR) if index in files else 0
-                while left > 0 and not call.cancelled:
-                    data = os.read(files[index], CHUNK)
-                    call.emit(index.to_bytes(4, "big") + data)
-                    left, was_idle = left - (len(data) or left), False
-            if is_last_pass:
-                return
-            if was_idle:
-                time.sleep(0.05)
-    finally:
-        for descriptor in files.values():
-            os.close(descriptor)

@@ -3,8 +3,6 @@
 An attempt has its `number`, the `run`'s number, a description of the node in each slot, and the named `ports`.
 """
 
-import json
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Container, Dict, List, Optional
@@ -55,6 +53,8 @@ def fill_part(part: "Json", attempt: "Json", secrets: "Optional[List[str]]") -> 
         word: str = fill(detail, attempt, secrets)
         return word if word and SHELL_SAFE.issuperset(word) else "'" + word.replace("'", "'\"'\"'") + "'"
     if kind == "json":
+        import json
+
         layout: Json = {"indent": 2} if detail["is_indented"] else {"separators": (",", ":")}
         return json.dumps(fill(detail["value"], attempt, secrets), ensure_ascii=False, **layout)
     if kind == "secret":

@@ -1,25 +1,21 @@
-"""Primitives that make a run of a job: the first node numbers and records it, then each starts its supervisor."""
+"""The primitive that starts a job's supervisor on this node, and what the job holds here."""
 
 import _socket
 import _thread
-import json
 import os
 import sys
-import time
 
-import distgl_records
 import distgl_spec
 from distgl_core import Call, RefusedError, load, raw, text
-from distgl_spec import SpecError, fill
-from distgl_system import CLAIM_SOCKET, job_socket, native
+from distgl_system import CLAIM_SOCKET, job_socket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Callable, Dict, Iterable, List, NoReturn, Optional
+    from typing import Any, Dict, Iterable, List, NoReturn, Optional
 
     Json = Dict[str, Any]
 
-# By a job's id: what `create` took for it, until `start` hands that to its supervisor.
+# By a job's id: what distgl_create.py took for it, until `start` hands that to its supervisor.
 reserved: "Dict[str, Holdings]" = {}
 
 
@@ -64,60 +60,6 @@ class Holdings:
 def port_claim(port: int) -> str:
     """Name the claim on a port."""
     return f"port-{port}"
-
-
-def choose_ports(spec: "Json", busy: "List[int]", take: "Callable[[range], bool]") -> "Dict[str, int]":
-    """Choose the job's ports, or refuse it."""
-    try:
-        return distgl_spec.choose_ports(spec, set(busy), take)
-    except SpecError as error:
-        raise RefusedError(str(error)) from None
-
-
-def first_attempt(spec: "Json", job: str, run: int, nodes: "List[Json]", ports: "Dict[str, int]") -> "Json":
-    """Return an `attempt`, with the record of its `run` and its `files`, none of which holds a secret."""
-    attempt = {"number": 1, "run": run, "nodes": nodes, "ports": ports}
-    shown, started = fill(spec, attempt, None), time.time()
-    places = [{name: node[name] for name in ("name", "address", "interface")} for node in nodes]
-    recorded = ("node", "role", "number", "argv", "environment")
-    record = {
-        "version": distgl_records.VERSION,
-        "number": run,
-        "id": job,
-        "kind": spec["kind"],
-        "command": spec["command"],
-        "user": nodes[0]["user"],
-        "started": started,
-        "nodes": [{name: node[name] for name in ("name", "address", "packages")} for node in nodes],
-        "processes": [
-            {**{name: each[name] for name in recorded}, "log": distgl_spec.log_of(each, run)}
-            for each in shown["processes"]
-        ],
-        "files": [file["path"] for file in shown["files"]],
-        "attempts": [{"number": 1, "started": started, "nodes": places, "ports": ports}],
-    }
-    return {"attempt": attempt, "run": record, "files": shown["files"]}
-
-
-def rehearse(_: Call, spec: "Json", job: str, nodes: "List[Json]", busy_ports: "List[int]") -> "Json":
-    """Return what `create` would, and take nothing."""
-    run = distgl_records.next_number(native(nodes[0]["workspace"]))
-    return first_attempt(spec, job, run, nodes, choose_ports(spec, busy_ports, lambda _: True))
-
-
-def create(call: Call, spec: "Json", job: str, nodes: "List[Json]", busy_ports: "List[int]") -> "Json":
-    """Take a number and ports for a job, and record it. Launches that meet here each get their own."""
-    workspace, holdings = native(nodes[0]["workspace"]), Holdings(spec["claims"])
-    holdings.insist_on(port_claim(port) for slot, port in spec["fixed_ports"] if slot == 0)
-    ports = choose_ports(spec, busy_ports, holdings.take_ports)
-    run = distgl_records.take_number(call, nodes[0]["workspace"])
-    holdings.open_door(run, job)
-    made = first_attempt(spec, job, run, nodes, ports)
-    own = {"run.json": made["run"], "spec.json": spec}
-    texts = {name: json.dumps(content, indent=2, ensure_ascii=False) + "\n" for name, content in own.items()}
-    distgl_records.write_run(workspace, run, texts, made.pop("files"))
-    reserved[job] = holdings
-    return made
 
 
 def start(
@@ -166,8 +108,7 @@ def become_keeper(answer: int, job: "Json", sockets: "List[int]", modules: "List
         for below, above in zip(kept, [*kept[1:], kept[-1] + 1024]):
             os.closerange(below + 1, above)
         for name, source in modules:
-            if name not in sys.modules:
-                load(raw(name + "\0" + source))
+            load(raw(name + "\0" + source))
         sys.modules[modules[-1][0]].main(job, sockets)
     except Exception as error:  # noqa: BLE001 - the executor reports it
         os.write(1, raw(repr(error)))

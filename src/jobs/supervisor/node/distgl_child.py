@@ -11,11 +11,12 @@ import subprocess
 import threading
 import time
 
+from distgl_family import exit_code, with_descendants
 from distgl_ledger import TERMINATION_SECONDS, send_signal
 from distgl_output import TAIL_BYTES, Masker, Output
 from distgl_permissions import create_file
 from distgl_reports import Reports
-from distgl_system import exit_code, is_listening, native, refresh, slurp, with_descendants
+from distgl_system import is_listening, native, refresh, slurp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -122,12 +123,11 @@ class Child:
     def spawn(self, hook_folder: str, reports: str) -> "subprocess.Popen[bytes]":
         """Start the process, in a session of its own."""
         workspace, evidence = native(self.job["workspace"]), self.plan["evidence"] or {}
-        patterns = [each for each in (self.plan["ready"].get("pattern"), evidence.get("pattern")) if each]
         # The first node has only just made these, and NFS may remember them as missing.
         for path in (self.plan["log"], *self.job["files"]):
             refresh(workspace, native(os.path.dirname(path)))
         log = create_file(os.path.join(workspace, native(self.plan["log"])), os.stat(workspace))
-        self.output = Output(log, self.job["masked"], patterns)
+        self.output = Output(log, self.job["masked"], evidence.get("pattern"))
         if self.dismissed_at is not None:
             raise OSError("the job has ended")
         process = subprocess.Popen(
@@ -148,7 +148,7 @@ class Child:
         waiting = select.poll()
         waiting.register(pipe, select.POLLIN)
         while True:
-            self.look_for_progress(output)
+            self.look_for_progress()
             if waiting.poll(200):
                 data = os.read(pipe.fileno(), 1 << 16)
                 if not data:
@@ -159,15 +159,13 @@ class Child:
         output.close()
         self.drained.set()
         while not self.exited.wait(0.2):
-            self.look_for_progress(output)
+            self.look_for_progress()
 
-    def look_for_progress(self, output: Output) -> None:
+    def look_for_progress(self) -> None:
         """Report the process as ready, or as finished, once its rule says so."""
         ready = self.plan["ready"]
         if "ready" not in self.told and (
-            ready["when"] == "started"
-            or (ready["when"] == "listening" and is_listening(int(ready["port"])))
-            or (ready["when"] == "printed" and ready["pattern"] in output.seen)
+            ready["when"] == "started" or (ready["when"] == "listening" and is_listening(int(ready["port"])))
         ):
             self.report({"type": "ready", "process": self.index})
         if self.plan["evidence"] and "finished" not in self.told and not self.missing_evidence():
@@ -176,7 +174,7 @@ class Child:
     def missing_evidence(self) -> "Optional[str]":
         """Say which part of the process's evidence of success is missing, if any is."""
         evidence = self.plan["evidence"]
-        if not (self.output and evidence["pattern"] in self.output.seen):
+        if not (self.output and self.output.has_matched):
             return "before it had finished its work"
         paths = (os.path.join(self.job["workspace"], path) for path in evidence["files"])
         return next(("without writing " + path for path in paths if not os.path.exists(native(path))), None)
@@ -204,7 +202,8 @@ class Child:
         """End the process if it was dismissed, and notice the death of a child that it needs."""
         if self.pid not in family or self.exited.is_set():
             return
-        own = [family[pid] for pid in with_descendants({self.pid}, family)]
+        parents = {pid: each.parent for pid, each in family.items()}
+        own = [family[pid] for pid in with_descendants({self.pid}, parents)]
         if self.dismissed_at is not None:
             late = time.monotonic() > self.dismissed_at + TERMINATION_SECONDS
             send_signal({each.pid: each.started for each in own}, signal.SIGKILL if late else signal.SIGTERM)

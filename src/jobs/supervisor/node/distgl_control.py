@@ -1,12 +1,12 @@
 """Primitives that find, await and stop supervisors. None of them touches the workspace."""
 
 import _socket
-import json
 import os
 import time
 
 import distgl_note
 from distgl_core import Call
+from distgl_json import pack, unpack
 from distgl_ledger import Ledger, unguarded_jobs
 from distgl_system import job_socket, job_sockets
 
@@ -69,7 +69,7 @@ def ask(call: Call, address: str, stop: "Optional[Dict[str, Any]]") -> bytes:
     try:
         line.connect(address)
         if stop:
-            line.sendall(json.dumps(stop).encode() + b"\n")
+            line.sendall(pack(stop) + b"\n")
         line.settimeout(0.5)
         while not call.cancelled and not answer.endswith(b"\n"):
             try:
@@ -99,4 +99,4 @@ def wait(call: Call, number: int, job: str, stop: "Optional[Dict[str, Any]]") ->
     ledger = Ledger.load(job)
     if ledger and not ledger.is_guarded():
         ledger.sweep()
-    return json.loads(answer.decode()) if answer.endswith(b"\n") else None
+    return unpack(answer) if answer.endswith(b"\n") else None

@@ -11,10 +11,10 @@ import signal
 
 import distgl_note
 from distgl_child import describe_exit
+from distgl_family import exit_code
 from distgl_ledger import GUARD_NAME, Ledger
 from distgl_schedule import verdict
 from distgl_supervisor import Supervisor, store
-from distgl_system import exit_code
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

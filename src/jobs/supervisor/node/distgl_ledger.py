@@ -5,13 +5,14 @@ the workspace does not answer.
 """
 
 import contextlib
-import json
 import os
 import signal
 import stat
 import time
 
 import distgl_shm
+from distgl_family import with_descendants
+from distgl_json import pack, unpack
 from distgl_system import (
     boot_id,
     is_alive,
@@ -20,7 +21,6 @@ from distgl_system import (
     processes,
     remove,
     slurp,
-    with_descendants,
     write_whole,
 )
 
@@ -127,7 +127,7 @@ class Ledger:
     def load(cls, job: str) -> "Optional[Ledger]":
         """Read a job's ledger, if it has one here."""
         try:
-            entries = json.loads(slurp(os.path.join(HOME, job, "ledger.json")).decode())
+            entries = unpack(slurp(os.path.join(HOME, job, "ledger.json")))
         except ValueError:
             return None
         return cls(entries) if is_private(HOME) and entries.get("version") == VERSION else None
@@ -139,7 +139,7 @@ class Ledger:
 
     def save(self, *, must: bool = False) -> None:
         """Write what changed. A full disk is no reason to end a job that already runs."""
-        content = json.dumps(self.entries).encode()
+        content = pack(self.entries)
         try:
             if content != self.saved:
                 write_whole(os.path.join(self.folder, "ledger.json"), content, durable=False)
@@ -164,7 +164,8 @@ class Ledger:
             {pid for pid, started in entries[key] if pid in table and table[pid].started == started}
             for key in ("guards", "processes")
         )
-        family = with_descendants(guards | known | (set(marked) & set(table)), table) - guards
+        parents = {pid: each.parent for pid, each in table.items()}
+        family = with_descendants(guards | known | (set(marked) & set(table)), parents) - guards
         # torch removes such a file just after making it, so a process that is killed in between leaves it unheld.
         names = [f"torch_{pid}_*" for pid in family.union(pid for pid, _ in entries["processes"])]
         entries["processes"] = [[pid, table[pid].started] for pid in sorted(family) if not table[pid].is_zombie]

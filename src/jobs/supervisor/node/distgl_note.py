@@ -6,9 +6,9 @@ vanished, as at a reboot. Any user may read it, so it holds no text from the job
 """
 
 import contextlib
-import json
 import os
 
+from distgl_json import pack, unpack
 from distgl_system import remove, slurp
 
 TYPE_CHECKING = False
@@ -26,7 +26,7 @@ def path_of(job: str) -> str:
 
 def write(job: str, end: "Optional[Dict[str, Any]]") -> None:
     """Write the note in place. A node that has no room for it still runs the job."""
-    content = json.dumps({"version": VERSION, "end": end}).encode().ljust(SIZE)
+    content = pack({"version": VERSION, "end": end}).ljust(SIZE)
     flags = os.O_WRONLY | os.O_NOFOLLOW | (0 if end else os.O_CREAT | os.O_EXCL)
     with contextlib.suppress(OSError), open(os.open(path_of(job), flags), "wb", buffering=0) as file:
         os.fchmod(file.fileno(), 0o644)
@@ -52,7 +52,7 @@ def discard(job: str) -> None:
 def read(job: str) -> "Optional[Dict[str, Any]]":
     """Return the note, if this node has one."""
     try:
-        note = json.loads(slurp(path_of(job)).decode()) if job.isalnum() and os.path.isfile(path_of(job)) else None
+        note = unpack(slurp(path_of(job))) if job.isalnum() and os.path.isfile(path_of(job)) else None
     except ValueError:
         return None
     return note if isinstance(note, dict) and note.get("version") == VERSION else None

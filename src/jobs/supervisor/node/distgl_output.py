@@ -2,7 +2,6 @@
 
 import bisect
 import os
-import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,13 +73,17 @@ class Masker:
 
 
 class Output:
-    """`seen` holds those of the patterns that have appeared."""
+    """`has_matched` once the pattern has appeared."""
 
-    def __init__(self, log: int, secrets: "List[str]", patterns: "List[str]") -> None:
+    def __init__(self, log: int, secrets: "List[str]", pattern: "Optional[str]") -> None:
         self.log = log
         self.masker = Masker(secrets)
-        self.patterns = {pattern: re.compile(pattern.encode(), re.MULTILINE) for pattern in patterns}
-        self.seen: Set[str] = set()
+        self.pattern = None
+        if pattern:
+            import re
+
+            self.pattern = re.compile(pattern.encode(), re.MULTILINE)
+        self.has_matched = False
         self.tail = b""
         self.trouble: Optional[str] = None
 
@@ -92,9 +95,8 @@ class Output:
         """Store output. A full disk costs the log, not the job."""
         recent = self.tail + data
         self.tail = recent[-TAIL_BYTES:]
-        self.seen.update(
-            [name for name, each in self.patterns.items() if name not in self.seen and each.search(recent)]
-        )
+        if self.pattern and not self.has_matched:
+            self.has_matched = bool(self.pattern.search(recent))
         try:
             while data:
                 data = data[os.write(self.log, data) :]

@@ -4,11 +4,15 @@ Every message is signed with the job's key, which reached the nodes over SSH, an
 link, direction and place. So a stranger can neither join, nor forge or replay an order.
 """
 
-import hmac
-import json
 import os
 import socket
 import time
+
+# `hmac` and `hashlib` have the same two, but first load OpenSSL.
+from _blake2 import blake2b
+from _operator import _compare_digest
+
+from distgl_json import pack, unpack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,13 +38,13 @@ class Link:
         theirs = self.reader.read(NONCE_SIZE)
         if len(theirs) != NONCE_SIZE or theirs == ours:
             raise OSError("the other end is not a supervisor")
-        self.sending_key = key.encode() + ours + theirs
-        self.receiving_key = key.encode() + theirs + ours
+        self.sending_key = blake2b(key.encode() + ours + theirs).digest()
+        self.receiving_key = blake2b(key.encode() + theirs + ours).digest()
         self.sent = self.received = 0
 
     def send(self, message: "Message") -> None:
         """Send a message. A broken link is noticed by the receiving thread."""
-        body = json.dumps(message).encode()
+        body = pack(message)
         self.sent += 1
         try:
             self.connection.sendall(signature(self.sending_key, self.sent, body) + b" " + body + b"\n")
@@ -57,16 +61,16 @@ class Link:
             raise OSError("the connection closed")
         signed, _, body = line.rstrip(b"\n").partition(b" ")
         self.received += 1
-        if not hmac.compare_digest(signed, signature(self.receiving_key, self.received, body)):
+        if not _compare_digest(signed, signature(self.receiving_key, self.received, body)):
             raise OSError("a message was not signed with the job's key")
         self.connection.settimeout(SILENCE_SECONDS)
-        message: Message = json.loads(body.decode())
+        message: Message = unpack(body)
         return message
 
 
 def signature(key: bytes, place: int, body: bytes) -> bytes:
     """Sign the message that has this place on its link."""
-    return hmac.new(key, b"%d %s" % (place, body), "sha256").hexdigest().encode()
+    return blake2b(b"%d %s" % (place, body), key=key).hexdigest().encode()
 
 
 def listen(address: str, port: int) -> socket.socket:

@@ -1,7 +1,6 @@
 """Tells a job's files in /dev/shm from everybody else's."""
 
 import os
-from fnmatch import fnmatchcase
 
 from distgl_system import names_in, open_files, processes, remove, slurp
 
@@ -29,6 +28,8 @@ def listing() -> "Listing":
 
 def matches(name: str, patterns: "List[str]") -> bool:
     """Say whether any of the shell patterns fits."""
+    from fnmatch import fnmatchcase
+
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 

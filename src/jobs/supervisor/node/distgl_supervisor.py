@@ -4,7 +4,6 @@ Threads wait for processes, peers and callers, and put what happens into one que
 reads it never touches the workspace.
 """
 
-import json
 import os
 import queue
 import signal
@@ -15,9 +14,10 @@ import time
 
 import distgl_note
 import distgl_peers
-import distgl_records
+import distgl_run_files
 import distgl_shm
 from distgl_child import Child
+from distgl_json import pack, unpack
 from distgl_schedule import Schedule, verdict
 from distgl_system import names_in, native, refresh, remove
 
@@ -43,8 +43,8 @@ def in_background(work: "Callable[..., None]", *arguments: object) -> threading.
 
 def store(job: "Dict[str, Any]", ending: "End", processes: "List[Dict[str, Any]]") -> "Dict[str, Any]":
     """Write this node's record, waiting only briefly for the workspace. Returns the record."""
-    record = {"version": distgl_records.VERSION, "attempt": job["attempt"], "node": job["node"], "ended": time.time()}
-    record.update(verdict=ending["verdict"], processes=processes)
+    record = {"version": distgl_run_files.VERSION, "attempt": job["attempt"], "node": job["node"]}
+    record.update(ended=time.time(), verdict=ending["verdict"], processes=processes)
     workspace = native(job["workspace"])
 
     def write() -> None:
@@ -52,7 +52,7 @@ def store(job: "Dict[str, Any]", ending: "End", processes: "List[Dict[str, Any]]
             if job["node"] == 0 and not path.startswith(job["folder"] + "/"):
                 remove(os.path.join(workspace, native(path)))
         path = os.path.join(refresh(workspace, job["folder"]), f"node-{job['node']}.json")
-        distgl_records.write_file(workspace, path, json.dumps(record, indent=1).encode())
+        distgl_run_files.write_file(workspace, path, pack(record))
         distgl_note.discard(job["id"])
 
     distgl_note.conclude(job["id"], record)
@@ -210,7 +210,7 @@ class Supervisor:
         """Stop the job if the caller sends a request. A caller that just disconnects is forgotten."""
         request = caller.makefile("rb").readline()
         if request.endswith(b"\n"):
-            self.events.put(verdict("stop_requested", **json.loads(request.decode())))
+            self.events.put(verdict("stop_requested", **unpack(request)))
         elif not self.ending:
             self.callers.remove(caller)
 
@@ -233,6 +233,6 @@ class Supervisor:
         for caller in list(self.callers):
             try:
                 caller.settimeout(1)
-                caller.sendall(json.dumps(record).encode() + b"\n")
+                caller.sendall(pack(record) + b"\n")
             except OSError:
                 continue
