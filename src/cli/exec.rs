@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use clap::Args;
-use futures_util::future::join_all;
 use indexmap::IndexMap;
 use indicatif::{HumanBytes, ProgressBar};
 
@@ -11,6 +10,7 @@ use super::nodes::{access, assign_users};
 use super::options::{HostOptions, pool};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
+use crate::base::sync::join_all;
 use crate::engine::Access;
 use crate::jobs::spec::UserCommand;
 use crate::remote::{Command, Output, Pool, RemoteError};

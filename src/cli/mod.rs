@@ -18,6 +18,7 @@ mod vars;
 mod vault;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -111,6 +112,9 @@ pub fn main() -> ExitCode {
     if let Some(code) = remote::run_as_askpass_helper() {
         return code;
     }
+    if cfg!(panic = "abort") {
+        std::panic::set_hook(Box::new(exit_on_panic));
+    }
     let cli = Cli::parse_from(arguments());
     report::init(cli.verbose);
     let code = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| on_runtime(cli)) {
@@ -118,6 +122,13 @@ pub fn main() -> ExitCode {
         Err(error) => Err(error.into()),
     };
     ExitCode::from(code.inspect_err(report::error).unwrap_or(Exit::ERROR).0)
+}
+
+/// Gives an exit code in place of SIGABRT. The message is left out, since it may quote a secret.
+fn exit_on_panic(panic: &std::panic::PanicHookInfo<'_>) {
+    let place = panic.location().map(ToString::to_string).unwrap_or_default();
+    let _ = writeln!(std::io::stderr(), "error: a bug in distgl ended the run, at {place}");
+    std::process::exit(Exit::ERROR.0.into());
 }
 
 /// Called through a link named `ansible-playbook`, distgl is `distgl play`.

@@ -1,6 +1,5 @@
 //! The `gpu` check: the cards, their driver against the venv's torch, and who uses them.
 
-use futures_util::future::join_all;
 use indexmap::IndexMap;
 use tokio::time::timeout;
 
@@ -8,6 +7,7 @@ use super::Examination;
 use super::findings::{Check, Finding};
 use super::software::run_python;
 use super::visit::{MOUNT_PATIENCE, Visit};
+use crate::base::sync::join_all;
 use crate::nodes::gpus::{
     self, Card, CardUser, Gpus, Problem, ProblemKind, ReadGpus, ReadTorchBuild, TorchBuild,
     VISIBLE_DEVICES, major_minor,

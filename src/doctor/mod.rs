@@ -14,7 +14,6 @@ mod workspace;
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use indicatif::{ProgressBar, ProgressFinish};
 
 pub use findings::Report;
@@ -22,6 +21,7 @@ pub use trial::Trial;
 
 use self::findings::Chart;
 use self::visit::Visit;
+use crate::base::sync::join_all;
 use crate::nodes::holdings::HOLDINGS;
 use crate::nodes::{Login, MOUNTS, STATE};
 use crate::remote::{Pool, Script};

@@ -2,11 +2,10 @@
 
 use std::net::Ipv4Addr;
 
-use futures_util::future::join_all;
-
 use super::Examination;
 use super::findings::{Check, Finding};
 use super::visit::{Visit, finding_of};
+use crate::base::sync::join_all;
 use crate::nodes::addresses::{self, Network};
 use crate::nodes::links::{self, Listener, Reach, Resolve};
 

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::Examination;
 use super::findings::{Check, Finding};
 use super::visit::{MOUNT_PATIENCE, Visit};
+use crate::base::sync::join_all;
 use crate::nodes::holdings::{ListVirtualenv, Virtualenv};
 use crate::nodes::join;
 use crate::remote::Command;

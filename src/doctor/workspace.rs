@@ -1,12 +1,12 @@
 //! The checks of folders, any of which may be a dead mount: the workspace, and free disk space.
 
-use futures_util::future::join_all;
 use indicatif::HumanBytes;
 use tokio::time::timeout;
 
 use super::findings::{Check, Finding};
 use super::visit::{MOUNT_PATIENCE, Room, Visit, finding_of};
 use super::{Examination, VITALS};
+use crate::base::sync::join_all;
 use crate::nodes::sharing::{self, Trouble};
 use crate::request;
 

@@ -85,7 +85,8 @@ impl Node {
 
     /// Gives up on a call that hangs.
     pub async fn ask<R: Request>(&self, request: R) -> Result<R::Reply> {
-        self.within(PATIENCE, self.executor.ask(request)).await
+        let reply = self.within(PATIENCE, self.executor.ask_for_json(request.invocation())).await?;
+        remote::decode(reply).map_err(|error| self.login.blame(&error))
     }
 
     pub async fn within<T>(

@@ -1,9 +1,8 @@
 //! Work on all nodes at once, and all the reasons for which it could not be done.
 
-use futures_util::future::join_all;
-
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
+use crate::base::sync::join_all;
 
 /// Why a command did not do its work: each cause, and the exit code.
 #[derive(Debug)]

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::{Node, SYSTEM, random_hex};
+use crate::base::sync::join_all;
 use crate::remote::{self, RemoteError, Script};
 use crate::{request, script};
 

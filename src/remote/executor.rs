@@ -154,7 +154,12 @@ impl Executor {
 
     /// Calls a primitive that takes no input, and ignores its output.
     pub async fn ask<R: Request>(&self, request: R) -> Result<R::Reply> {
-        self.begin(request).finish(|_, _| {}).await
+        decode(self.ask_for_json(request.invocation()).await?)
+    }
+
+    /// The part of `ask` that is compiled only once.
+    pub async fn ask_for_json(&self, request: Invocation) -> Result<Json> {
+        self.begin(request).result(&mut |_, _| {}).await
     }
 
     /// Sends the request at once, so that calls begun together share a round trip.
@@ -260,10 +265,14 @@ impl Call<'_> {
         &self,
         mut on_output: impl FnMut(Stream, &[u8]),
     ) -> Result<T> {
+        decode(self.result(&mut on_output).await?)
+    }
+
+    async fn result(&self, on_output: &mut dyn FnMut(Stream, &[u8])) -> Result<Json> {
         loop {
             match self.next().await? {
                 Reply::Output(stream, data) => on_output(stream, &data),
-                Reply::Done(result) => return serde_json::from_value(result).map_err(malformed),
+                Reply::Done(result) => return Ok(result),
             }
         }
     }
@@ -314,6 +323,10 @@ impl Drop for Call<'_> {
             self.executor.queue(frame::CANCEL, self.number, &[], None);
         }
     }
+}
+
+pub fn decode<T: DeserializeOwned>(reply: Json) -> Result<T> {
+    serde_json::from_value(reply).map_err(malformed)
 }
 
 fn malformed(error: serde_json::Error) -> RemoteError {

@@ -24,7 +24,7 @@ use crate::base::sync::lock;
 pub use askpass::{Prompter, run_as_askpass_helper};
 pub use command::{Command, KEPT_OUTPUT, Output, quote};
 pub use connection::Connection;
-pub use executor::{CHUNK, Call, Executor, Pending, Reply, Stream};
+pub use executor::{CHUNK, Call, Executor, Pending, Reply, Stream, decode};
 pub use pool::{Pool, PoolOptions};
 #[cfg(test)]
 pub use request::Declaration;

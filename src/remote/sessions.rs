@@ -7,10 +7,9 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::join_all;
-
 use super::{Executor, Result, Runner, lock, scripts};
 use crate::base::effects::Effect;
+use crate::base::sync::join_all;
 use crate::request;
 
 /// sshd allows ten channels by default. The rest are for a replacement, `raw` and rsync.

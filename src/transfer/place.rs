@@ -2,12 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use futures_util::future::join_all;
 use serde::Deserialize;
 
 use super::guards::{self, Base, Way};
 use super::{CopyRules, Failures, PLACE};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::join_all;
 use crate::nodes::{Login, Node, Refusal, Result};
 use crate::remote::{Pool, RemoteError, quote};
 use crate::request;

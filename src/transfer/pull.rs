@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use serde::Deserialize;
 
@@ -13,6 +12,7 @@ use super::manifest::{self, Entry, Kind};
 use super::place::{self, Found, Place};
 use super::{CopyRules, Excludes, Failures, PARTIAL, SEND, Summary, progress};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::join_all;
 use crate::nodes::{Login, Result};
 use crate::remote::{self, Call, Pending, Pool, RemoteError, Reply};
 use crate::request;

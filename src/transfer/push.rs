@@ -4,7 +4,6 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use futures_util::future::join_all;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -14,6 +13,7 @@ use super::place::{self, Found, Place};
 use super::scan::Scan;
 use super::{CopyRules, Excludes, Failures, RECEIVE, RECORDS, Summary, progress};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::join_all;
 use crate::nodes::{Login, Result};
 use crate::remote::{self, Call, OpenFile, Pending, Pool, RemoteError, Reply, Sender};
 use crate::request;

@@ -1,12 +1,12 @@
 //! A workspace's runs, read and tidied through whichever nodes can be reached.
 
-use futures_util::future::join_all;
 use serde::Serialize;
 
 use super::record::Record;
 use super::state::{self, State};
 use super::{RECORDS, Swept, stored};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::join_all;
 use crate::jobs::supervisor::{Forget, Sweep};
 use crate::nodes::{Login, Node, Result, gather, on_all};
 use crate::remote::Pool;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use futures_util::future::join_all;
-
 use super::RECORDS;
+use crate::base::sync::join_all;
 use crate::jobs::supervisor::WorkspaceOf;
 use crate::nodes::{Node, RunningJob};
 use crate::request;

@@ -1,11 +1,10 @@
 //! Whether a run goes on, has ended or has died. Where the nodes cannot tell, it is `unknown`.
 
-use futures_util::future::join_all;
-
 use super::record::Record;
 use super::stored;
 use super::verdict::Outcome;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::join_all;
 use crate::jobs::supervisor::{Trace, Traces};
 use crate::nodes::Node;
 

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -11,6 +10,7 @@ use super::record::{Record, Run};
 use super::view::Transcript;
 use super::{RUN_FILES, Stop, state, stored};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::sync::join_all;
 use crate::jobs::supervisor::Wait;
 use crate::nodes::{Node, PATIENCE, Result, on_all};
 use crate::remote::{self, Pending};
