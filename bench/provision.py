@@ -51,11 +51,33 @@ def idle_run(lab: Lab, command: list[str]) -> float:
     return timing.seconds
 
 
+def compare(binaries: list[Path], repeat: int) -> None:
+    """The two take turns to go first, so that neither always finds the caches cold."""
+    first: list[list[float]] = [[], []]
+    idle: list[list[float]] = [[], []]
+    for turn in range(repeat):
+        for place in (turn % 2, 1 - turn % 2):
+            setup = [str(binaries[place]), "setup", *FLAGS]
+            with bare_nodes() as lab:
+                first[place].append(first_run(lab, setup))
+                idle[place].append(median(idle_run(lab, setup) for _ in range(3)))
+
+    def row(case: str, seconds: list[list[float]]) -> list[str]:
+        own, other = map(median, seconds)
+        return [case, f"{own:.1f} s", f"{other:.1f} s", f"{other / own:.2f}"]
+
+    print_table(["case", "distgl", "the other", "times faster"], [row("first run", first), row("no change", idle)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/provision", description=__doc__)
     parser.add_argument("--peer", nargs=2, type=Path, metavar=("ANSIBLE_PLAYBOOK", "PLAYBOOK"), help="for a first run")
+    parser.add_argument("--against", type=Path, metavar="DISTGL", help="another binary, to time instead of Ansible")
     parser.add_argument("--ansible-bin", type=Path, required=True, help=argparse.SUPPRESS)
     options = parse_options(parser)
+    if options.against:
+        compare([options.distgl, options.against.resolve()], options.repeat)
+        return
     setup, ejected = [str(options.distgl), "setup", *FLAGS], IN_HUB / "work/ejected"
     seconds: dict[str, list[float]] = defaultdict(list)
     for _ in range(options.repeat):

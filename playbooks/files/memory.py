@@ -64,8 +64,8 @@ def inherited(settings: Json) -> Json:
 
 
 def without_logins(value: Json) -> Json:
-    """The same rule as `public_settings` in the python role."""
-    return dict(json.loads(re.sub(r'://[^/"]*@', "://", json.dumps(value))))
+    """A URL's query may hold a token too. The same rule as `public_settings` in the python role."""
+    return dict(json.loads(re.sub('(?<=://)[^/"]*@|[?][^ "=]+=[^ "]*', "", json.dumps(value))))
 
 
 def login_user() -> str:

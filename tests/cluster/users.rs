@@ -15,7 +15,11 @@ fn each_user_and_venv_keeps_its_settings_and_a_newcomer_gets_the_clusters() {
         "-e dgl_version=0.9.0 -e pytorch_version=1.12.1",
     );
 
-    setup(&format!("{newer} -e pip_index_url=http://me:ZEBRA22@{HUB}/simple")).success();
+    let secret = format!(
+        "-e pip_index_url=http://me:ZEBRA22@{HUB}/simple \
+         -e dgl_launch_script_url=http://{HUB}/launch.py?token=ZEBRA23"
+    );
+    setup(&format!("{newer} {secret}")).success();
     setup("-u ada").success();
     torch_in("~ada/venvs/dgl").says("torch-2.1.1");
     lab.on(1, "su ada -c 'grep -rs ZEBRA /var/lib/distgl'").never_says("ZEBRA");

@@ -9,7 +9,10 @@
          | default('' if apt_lacks | default([]) | length > 0 else '/usr/bin/python' ~ cluster.python_version) }}
     python: "{{ '' if 'python' in lock and 'executable' not in survey.python else own_python }}"
     lock: "{{ cluster.environment.lock or (resolved.stdout | default('{}', true) | from_json).lock | default({}) }}"
-    build_sources: "{{ package_sources | combine(cluster.environment.source_changes) }}"
+    build_sources:
+      pip_index_url: "{{ package_sources.pip_index_url }}"
+      pytorch_index_url: "{{ cluster.environment.source_changes.pytorch_index_url | default(package_sources.pytorch_index_url) }}"
+      dgl_find_links_url: "{{ package_sources.dgl_find_links_url }}"
     may_fall_back: "{{ cluster.environment.fallback | length > 0 }}"
     uploaded: "{{ master_survey.virtualenv.store }}/wheelhouse"
     inbox: "inbox-{{ cluster.order.index(inventory_hostname) }}"
@@ -95,5 +98,6 @@
         content: "{{ {'version': 2, 'user': survey.user, 'settings': public_settings} | to_nice_json }}\n"
         mode: "0644"
       vars:
-        public_settings: "{{ venv_settings | to_json | regex_replace('://[^/\"]*@', '://') | from_json }}"
+        public_settings: >-
+          {{ venv_settings | to_json | regex_replace('(?<=://)[^/"]*@|[?][^ "=]+=[^ "]*', '') | from_json }}
       when: "'python.json' in recalled.leads"
