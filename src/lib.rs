@@ -44,7 +44,5 @@ pub mod internals {
     pub use crate::nodes::Login;
     pub use crate::playbook::Catalogue;
     pub use crate::remote::{HostKeyPolicy, Pool, PoolOptions, Runner, SshTarget, Target};
-    pub use crate::template::{
-        FileOptions, Scope, Templar, TemplateError, check_condition_syntax, check_syntax,
-    };
+    pub use crate::template::{FileOptions, Review, Scope, Templar, TemplateError};
 }

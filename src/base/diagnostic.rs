@@ -11,6 +11,7 @@ use crate::base::value::Value;
 tokio::task_local! {
     /// What is shown in place of a `no_log` task's warnings, which may repeat its arguments.
     static STAND_IN: Option<Diagnostic>;
+    static QUIET: ();
 }
 
 /// `Display` gives one line, for task results. `render` also quotes the source.
@@ -58,7 +59,9 @@ impl Diagnostic {
 
     /// For a warning that holds nothing from a task.
     pub fn warn_despite_no_log(&self) {
-        tracing::warn!("{}", self.render_as(Level::WARNING));
+        if QUIET.try_with(|()| ()).is_err() {
+            tracing::warn!("{}", self.render_as(Level::WARNING));
+        }
     }
 
     pub fn render(&self) -> String {
@@ -106,6 +109,11 @@ pub fn replacing_warnings<F: Future>(
     work: F,
 ) -> impl Future<Output = F::Output> {
     STAND_IN.scope(stand_in, work)
+}
+
+/// Runs `work` with no warnings. For a trial of what the run will do again.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    QUIET.sync_scope((), work)
 }
 
 fn word_at(line: &str, column: u32) -> std::ops::Range<usize> {

@@ -11,7 +11,7 @@ use super::{interrupted, listing};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::engine::{Run, RunOptions, Site};
-use crate::playbook::TagFilter;
+use crate::playbook::{self, Intent, TagFilter};
 use crate::report::{self, Reporter, ViewOptions};
 use crate::vars::FactCache;
 
@@ -65,6 +65,9 @@ pub struct PlayOptions {
     /// Check the playbooks, and run nothing
     #[arg(long)]
     pub syntax_check: bool,
+    /// Refuse what is missing or wrong even in tasks that no host may reach
+    #[arg(long)]
+    pub strict: bool,
     /// Print one JSON object per event
     #[arg(long)]
     pub json: bool,
@@ -125,16 +128,29 @@ impl PlayOptions {
         }
     }
 
-    pub async fn run(&self, site: Rc<Site>, paths: &[PathBuf], verbosity: u8) -> Result<Exit> {
+    fn read(&self, site: &Site, paths: &[PathBuf]) -> Result<Vec<Vec<playbook::Play>>, Diagnostic> {
         let parser = site.parser();
-        let playbooks =
-            match paths.iter().map(|path| parser.playbook(path)).collect::<Result<Vec<_>, _>>() {
-                Ok(playbooks) => playbooks,
-                Err(error) => {
-                    report::error(&error.into());
-                    return Ok(Exit::PARSE_ERROR);
-                }
-            };
+        let playbooks = paths.iter().map(|path| parser.playbook(path));
+        let playbooks = playbooks.collect::<Result<Vec<_>, _>>()?;
+        let intent = Intent {
+            tags: self.tag_filter(site),
+            limit: site.limit.clone(),
+            may_pass_over: self.step || self.start_at_task.is_some(),
+            will_run: !self.only_lists(),
+            is_strict: self.strict,
+        };
+        parser.preflight(&Vec::from_iter(playbooks.iter().flatten()), &intent)?;
+        Ok(playbooks)
+    }
+
+    pub async fn run(&self, site: Rc<Site>, paths: &[PathBuf], verbosity: u8) -> Result<Exit> {
+        let playbooks = match self.read(&site, paths) {
+            Ok(playbooks) => playbooks,
+            Err(error) => {
+                report::error(&error.into());
+                return Ok(Exit::PARSE_ERROR);
+            }
+        };
         if self.only_lists() {
             return paths
                 .iter()

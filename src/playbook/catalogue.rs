@@ -74,6 +74,8 @@ impl Catalogue {
         {
             return Found::Native(name.to_owned());
         }
+        let flat = without_subfolders(name);
+        let name = flat.as_deref().unwrap_or(name);
         let listed = context.values("collections").next().map(Value::one_or_many);
         let listed = listed.unwrap_or_default().iter().map(Value::to_string);
         let around = plugins::collection_around(&context.play.folder);
@@ -90,6 +92,16 @@ impl Catalogue {
     pub fn action_names(&self) -> impl Iterator<Item = &'static str> {
         Control::names().chain(self.modules.iter().flat_map(|entry| entry.names.iter().copied()))
     }
+}
+
+/// Today's name for one such as `community.general.system.ufw`, from before that collection
+/// moved its modules into one folder.
+pub(super) fn without_subfolders(name: &str) -> Option<String> {
+    let (collection, path) = plugins::split_name(name)?;
+    let (_, module) = path.rsplit_once('.')?;
+    ["community.general", "community.network"]
+        .contains(&collection)
+        .then(|| format!("{collection}.{module}"))
 }
 
 /// Matches the pattern in an inventory that is rebuilt from `groups`.
@@ -184,5 +196,14 @@ mod tests {
         assert_eq!(found("ansible.builtin.mount"), Some("mount"));
         assert_eq!(found("ansible.legacy.systemd_service"), Some("systemd"));
         assert_eq!(found("community.general.mount"), None);
+    }
+
+    #[test]
+    fn a_long_name_of_older_collections_is_taken_with_a_warning() {
+        let warnings = crate::testing::warnings(|| {
+            let play = play(&parser(), "tasks: [community.general.system.ufw: ]", &[]).unwrap();
+            assert_eq!(Vec::from_iter(play.tasks().map(|task| task.action.name())), ["ufw"]);
+        });
+        assert!(warnings.contains("write `community.general.ufw`"), "{warnings}");
     }
 }

@@ -104,6 +104,11 @@ impl Context {
         self
     }
 
+    /// The same, but that roles read below it show their variables to no other task of the play.
+    pub(super) fn with_own_play(self) -> Self {
+        Self { play: Arc::new(self.play.copy()), ..self }
+    }
+
     pub fn parent(&self) -> Option<&Arc<Context>> {
         self.parent.as_ref()
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Result;
 use crate::base::diagnostic::Diagnostic;
-use crate::base::value::{Kind, Map, Value};
+use crate::base::value::{Kind, Map, Value, from_value};
 use crate::input::config::Strategy;
-use crate::{template, vars};
+use crate::vars;
 
 pub type Names = &'static [&'static [&'static str]];
 
@@ -119,7 +119,6 @@ const FLAGS: &[&str] = &[
 ];
 const NUMBERS: &[&str] =
     &["async", "delay", "gather_timeout", "poll", "port", "retries", "throttle", "timeout"];
-pub const CONDITIONS: &[&str] = &["when", "changed_when", "failed_when", "until"];
 
 pub fn all(names: Names) -> impl Iterator<Item = &'static str> {
     names.iter().flat_map(|group| group.iter().copied())
@@ -167,18 +166,26 @@ pub fn check(keywords: &Map, names: Names, subject: &str) -> Result<()> {
 }
 
 fn check_value(name: &str, value: &Value) -> Result<()> {
+    match name {
+        "strategy" | "order" => check_supported(name, value),
+        "register" => vars::check_name(value),
+        "debugger" if value.as_str() != Some("never") => {
+            Diagnostic::about(value, "`debugger` has no effect: distgl has no debugger").warn();
+            Ok(())
+        }
+        _ if FLAGS.contains(&name) => from_value::<bool>(value, name).map(drop),
+        _ if NUMBERS.contains(&name) => from_value::<f64>(value, name).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// For a keyword of which distgl supports only some values.
+pub fn check_supported(name: &str, value: &Value) -> Result<()> {
     let supported: &[&str] = match name {
-        "become_method" => &["sudo", "ansible.builtin.sudo"],
-        "debugger" => &["never"],
+        "become_method" => &["sudo"],
+        "connection" => &["ssh", "local", "smart", "paramiko", "paramiko_ssh"],
         "strategy" => &Strategy::NAMES.map(|(name, _)| name),
         "order" => &["inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"],
-        "register" => return vars::check_name(value),
-        _ if FLAGS.contains(&name) => {
-            return crate::base::value::from_value::<bool>(value, name).map(drop);
-        }
-        _ if NUMBERS.contains(&name) => {
-            return crate::base::value::from_value::<f64>(value, name).map(drop);
-        }
         _ => return Ok(()),
     };
     if supported.contains(&value.to_string().trim_start_matches("ansible.builtin.")) {
@@ -202,10 +209,4 @@ pub fn variables(keywords: &Map) -> Result<Arc<Map>> {
     }
     variables.keys().try_for_each(vars::check_name)?;
     Ok(Arc::new(variables))
-}
-
-pub fn check_condition_syntax(keywords: &Map) -> Result<()> {
-    let conditions =
-        CONDITIONS.iter().filter_map(|name| keywords.get(*name)).flat_map(Value::one_or_many);
-    conditions.into_iter().try_for_each(template::check_condition_syntax)
 }

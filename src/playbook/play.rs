@@ -36,7 +36,7 @@ pub struct PlayVariables {
     shared: Mutex<Shared>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Shared {
     layers: Vec<Layer>,
     roles: IndexSet<String>,
@@ -47,6 +47,11 @@ struct Shared {
 impl PlayVariables {
     fn shared(&self) -> MutexGuard<'_, Shared> {
         lock(&self.shared)
+    }
+
+    pub(super) fn copy(&self) -> Self {
+        let shared = self.shared().clone().into();
+        Self { folder: self.folder.clone(), files: self.files.clone(), shared }
     }
 
     pub fn add(&self, level: Level, variables: Arc<Map>) {
@@ -91,6 +96,7 @@ impl Play {
         self.context.keywords.get(name).filter(|value| !value.is_null())
     }
 
+    #[cfg(test)]
     pub fn tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
         self.sections.iter().flat_map(|section| tasks_in(section))
     }
@@ -173,12 +179,22 @@ impl Parser {
         Err(Diagnostic::about(entry, format!("the vars file {entry} was not found")))
     }
 
-    /// Parses a playbook and all that it imports, and refuses what could never run.
+    /// Parses a playbook and all that it imports. `preflight` comes next.
     pub fn playbook(&self, path: &Path) -> Result<Vec<Play>> {
         self.renew_allowance();
-        let plays = self.plays(path, &[])?;
-        plays.iter().try_for_each(|play| self.preflight(play))?;
-        Ok(plays)
+        self.plays(path, &[])
+    }
+
+    /// A file, or else a collection's playbook, as in `acme.tools.site`.
+    fn find_playbook(&self, name: &str, folder: &Path) -> PathBuf {
+        let file = folder.join(crate::input::text::expand_home(name));
+        let in_collection = || {
+            let (collection, short) = crate::plugins::split_name(name)?;
+            let folder = self.catalogue.bridge.collection_folder(collection)?.join("playbooks");
+            let stem = folder.join(short.replace('.', "/"));
+            ["yml", "yaml"].map(|it| stem.with_extension(it)).into_iter().find(|it| it.is_file())
+        };
+        if file.exists() { file } else { in_collection().unwrap_or(file) }
     }
 
     /// `imports` holds the keywords of each `import_playbook` that led here.
@@ -223,7 +239,7 @@ impl Parser {
             let imports = [imports, &[&fields]].concat();
             let context = self.play_context(Map::new(), &folder, &imports)?;
             let name = self.templar(&context, None, &[])?.render(&file)?.to_string();
-            let path = folder.join(name.trim());
+            let path = self.find_playbook(name.trim(), &folder);
             plays.extend(self.plays(&path, &imports).map_err(|error| error.at(file.origin()))?);
         }
         Ok(plays)

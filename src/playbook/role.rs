@@ -242,7 +242,12 @@ impl Parser {
         Ok(steps)
     }
 
-    fn find_role(&self, name: &str, context: &Context, dependants: &[&Path]) -> Result<PathBuf> {
+    pub(super) fn find_role(
+        &self,
+        name: &str,
+        context: &Context,
+        dependants: &[&Path],
+    ) -> Result<PathBuf> {
         let asking =
             dependants.last().copied().or(context.roles.last().map(|role| role.path.as_path()));
         let mut folders = vec![context.play.folder.join("roles")];

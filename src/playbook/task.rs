@@ -135,19 +135,17 @@ impl Parser {
         })))
     }
 
-    /// Reading a role shows its variables to the whole play. A file's name may need variables
-    /// that only the run has, and the play may still make the file.
+    /// A name may need variables that only the run has, and the play may still make the file.
     fn must_wait_for_run(&self, task: &Task) -> bool {
-        let is_there = |file: &Value| {
-            !file.has_template() && self.find_tasks(&file.to_string(), &task.context).is_ok()
+        let written = &task.arguments.written;
+        let name = ["file", "name", "role"].iter().find_map(|key| written.get(*key));
+        let name = name.map(Value::to_string).unwrap_or_default();
+        let found = match task.action {
+            Action::Control(Control::ImportRole) => self.find_role(&name, &task.context, &[]),
+            Action::Control(Control::ImportTasks) => self.find_tasks(&name, &task.context),
+            _ => return false,
         };
-        match task.action {
-            Action::Control(Control::ImportRole) => true,
-            Action::Control(Control::ImportTasks) => {
-                !task.arguments.written.get("file").is_some_and(is_there)
-            }
-            _ => false,
-        }
+        found.is_err() || written.values().any(Value::has_template)
     }
 
     fn import(&self, task: &Task, parsed: &mut Parsed) -> Result<Vec<Step>> {
@@ -247,12 +245,6 @@ fn read_task(
     for (key, value) in fields {
         let lookup = key.as_str().and_then(|key| key.strip_prefix("with_"));
         if lookup.is_some() || (key.as_str() == Some("loop") && !value.is_null()) {
-            if lookup.is_some_and(|lookup| !catalogue.plugins.lookups.has(lookup)) {
-                return Err(Diagnostic::about(
-                    key,
-                    format!("`{key}` names a lookup that distgl does not have"),
-                ));
-            }
             if looping
                 .replace(Loop { lookup: lookup.map(String::from), items: value.clone() })
                 .is_some()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Catalogue, Parser, Play, Result};
+use super::{Catalogue, Intent, Parser, Play, Result};
 use crate::inventory::Inventory;
 use crate::vars::Store;
 
@@ -20,6 +20,15 @@ pub fn parser() -> Parser {
 
 /// `fields` are those of a play in flow style, and `files` lie beside its playbook.
 pub fn play(parser: &Parser, fields: &str, files: &[(&str, &str)]) -> Result<Play> {
+    intended_play(parser, &Intent::default(), fields, files)
+}
+
+pub fn intended_play(
+    parser: &Parser,
+    intent: &Intent,
+    fields: &str,
+    files: &[(&str, &str)],
+) -> Result<Play> {
     let folder = tempfile::tempdir().unwrap();
     let playbook = format!("- {{hosts: all, {fields}}}");
     for (name, text) in [files, &[("site.yml", &playbook)]].concat() {
@@ -27,5 +36,7 @@ pub fn play(parser: &Parser, fields: &str, files: &[(&str, &str)]) -> Result<Pla
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
     }
-    Ok(parser.playbook(&folder.path().join("site.yml"))?.remove(0))
+    let play = parser.playbook(&folder.path().join("site.yml"))?.remove(0);
+    parser.preflight(&[&play], intent)?;
+    Ok(play)
 }

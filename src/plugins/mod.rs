@@ -74,6 +74,14 @@ impl Bridge {
         lock(&self.own).add_folder(folder);
     }
 
+    /// Runs `work`, and forgets the roles' folders that it adds.
+    pub fn tentatively<T>(&self, work: &mut dyn FnMut() -> T) -> T {
+        let before = lock(&self.own).clone();
+        let result = work();
+        *lock(&self.own) = before;
+        result
+    }
+
     fn ansible(&self) -> Result<&Installation, Diagnostic> {
         let found = self.ansible.get_or_init(|| Installation::find(&self.programs));
         found.as_ref().map_err(Clone::clone)

@@ -20,7 +20,7 @@ const SUBFOLDERS: [(&str, PluginKind); 5] = [
 const NO_MODULES: [&str; 12] =
     ["pyc", "pyo", "swp", "bak", "rpm", "md", "txt", "rst", "yml", "yaml", "ini", "ps1"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct OwnPlugins {
     seen: HashSet<PathBuf>,
     /// The playbooks' and roles' folders that hold plugins or `module_utils`, best first.
@@ -31,7 +31,7 @@ pub struct OwnPlugins {
     configured: Index,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Index {
     /// For a filter or a test, only the names that a file's table plainly lists.
     files: [HashMap<String, PathBuf>; SUBFOLDERS.len()],

@@ -5,7 +5,7 @@ use super::error::{Result, TemplateError};
 use super::python::Python;
 use super::{Templar, Val, limits, runtime};
 use crate::base::diagnostic::Diagnostic;
-use crate::base::value::{Kind, Value};
+use crate::base::value::Value;
 
 impl Templar {
     /// Evaluates one entry of `when`, `until`, `failed_when`, `changed_when` or `assert`.
@@ -82,19 +82,4 @@ pub(super) fn not_authored() -> TemplateError {
         "text that was computed, or came from a host, is never evaluated as an expression",
     )
     .hint("write the expression out, and name variables in it without `{{ }}`")
-}
-
-/// Checks that a condition, or each of a list of them, parses.
-pub fn check_condition_syntax(condition: &Value) -> std::result::Result<(), Diagnostic> {
-    match condition.kind() {
-        Kind::List(conditions) => conditions.iter().try_for_each(check_condition_syntax),
-        Kind::Text(text) if condition.is_templatable() && !text.trim().is_empty() => {
-            match compile::inline(text.trim(), Form::Condition) {
-                Ok(_) => Ok(()),
-                Err(_) if condition.has_template() => super::check_syntax(condition),
-                Err(error) => Err(error.at(condition).into()),
-            }
-        }
-        _ => Ok(()),
-    }
 }

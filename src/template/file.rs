@@ -48,7 +48,7 @@ impl Default for FileOptions {
 }
 
 impl FileOptions {
-    fn syntax(&self) -> Result<Syntax> {
+    pub(super) fn syntax(&self) -> Result<Syntax> {
         Ok(Syntax {
             trim_blocks: self.trim_blocks,
             lstrip_blocks: self.lstrip_blocks,
@@ -174,7 +174,12 @@ impl Templar {
         limits::nested(|| runtime::run(&templar, &program))
     }
 
-    fn compile_file(&self, path: &Path, form: Form, syntax: &Syntax) -> Result<Arc<Program>> {
+    pub(super) fn compile_file(
+        &self,
+        path: &Path,
+        form: Form,
+        syntax: &Syntax,
+    ) -> Result<Arc<Program>> {
         let file = self.loader.source(path)?;
         limits::scan(file.text.len())?;
         let name = path.to_string_lossy();
@@ -185,15 +190,8 @@ impl Templar {
     /// The name of the program for an `include`, `import` or `extends` of the first of `names`.
     pub(super) fn load_part(&self, names: &Val, optional: bool, parent: &Program) -> Result<Val> {
         let names = names.one_or_many()?.iter().map(Python::text).collect::<Result<Vec<_>>>()?;
-        let beside = Path::new(compile::path_and_source(&parent.name).0).parent();
         for name in &names {
-            let mut candidates = self.candidates("templates", name);
-            candidates.extend(
-                beside
-                    .into_iter()
-                    .flat_map(|folder| [folder.join("templates").join(name), folder.join(name)]),
-            );
-            if let Some(path) = candidates.iter().find(|path| path.is_file()) {
+            if let Some(path) = &self.find_part(name, parent) {
                 let program = self.compile_file(path, Form::Part, &parent.syntax)?;
                 limits::spend(limits::STEPS_PER_FILE)?;
                 return Ok(program.name.as_str().into());
@@ -203,6 +201,12 @@ impl Templar {
             fail!("could not find the template `{}`", names.join("` or `"));
         }
         Ok("".into())
+    }
+
+    pub(super) fn find_part(&self, name: &str, parent: &Program) -> Option<PathBuf> {
+        let beside = Path::new(compile::path_and_source(&parent.name).0).parent().into_iter();
+        let beside = beside.flat_map(|it| [it.join("templates").join(name), it.join(name)]);
+        self.candidates("templates", name).into_iter().chain(beside).find(|path| path.is_file())
     }
 
     pub(super) fn place_in_file(

@@ -19,13 +19,13 @@ pub mod pattern;
 mod plugins;
 mod predicates;
 mod python;
+mod review;
 mod runtime;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use arguments::Arguments;
-pub use condition::check_condition_syntax;
 pub use error::TemplateError;
 pub use file::FileOptions;
 pub use json::to_json;
@@ -33,6 +33,7 @@ pub use json::to_json;
 pub use minijinja::Value as Val;
 pub use plugins::{Elsewhere, Filter, Lookup, Plugins, Test};
 pub use python::Python;
+pub use review::{Flaw, Review};
 
 use self::compile::Form;
 use self::error::Result;
@@ -222,16 +223,4 @@ impl Templar {
 /// Whether this only names a variable or a part of one, so that evaluating it can call nothing.
 fn is_variable_path(text: &str) -> bool {
     text.chars().all(|character| character.is_alphanumeric() || "_.-[]'\"".contains(character))
-}
-
-/// Checks that every template in `value` parses.
-pub fn check_syntax(value: &Value) -> std::result::Result<(), Diagnostic> {
-    match value.kind() {
-        Kind::List(items) => items.iter().try_for_each(check_syntax),
-        Kind::Map(map) => map.values().try_for_each(check_syntax),
-        Kind::Text(text) if value.has_template() => {
-            compile::inline(text, Form::Template).map(drop).map_err(|error| error.at(value).into())
-        }
-        _ => Ok(()),
-    }
 }

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use distgl::internals::{
-    FileOptions, Keyring, Kind, Loader, Map, Scope, SourceFile, Templar, Value,
-    check_condition_syntax, check_syntax,
+    FileOptions, Keyring, Kind, Loader, Map, Review, Scope, SourceFile, Templar, Value,
 };
 
 use crate::{fixture, render, templar, templar_in};
@@ -146,10 +145,16 @@ fn errors_name_the_cause_and_the_innermost_place() {
 
 #[test]
 fn syntax_is_checked_without_variables() {
-    assert!(check_syntax(&yaml("a: ['{{ u | length }}']")).is_ok());
-    assert_eq!(check_syntax(&yaml("a:\n- '{{ u'")).unwrap_err().origin.unwrap().line, 2);
-    assert!(check_condition_syntax(&yaml("[u > 1, '{{ u }} > 1', true]")).is_ok());
-    assert!(check_condition_syntax(&yaml("[u > 1, u = 1]")).is_err());
+    let mut review = Review::default();
+    review.value(&templar(), &yaml("a: ['{{ u | length }}']"), true);
+    for condition in yaml("[u > 1, '{{ u }} > 1', true]").one_or_many() {
+        review.condition(&templar(), condition, true);
+    }
+    assert!(review.flaws.is_empty());
+    review.value(&templar(), &yaml("a:\n- '{{ u'"), true);
+    review.condition(&templar(), &yaml("u = 1"), true);
+    let lines = review.flaws.iter().map(|flaw| flaw.diagnostic.origin.as_ref().unwrap().line);
+    assert_eq!(Vec::from_iter(lines), [2, 1]);
 }
 
 #[test]
