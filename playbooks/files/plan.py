@@ -255,7 +255,7 @@ def _workspace_problems(surveys: dict[str, Json], mounts: Json, settings: Worksp
                 "workspace, or set shared_workspace=true to use that mount as it is"
             )
         elif wanted and mounted:
-            is_ours = workspace["previous"] == workspace["real"] or mounted["type"] == "autofs"
+            is_ours = workspace["previous"] == workspace["real"] or other or mounted["type"] == "autofs"
             if not is_ours and mounted["source"].replace("\\", "/") != wanted["source"]:
                 yield (
                     f"{path} on {name} is already a mount of {mounted['source']}; unmount it, or "
