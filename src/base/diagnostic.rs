@@ -116,6 +116,11 @@ pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
     QUIET.sync_scope((), work)
 }
 
+/// For a task that lets others run without returning from its `poll`.
+pub fn without_stand_in(work: impl FnOnce()) {
+    STAND_IN.sync_scope(None, work)
+}
+
 fn word_at(line: &str, column: u32) -> std::ops::Range<usize> {
     let start = line.char_indices().nth(column.saturating_sub(1) as usize);
     let start = start.map_or(line.len(), |(index, _)| index);

@@ -7,3 +7,4 @@ pub mod origin;
 pub mod secrets;
 pub mod sync;
 pub mod value;
+pub mod waiting;

@@ -18,7 +18,8 @@ impl Turn {
             Change::Raw(script) => std::slice::from_ref(script),
             _ => return false,
         };
-        let is_the_users = matches!(self.action(), Ok(Action::Module(entry)) if entry.acts);
+        let is_the_users = matches!(self.action(), Ok(Action::Module(entry)) if entry.acts)
+            || matches!(self.action(), Ok(Action::Foreign(_)));
         (is_the_users && self.task.context.values("changed_when").next().is_none())
             || names_a_tool(words)
     }

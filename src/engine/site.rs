@@ -29,6 +29,12 @@ pub struct Site {
     pub variable_folders: Vec<PathBuf>,
 }
 
+impl Drop for Site {
+    fn drop(&mut self) {
+        self.catalogue.bridge.stop();
+    }
+}
+
 impl Site {
     pub fn inventory(&self) -> Arc<Inventory> {
         self.store.inventory()

@@ -13,7 +13,7 @@ use crate::base::value::{Map, Value};
 use crate::input::config::Config;
 use crate::inventory::Inventory;
 use crate::modules::registry::{Entry, MODULES};
-use crate::plugins::{self, Bridge, Foreign, Found, PluginKind};
+use crate::plugins::{self, Bridge, Foreign, Form, Found, PluginKind};
 use crate::template::{Arguments, Plugins, Python, Templar, TemplateError, Val};
 
 pub struct Catalogue {
@@ -59,6 +59,24 @@ impl Catalogue {
             }
             Found::Unusable(_) | Found::Nothing(_) => None,
         }
+    }
+
+    /// Of all foreign modules and actions that have been resolved so far.
+    pub fn foreign_forms(&self) -> Vec<Form> {
+        lock(&self.foreign).iter().map(|foreign| foreign.form.clone()).collect()
+    }
+
+    /// Whether a key of `module_defaults` covers `action`.
+    pub fn has_defaults_for(&self, key: &str, action: Action, context: &Context) -> bool {
+        let is_it = |name: &str| {
+            [self.action(name), self.resolve(name, context)]
+                .iter()
+                .flatten()
+                .any(|it| it.name() == action.name())
+        };
+        let Some(group) = key.strip_prefix("group/") else { return is_it(key) };
+        let short = action.name().rsplit('.').next().unwrap_or_default();
+        self.bridge.action_group(group).iter().any(|name| name.ends_with(short) && is_it(name))
     }
 
     /// Adds to `unknown` why `resolve` gave nothing.

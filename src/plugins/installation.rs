@@ -11,6 +11,10 @@ const SETTING: &str = "DISTGL_ANSIBLE";
 const PROGRAM: &str = "ansible-playbook";
 const OLDEST_RELEASE: Release = (2, 13);
 
+/// The last release of ansible-core whose modules run under each Python that has been dropped.
+const LAST_RELEASES: [(Release, Release); 3] =
+    [((3, 6), (2, 16)), ((3, 7), (2, 17)), ((3, 8), (2, 19))];
+
 /// A major and a minor version.
 pub type Release = (u32, u32);
 
@@ -31,8 +35,21 @@ pub fn candidates() -> Vec<PathBuf> {
     std::env::split_paths(&path).map(|folder| text::absolute(&folder.join(PROGRAM))).collect()
 }
 
-pub fn install_command(requirement: &str) -> String {
+fn install_command(requirement: &str) -> String {
     format!("pipx install --force --include-deps {}", crate::remote::quote(requirement))
+}
+
+pub fn check_python(ansible: Release, host: &str, python: Release) -> Result<(), Diagnostic> {
+    let too_new =
+        LAST_RELEASES.iter().find(|(dropped, last)| *dropped == python && ansible > *last);
+    let Some((_, (_, last))) = too_new else { return Ok(()) };
+    let ((_, minor), (_, python)) = (ansible, python);
+    // The package `ansible` has the collections too. Its release 12 brings ansible-core 2.19.
+    let install = install_command(&format!("ansible=={}.*", last - 7));
+    Err(Diagnostic::new(format!(
+        "{host} has Python 3.{python}, under which the modules of ansible-core 2.{minor} do not run"
+    ))
+    .hint(format!("run `{install}` for ansible-core 2.{last}, or give the host a newer Python")))
 }
 
 impl Installation {
@@ -94,4 +111,17 @@ fn release_of(package: &Path) -> Option<Release> {
     let version = source.lines().find_map(|line| line.strip_prefix("__version__ = "))?;
     let mut numbers = version.trim_matches(['\'', '"']).split('.').map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hint_names_the_last_ansible_that_fits() {
+        let hint = |ansible, python| check_python(ansible, "a", python).err()?.hint;
+        assert!(hint((2, 20), (3, 8)).unwrap().contains("'ansible==12.*'"));
+        assert!(hint((2, 17), (3, 6)).unwrap().contains("'ansible==9.*'"));
+        assert_eq!((hint((2, 19), (3, 8)), hint((2, 21), (3, 9))), (None, None));
+    }
 }

@@ -5,8 +5,13 @@
 mod collections;
 mod installation;
 mod names;
+mod nursery;
 mod own;
+mod standalone;
+mod tasks;
 mod templates;
+mod wire;
+mod workers;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,8 +20,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use self::collections::Routing;
 pub use self::collections::{collection_around, split as split_name};
 use self::installation::Installation;
-pub use self::names::{Foreign, Found};
+pub use self::installation::Release;
+pub use self::names::{Foreign, Form, Found};
 use self::own::OwnPlugins;
+pub use self::standalone::{module_result, run as run_standalone};
+pub use self::tasks::{Errand, ForeignTask, TaskHost};
+use self::workers::Workers;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::lock;
 use crate::input::config::Config;
@@ -52,6 +61,7 @@ pub struct Bridge {
     collections_path: Vec<PathBuf>,
     own: Mutex<OwnPlugins>,
     routing: Mutex<HashMap<PathBuf, Arc<Routing>>>,
+    workers: Workers,
 }
 
 impl Bridge {
@@ -80,6 +90,11 @@ impl Bridge {
         let result = work();
         *lock(&self.own) = before;
         result
+    }
+
+    /// Refuses a Python under which the modules of the user's Ansible do not run.
+    pub fn check_python(&self, host: &str, python: Release) -> Result<(), Diagnostic> {
+        installation::check_python(self.ansible()?.release, host, python)
     }
 
     fn ansible(&self) -> Result<&Installation, Diagnostic> {

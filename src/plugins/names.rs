@@ -22,10 +22,26 @@ const HANDING_ON: [(&str, &str); 6] = [
 /// A module or plugin that is not distgl's own.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Foreign {
-    /// What Ansible finds it by, with no `collections` keyword.
+    /// With its collection, which is `ansible.legacy` for a project's own.
     pub name: String,
-    /// The file of a module that runs without Ansible.
-    pub standalone: Option<PathBuf>,
+    pub form: Form,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Form {
+    /// A module that imports Ansible.
+    Module,
+    /// The file of a module that does not.
+    Standalone(PathBuf),
+    /// An action plugin, or any other plugin that runs on the controller.
+    Action,
+}
+
+impl Foreign {
+    /// What Ansible finds it by, with no `collections` keyword.
+    pub fn ansibles_name(&self) -> &str {
+        self.name.strip_prefix("ansible.legacy.").unwrap_or(&self.name)
+    }
 }
 
 #[derive(Debug)]
@@ -134,8 +150,9 @@ impl Search<'_> {
         };
         let file = kinds.iter().find_map(|kind| Some((*kind, collection.file(*kind, short)?)));
         // Ansible's own table is large, and redirects nothing that it still has.
-        if home == BUILTIN && file.is_some() {
-            return self.foreign(name.to_owned(), None);
+        if let (BUILTIN, Some((kind, file))) = (home, &file) {
+            return self
+                .foreign(name.to_owned(), (*kind == PluginKind::Module).then(|| file.clone()));
         }
         let routing = self.bridge.routing(&collection);
         if let Some(advice) = routing.removal(self.kind, short) {
@@ -166,14 +183,19 @@ impl Search<'_> {
 
     /// `module` is the file of a module that has no action plugin.
     fn foreign(&self, name: String, module: Option<PathBuf>) -> Found {
-        let standalone = module.filter(|file| !imports_ansible(file));
-        match standalone.is_none().then(|| self.bridge.ansible()) {
+        let form = match module {
+            Some(file) if !imports_ansible(&file) => Form::Standalone(file),
+            Some(_) => Form::Module,
+            None => Form::Action,
+        };
+        let foreign = Foreign { name, form };
+        match (!matches!(foreign.form, Form::Standalone(_))).then(|| self.bridge.ansible()) {
             Some(Err(absent)) => {
-                let short = name.strip_prefix("ansible.legacy.").unwrap_or(&name);
-                let message = format!("`{short}` needs Ansible, but {}", absent.message);
+                let name = foreign.ansibles_name();
+                let message = format!("`{name}` needs Ansible, but {}", absent.message);
                 Found::Unusable(Diagnostic { message, ..absent })
             }
-            _ => Found::Foreign(Foreign { name, standalone }),
+            _ => Found::Foreign(foreign),
         }
     }
 }

@@ -3,10 +3,17 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::{Bridge, Found, PluginKind};
+use super::workers::Said;
+use super::{Bridge, Foreign, Form, Found, PluginKind};
 use crate::base::diagnostic::Diagnostic;
+use crate::base::effects::Effect;
 use crate::base::sync::lock;
-use crate::template::{Elsewhere, Filter, Lookup, Plugins, Test};
+use crate::base::value::{Map, Value};
+use crate::base::waiting;
+use crate::map;
+use crate::template::{
+    Arguments, Elsewhere, Filter, Lookup, Plugins, Python, Templar, TemplateError, Test, Val,
+};
 
 /// Finds the foreign plugins of one kind.
 struct Finder<Plugin: ?Sized + 'static> {
@@ -31,12 +38,52 @@ impl Bridge {
         Box::new(Finder { bridge: Arc::clone(self), kind, make, found: Mutex::default() })
     }
 
-    /// The name that Ansible knows it by.
-    fn template_plugin(&self, kind: PluginKind, name: &str, is_native: bool) -> Found {
+    fn template_plugin(self: &Arc<Self>, kind: PluginKind, name: &str, is_native: bool) -> Found {
         if is_native && lock(&self.own).file(kind, name).is_none() {
             return Found::Nothing(None);
         }
-        self.find(kind, name, &[], &|_| false)
+        match self.find(kind, name, &[], &|_| false) {
+            Found::Nothing(_) if self.only_python_knows(kind, name) => {
+                Found::Foreign(Foreign { name: name.to_owned(), form: Form::Action })
+            }
+            found => found,
+        }
+    }
+
+    /// Asks a worker about a name that a file of filters or tests may compute.
+    fn only_python_knows(self: &Arc<Self>, kind: PluginKind, name: &str) -> bool {
+        let has_tables = match super::split_name(name) {
+            Some((home, _)) => {
+                (self.collection(home)).is_some_and(|it| it.plugin_folder(kind).is_dir())
+            }
+            None => lock(&self.own).has_tables(kind),
+        };
+        if kind == PluginKind::Lookup || !has_tables {
+            return false;
+        }
+        let (scope, plugins) = (Arc::new(Map::new()), Plugins::built_in().into());
+        let templar = Templar::new(scope, plugins, Arc::default(), [].into());
+        let request = map! { "kind" => "has", "what" => kind.word(), "name" => name };
+        self.call(&templar, request).is_ok_and(|answer| answer.is_truthy())
+    }
+
+    fn call(self: &Arc<Self>, templar: &Templar, request: Map) -> Result<Value, TemplateError> {
+        templar.in_turn()?;
+        let failed = |error: anyhow::Error| Diagnostic::new(format!("{error:#}"));
+        // A wait that blocks the engine's thread would never see a place come free.
+        let queue = waiting::is_apart().then_some(&self.workers.for_templates);
+        let mut conversation =
+            templar.wait(self.converse(queue, templar, request)).map_err(failed)?;
+        loop {
+            let message = templar.wait(conversation.hear()).map_err(failed)?;
+            match conversation.take(&message) {
+                Some(Said::Done(result)) => return result,
+                Some(Said::Question(..)) => {
+                    conversation.answer(Err(&anyhow::anyhow!("a template has no host to reach")))
+                }
+                None => {}
+            }
+        }
     }
 }
 
@@ -49,7 +96,8 @@ impl<Plugin: ?Sized + Sync> Elsewhere<Plugin> for Finder<Plugin> {
         else {
             return None;
         };
-        let plugin = Box::leak((self.make)(Arc::clone(&self.bridge), foreign.name));
+        let plugin =
+            Box::leak((self.make)(Arc::clone(&self.bridge), foreign.ansibles_name().into()));
         lock(&self.found).insert(name.to_owned(), plugin);
         Some(plugin)
     }
@@ -70,18 +118,41 @@ impl Found {
     }
 }
 
-fn not_yet(name: &str) -> crate::template::TemplateError {
-    Diagnostic::new(format!("distgl cannot run `{name}` through Ansible yet")).into()
+fn filter(bridge: Arc<Bridge>, name: String) -> Box<Filter> {
+    Box::new(move |templar, input, given| {
+        let request = call("filter", &name, input.export()?, given.rest(), given)?;
+        templar.take_result(&bridge.call(templar, request)?)
+    })
 }
 
-fn filter(_: Arc<Bridge>, name: String) -> Box<Filter> {
-    Box::new(move |_, _, _| Err(not_yet(&name)))
+fn test(bridge: Arc<Bridge>, name: String) -> Box<Test> {
+    Box::new(move |templar, input, given| {
+        let request = call("test", &name, input.export()?, given.rest(), given)?;
+        Ok(bridge.call(templar, request)?.is_truthy())
+    })
 }
 
-fn test(_: Arc<Bridge>, name: String) -> Box<Test> {
-    Box::new(move |_, _, _| Err(not_yet(&name)))
+fn lookup(bridge: Arc<Bridge>, name: String) -> Box<Lookup> {
+    Box::new(move |templar, terms, given| {
+        templar.in_turn()?;
+        let _effect = Effect::begin();
+        let found = bridge.call(templar, call("lookup", &name, Value::default(), terms, given)?)?;
+        found.one_or_many().iter().map(|item| templar.take_result(item)).collect()
+    })
 }
 
-fn lookup(_: Arc<Bridge>, name: String) -> Box<Lookup> {
-    Box::new(move |_, _, _| Err(not_yet(&name)))
+fn call(
+    kind: &str,
+    name: &str,
+    input: Value,
+    positional: Vec<Val>,
+    given: &mut Arguments,
+) -> Result<Map, TemplateError> {
+    let positional = positional.iter().map(Python::export).collect::<Result<Value, _>>()?;
+    let keywords =
+        given.keywords().into_iter().map(|(key, value)| Ok((key.export()?, value.export()?)));
+    let keywords = keywords.collect::<Result<Map, TemplateError>>()?;
+    Ok(
+        map! { "kind" => kind, "name" => name, "input" => input, "positional" => positional, "keywords" => keywords },
+    )
 }

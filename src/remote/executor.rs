@@ -35,6 +35,8 @@ request! {
 #[derive(Debug, Default, Deserialize)]
 pub struct Identity {
     pub python: String,
+    #[serde(default)]
+    pub python_version: (u32, u32),
     pub uid: u32,
     pub umask: u32,
     pub environment: HashMap<String, String>,

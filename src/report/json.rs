@@ -15,14 +15,16 @@ fn serialized(value: impl serde::Serialize) -> Value {
 }
 
 fn describe(host: &str, outcome: &Outcome) -> Map {
-    map! {
+    let mut fields = map! {
         "host" => host,
         "delegate" => outcome.delegate.as_ref(),
         "status" => serialized(outcome.status),
         "changed" => outcome.changed,
         "result" => outcome.visible_values(),
         "diffs" => serialized(&outcome.diffs),
-    }
+    };
+    fields.extend(outcome.through_ansible.then(|| ("through_ansible".into(), true.into())));
+    fields
 }
 
 impl View for Json {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::json;
 
 use super::console::{eprint, print, printable};
@@ -19,6 +19,7 @@ pub struct Timing {
     /// When each host began its present task. A host's position is its row in the timeline.
     hosts: IndexMap<String, Instant>,
     slow: HashMap<String, Duration>,
+    through_ansible: IndexSet<String>,
     names_slow_tasks: bool,
     trace: Option<(PathBuf, Vec<serde_json::Value>)>,
 }
@@ -29,6 +30,7 @@ impl Timing {
             start: Instant::now(),
             hosts: IndexMap::new(),
             slow: HashMap::new(),
+            through_ansible: IndexSet::new(),
             names_slow_tasks: !options.json,
             trace: options.trace.clone().map(|path| (path, Vec::new())),
         }
@@ -37,6 +39,9 @@ impl Timing {
     fn record(&mut self, &Finished { host, task, outcome, .. }: &Finished<'_>) {
         let Some((row, _, began)) = self.hosts.get_full(host) else { return };
         let taken = began.elapsed();
+        if outcome.through_ansible && self.names_slow_tasks {
+            self.through_ansible.insert(task.to_owned());
+        }
         if taken >= SLOW {
             let longest = self.slow.entry(task.to_owned()).or_default();
             *longest = taken.max(*longest);
@@ -58,6 +63,10 @@ impl Timing {
                 eprint(&format!("warning: cannot write the trace to {}: {error}", path.display()));
             }
         }
+        if !self.through_ansible.is_empty() {
+            print("\nThese tasks ran through Ansible, which is slower:");
+        }
+        self.through_ansible.iter().for_each(|task| print(&format!("  {task}")));
         let mut slow: Vec<_> = self.slow.drain().filter(|_| self.names_slow_tasks).collect();
         slow.sort_by_key(|(_, taken)| std::cmp::Reverse(*taken));
         if !slow.is_empty() {

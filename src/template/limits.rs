@@ -5,7 +5,10 @@
 //! something much larger than its input.
 
 use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
+
+use corosensei::stack::DefaultStack;
 
 use super::error::{Result, TemplateError, fail};
 use super::heap::Usage;
@@ -26,12 +29,12 @@ const PARSED_BYTES_PER_STEP: usize = 24;
 const ITEMS_PER_STEP: usize = 8;
 /// The least that an item of a list takes.
 const BYTES_PER_ITEM: usize = size_of::<super::Val>();
-const STEPS_PER_THREAD: usize = 300;
+const STEPS_PER_STACK: usize = 300;
 /// Rendering a variable's own template costs about as much as this many steps.
 const STEPS_PER_TEMPLATE: usize = 32;
 pub const STEPS_PER_CALL: usize = 3;
 pub const STEPS_PER_FILE: usize = 100;
-/// Work nested deeper than this moves to a thread with a large stack.
+/// Work nested deeper than this moves to a large stack.
 const DEPTH_ON_ANY_STACK: usize = 12;
 const LARGE_STACK_BYTES: usize = 256 << 20;
 
@@ -228,40 +231,32 @@ pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
     if METER.with_borrow(|meter| meter.on_large_stack) {
         return work();
     }
-    let mut result = None;
-    on_new_thread(Box::new(|| result = Some(work())))?;
-    result.unwrap_or_else(|| unreachable!("the thread has run the work"))
+    let (mut work, mut result) = (Some(work), None);
+    on_new_stack(&mut || result = work.take().map(|work| work()))?;
+    result.unwrap_or_else(|| unreachable!("the work has run"))
 }
 
-/// Not generic, because the code that starts a thread is large.
-fn on_new_thread(work: Box<dyn FnOnce() + Send + '_>) -> Result<()> {
-    let (result, parked) = std::thread::scope(|scope| {
-        let parked = Parked::take();
-        let builder = std::thread::Builder::new().stack_size(LARGE_STACK_BYTES);
-        let thread = builder.spawn_scoped(scope, || {
-            parked.resume(true);
-            (spend(STEPS_PER_THREAD).map(|()| work()), Parked::take())
-        });
-        let thread = thread.map_err(TemplateError::new)?;
-        thread.join().map_err(|_| TemplateError::new("the template engine crashed"))
-    })?;
-    parked.resume(false);
+/// Not generic, because the code that changes stacks is large.
+fn on_new_stack(work: &mut dyn FnMut()) -> Result<()> {
+    spend(STEPS_PER_STACK)?;
+    let stack = DefaultStack::new(LARGE_STACK_BYTES).map_err(TemplateError::new)?;
+    METER.with_borrow_mut(|meter| meter.on_large_stack = true);
+    let ended = catch_unwind(AssertUnwindSafe(|| corosensei::on_stack(stack, work)));
+    METER.with_borrow_mut(|meter| meter.on_large_stack = false);
+    ended.map_err(|cause| match cause.is::<&str>() || cause.is::<String>() {
+        true => TemplateError::new("the template engine crashed"),
+        // No panic: the task was dropped while this template waited.
+        false => resume_unwind(cause),
+    })
+}
+
+/// Runs `work`, during which other templates may use this thread.
+pub fn paused<T>(work: impl FnOnce() -> T) -> T {
+    let meter = METER.take();
+    let used = Usage::since(meter.start);
+    let result = work();
+    METER.set(Meter { start: Usage::now().without(used), ..meter });
     result
-}
-
-/// A meter on its way to another thread, whose heap is counted apart.
-struct Parked(Meter, Usage);
-
-impl Parked {
-    fn take() -> Self {
-        let meter = METER.take();
-        let used = Usage::since(meter.start);
-        Self(meter, used)
-    }
-
-    fn resume(self, on_large_stack: bool) {
-        METER.set(Meter { on_large_stack, start: Usage::now().without(self.1), ..self.0 });
-    }
 }
 
 /// Runs `work` as the rendering of `template`, and refuses a template that needs its own result.

@@ -9,6 +9,7 @@ mod condition;
 mod error;
 mod file;
 mod filters;
+mod foreign;
 mod globals;
 pub mod heap;
 mod json;

@@ -47,6 +47,8 @@ class Transcript:
         variables = [f"{name}={value}" for name, value in clean_environment().items()]
         # Pipelining makes recording cheap. Each run logs in afresh, as distgl does.
         variables += ["ANSIBLE_PIPELINING=1", f"ANSIBLE_SSH_CONTROL_PATH_DIR=/tmp/{run}", *self.case.words("env")]
+        if "DISTGL_ANSIBLE" in os.environ and self.case.name.startswith("plugins/"):
+            variables.append(f"DISTGL_ANSIBLE={os.environ['DISTGL_ANSIBLE']}")
         flags = [*self.case.words("flags"), *(["--check"] if run == "check" else [])]
         command = ["env", "-i", "--chdir", str(IN_HUB / "work"), *variables, *self.tool, "-i", "inventory.ini"]
         # A file, since a lingering SSH master would hold a pipe open.

@@ -126,7 +126,8 @@ impl Batch {
         let is_due = || {
             Turn::new(self, task, host).is_ok_and(|turn| matches!(turn.early().skipped(), Ok(None)))
         };
-        matches!(task.action, Action::Module(entry) if entry.acts) && !is_guarded(task) && is_due()
+        let acts = matches!(task.action, Action::Module(entry) if entry.acts) && !is_guarded(task);
+        (acts || matches!(task.action, Action::Foreign(_))) && is_due()
     }
 
     fn items_ahead(&self) -> usize {

@@ -55,10 +55,7 @@ impl Turn {
         };
         let applied = application.rounds().await;
         let mut outcome = application.outcome;
-        let warnings = outcome.values.get("warnings").filter(|_| !self.hides_output());
-        for warning in warnings.map(Value::one_or_many).unwrap_or_default() {
-            Diagnostic::about(&self.task.action_name, warning.to_string()).warn();
-        }
+        self.show_warnings(&outcome);
         match applied {
             Ok(()) => outcome,
             Err(error) => {
@@ -68,13 +65,24 @@ impl Turn {
             }
         }
     }
+
+    pub(super) fn show_warnings(&self, outcome: &Outcome) {
+        let warnings = outcome.values.get("warnings").filter(|_| !self.hides_output());
+        for warning in warnings.map(Value::one_or_many).unwrap_or_default() {
+            Diagnostic::about(&self.task.action_name, warning.to_string()).warn();
+        }
+    }
+
+    pub(super) fn wants_diffs(&self) -> crate::engine::Result<bool> {
+        Ok(self.setting("diff")?.unwrap_or(self.batch.run.options.diff))
+    }
 }
 
 impl<'a> Application<'a> {
     /// As in Ansible, a task that fails is not `changed`, whatever its earlier rounds did, unless
     /// it ran a command of the user's or its module says so.
     async fn rounds(&mut self) -> Result<()> {
-        let wants_diffs = self.turn.setting("diff")?.unwrap_or(self.turn.batch.run.options.diff);
+        let wants_diffs = self.turn.wants_diffs()?;
         let check_mode = self.probe.task.check_mode;
         let mut plan = self.first_plan().await?;
         // A command cannot check what the plan saw, so changes come from fresh answers.

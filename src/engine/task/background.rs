@@ -3,19 +3,20 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 use serde::Deserialize;
 use tokio::sync::Notify;
 
-use super::seconds;
 use super::turn::Turn;
+use super::{foreign, seconds};
 use crate::base::value::{Map, Value, from_value};
 use crate::engine::{Outcome, Result, Status};
 use crate::modules::Probe;
-use crate::modules::registry::{Entry, Planner};
+use crate::plugins;
 use crate::remote::{Command, Executor, Output, Request, Script, files, scripts};
 use crate::{map, request, script};
 
@@ -28,6 +29,19 @@ request! {
 }
 
 const FORMAT_VERSION: i64 = 1;
+
+/// Starts the id of a job whose output is a module's result, for the sake of a later run.
+const MODULE_JOB: &str = "jm";
+
+/// What becomes of a job when the run ends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lifetime {
+    Command,
+    ForeignModule,
+    NeedsController,
+}
+
+type Work = Box<dyn FnOnce(Turn, Probe, Rc<Detachment>) -> LocalBoxFuture<'static, Outcome>>;
 
 struct Job {
     outcome: Shared<LocalBoxFuture<'static, Outcome>>,
@@ -79,12 +93,17 @@ impl Detachment {
         call.send(command.stdin.as_deref().unwrap_or_default()).await;
         call.end_input();
         let state = call.finish(|_, _| self.started.notify_one()).await?;
-        let Some(code) = state.get("rc").and_then(Value::as_int) else {
-            bail!("async task did not complete within the requested time - {}s", self.limit)
-        };
-        let text = |name| state.get(name).map(Value::to_string).unwrap_or_default().into_bytes();
-        Ok(Output { code: code as i32, stdout: text("stdout"), stderr: text("stderr"), dropped: 0 })
+        output_in(&state).with_context(|| {
+            format!("async task did not complete within the requested time - {}s", self.limit)
+        })
     }
+}
+
+/// `None` unless the job's command has come to its own end.
+fn output_in(state: &Value) -> Option<Output> {
+    let code = state.get("rc")?.as_int()? as i32;
+    let text = |name| state.get(name).map(Value::to_string).unwrap_or_default().into_bytes();
+    Some(Output { code, stdout: text("stdout"), stderr: text("stderr"), dropped: 0 })
 }
 
 async fn results_file(turn: &Turn, probe: &Probe, id: &str) -> anyhow::Result<String> {
@@ -101,18 +120,23 @@ fn describe(id: &str, path: &str, finished: bool) -> Map {
 }
 
 impl Turn {
+    pub fn async_limit(&self) -> Result<Option<f64>> {
+        Ok(self.setting::<f64>("async")?.filter(|limit| *limit > 0.0))
+    }
+
     pub async fn run_async(
         &self,
-        entry: &'static Entry,
-        module: Box<dyn Planner>,
+        lifetime: Lifetime,
         probe: Probe,
         limit: f64,
+        work: Work,
     ) -> Result<Outcome> {
         if probe.task.check_mode {
             return Ok(Outcome::failed("check mode and async cannot be used on the same task"));
         }
         let id = format!(
-            "j{}.{}",
+            "{}{}.{}",
+            if lifetime == Lifetime::ForeignModule { MODULE_JOB } else { "j" },
             getrandom::u64().unwrap_or(0) % 1_000_000_000_000,
             std::process::id()
         );
@@ -120,25 +144,25 @@ impl Turn {
             Ok(path) => path,
             Err(error) => return Ok(Outcome::of_error(&error)),
         };
-        let detachment =
-            std::rc::Rc::new(Detachment { path: path.clone(), limit, started: Notify::new() });
-        let (turn, detached) = (self.clone(), std::rc::Rc::clone(&detachment));
+        let detachment = Rc::new(Detachment { path: path.clone(), limit, started: Notify::new() });
+        let (turn, detached) = (self.clone(), Rc::clone(&detachment));
         let working = tokio::task::spawn_local(async move {
-            let carrying_out =
-                turn.discreetly(turn.carry_out(entry, &*module, &probe, Some(&detached)));
+            let carrying_out = turn.discreetly(work(turn.clone(), probe, detached));
             // The host enforces the limit on a command. This bounds whatever else the task does.
             let late = |_| {
                 Outcome::failed(format!(
                     "async task did not complete within the requested time - {limit}s"
                 ))
             };
-            tokio::time::timeout(seconds(limit + 2.0), carrying_out).await.unwrap_or_else(late)
+            // Ansible may have yet to start.
+            let slack = if lifetime == Lifetime::ForeignModule { 60.0 } else { 2.0 };
+            tokio::time::timeout(seconds(limit + slack), carrying_out).await.unwrap_or_else(late)
         });
         let finishing =
             working.map(|outcome| outcome.unwrap_or_else(Outcome::failed)).boxed_local().shared();
         let job = Job {
             outcome: finishing.clone(),
-            is_self_contained: matches!(entry.name(), "command" | "shell"),
+            is_self_contained: lifetime != Lifetime::NeedsController,
         };
         let is_self_contained = job.is_self_contained;
         self.batch.run.background.jobs.borrow_mut().insert(id.clone(), job);
@@ -152,7 +176,8 @@ impl Turn {
         if is_self_contained {
             tokio::select! { () = detachment.started.notified() => {}, _ = finishing => {} }
         }
-        Ok(Outcome { changed: true, ..Outcome::ok(describe(&id, &path, false)) })
+        let through_ansible = matches!(self.task.action, crate::playbook::Action::Foreign(it) if !matches!(it.form, plugins::Form::Standalone(_)));
+        Ok(Outcome { changed: true, through_ansible, ..Outcome::ok(describe(&id, &path, false)) })
     }
 
     async fn forget_job(&self, id: &str, path: &str) -> Option<()> {
@@ -182,7 +207,7 @@ impl Turn {
         }
         let finished = match own {
             Some(outcome) => outcome,
-            None => of_earlier_run(&stored)?,
+            None => of_earlier_run(&jid, &stored)?,
         };
         let description = describe(&jid, &path, finished.is_some());
         let mut outcome =
@@ -192,9 +217,12 @@ impl Turn {
     }
 }
 
-fn of_earlier_run(stored: &Value) -> anyhow::Result<Option<Outcome>> {
+fn of_earlier_run(id: &str, stored: &Value) -> anyhow::Result<Option<Outcome>> {
     if stored.get("version").and_then(Value::as_int) != Some(FORMAT_VERSION) {
         bail!("this job was started by Ansible or by a newer distgl");
+    }
+    if let Some(output) = output_in(stored).filter(|_| id.starts_with(MODULE_JOB)) {
+        return Ok(Some(foreign::of_result(plugins::module_result(&output), false)));
     }
     let status = if stored.get("rc").and_then(Value::as_int) == Some(0) {
         Status::Ok

@@ -92,6 +92,8 @@ impl Turn {
         if !hidden {
             tracing::debug!("{}: running {command}", self.host);
         }
+        // A foreign module prints only its result.
+        let hidden = hidden || matches!(self.task.action, crate::playbook::Action::Foreign(_));
         // A chunk may end in the middle of a secret, where masking could not know it.
         let show_last_whole_line = |_, data: &[u8]| {
             let tail = &data[data.len().saturating_sub(PROGRESS_WINDOW)..];

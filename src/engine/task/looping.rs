@@ -207,5 +207,6 @@ impl Outcome {
         }
         self.changed |= item.changed;
         self.no_log |= item.no_log;
+        self.through_ansible |= item.through_ansible;
     }
 }

@@ -5,17 +5,23 @@ pub(super) mod background;
 mod changes;
 pub(super) mod conflicts;
 mod diff;
+mod foreign;
 pub(super) mod looping;
 pub(super) mod outcome;
 pub(super) mod turn;
 
+use std::pin::pin;
+use std::rc::Rc;
 use std::time::Duration;
 
+use self::background::{Detachment, Lifetime};
 use self::turn::Turn;
 use crate::base::effects::Effect;
 use crate::base::value::Value;
+use crate::base::waiting;
 use crate::engine::{Event, Outcome, Result, Status};
 use crate::map;
+use crate::modules::Probe;
 use crate::modules::registry::Entry;
 use crate::playbook::Action;
 use crate::vars::Level;
@@ -30,6 +36,15 @@ pub fn seconds(count: f64) -> Duration {
 
 impl Turn {
     pub async fn perform(&self, title: &str) -> Outcome {
+        let mut outcome = Outcome::default();
+        // A template waits only for one of Ansible's plugins.
+        let has_waited =
+            waiting::apart(pin!(async { outcome = self.perform_all(title).await })).await;
+        outcome.through_ansible |= has_waited;
+        outcome
+    }
+
+    async fn perform_all(&self, title: &str) -> Outcome {
         match &self.task.looping {
             Some(looping) => self
                 .discreetly(self.perform_loop(looping, title))
@@ -110,9 +125,8 @@ impl Turn {
             match self.action()? {
                 Action::Module(entry) => self.run_module(entry).await,
                 Action::Control(control) => self.control(control).await,
-                Action::Foreign(_) | Action::Unsupported => {
-                    Err(self.task.unsupported(&self.batch.run.site.catalogue))
-                }
+                Action::Foreign(foreign) => Box::pin(self.run_foreign(foreign)).await,
+                Action::Unsupported => Err(self.task.unsupported(&self.batch.run.site.catalogue)),
             }
         };
         let Some(limit) = self.setting::<f64>("timeout")?.filter(|limit| *limit > 0.0) else {
@@ -132,10 +146,18 @@ impl Turn {
             Ok(module) => (module, self.probe()?),
             Err(error) => return Ok(error.into()),
         };
-        match self.setting::<f64>("async")?.filter(|limit| *limit > 0.0) {
-            Some(limit) => self.run_async(entry, module, probe, limit).await,
-            None => Ok(self.carry_out(entry, &*module, &probe, None).await),
-        }
+        let Some(limit) = self.async_limit()? else {
+            return Ok(self.carry_out(entry, &*module, &probe, None).await);
+        };
+        let lifetime = match entry.name() {
+            "command" | "shell" => Lifetime::Command,
+            _ => Lifetime::NeedsController,
+        };
+        let work = move |turn: Turn, probe: Probe, detached: Rc<Detachment>| {
+            Box::pin(async move { turn.carry_out(entry, &*module, &probe, Some(&detached)).await })
+                as _
+        };
+        self.run_async(lifetime, probe, limit, Box::new(work)).await
     }
 
     fn keep_facts(&self, outcome: &Outcome) -> Result<()> {

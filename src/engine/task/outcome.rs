@@ -33,6 +33,8 @@ pub struct Outcome {
     pub is_loop: bool,
     pub delegate: Option<String>,
     pub no_log: bool,
+    /// Set if the task, or a template in it, ran in a worker of Ansible's.
+    pub through_ansible: bool,
     /// The level at which the `ansible_facts` among the values are kept, if not as facts.
     pub learned_at: Option<Level>,
     pub inclusions: Vec<Inclusion>,

@@ -198,8 +198,8 @@ impl Turn {
         let name = self.templar.render(&self.task.action_name)?.to_string();
         let catalogue = &self.batch.run.site.catalogue;
         catalogue
-            .action(&name)
-            .filter(|action| matches!(action, Action::Module(_)))
+            .resolve(&name, &self.task.context)
+            .filter(|action| matches!(action, Action::Module(_) | Action::Foreign(_)))
             .ok_or_else(|| self.task.unsupported(catalogue))
     }
 
@@ -207,22 +207,17 @@ impl Turn {
     pub fn arguments(&self, unrendered: &[&str]) -> Result<Value> {
         let action = self.action()?;
         let mut arguments = Map::new();
-        let for_action = |name: &Value| {
-            self.batch
-                .run
-                .site
-                .catalogue
-                .action(&name.to_string())
-                .is_some_and(|other| other.name() == action.name())
-        };
-        let tables =
-            self.task.context.entries("module_defaults").into_iter().filter_map(Value::as_map);
-        let defaults = tables
-            .flatten()
-            .filter(|(name, _)| for_action(name))
-            .map(|(_, defaults)| defaults)
-            .next_back();
-        for computed in defaults.into_iter().chain(&self.task.arguments.computed) {
+        let (catalogue, context) = (&self.batch.run.site.catalogue, &self.task.context);
+        let tables = context.entries("module_defaults").into_iter().filter_map(Value::as_map);
+        let mut defaults: Vec<_> = (tables.flatten())
+            .map(|(key, defaults)| (key.to_string(), defaults))
+            .filter(|(key, _)| catalogue.has_defaults_for(key, action, context))
+            .collect();
+        // A group's defaults lie below those for the module itself, of which the nearest count.
+        let own = defaults.extract_if(.., |(key, _)| !key.starts_with("group/")).last();
+        let groups: indexmap::IndexMap<_, _> = defaults.into_iter().collect();
+        let defaults = groups.into_iter().chain(own).map(|(_, defaults)| defaults);
+        for computed in defaults.chain(&self.task.arguments.computed) {
             let mut read = Arguments::default();
             action.read_arguments(&self.templar.render(computed)?, &mut read)?;
             arguments.extend(read.written);

@@ -272,6 +272,7 @@ def hello(_: Call) -> "Dict[str, Any]":
     os.umask(umask)
     return {
         "python": sys.executable,
+        "python_version": list(sys.version_info[:2]),
         "uid": os.geteuid(),
         "umask": umask,
         "environment": {text(name): text(value) for name, value in os.environb.items()},

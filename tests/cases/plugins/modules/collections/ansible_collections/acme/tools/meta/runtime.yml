@@ -1,0 +1,3 @@
+requires_ansible: ">=2.13"
+action_groups:
+  all: [greet]

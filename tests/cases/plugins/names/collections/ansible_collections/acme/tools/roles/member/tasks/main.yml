@@ -1,0 +1,1 @@
+- {ping: , register: in_role}

@@ -1,0 +1,4 @@
+requires_ansible: ">=2.13"
+plugin_routing:
+  filter:
+    reversed: {redirect: acme.tools.backwards}

@@ -1,0 +1,23 @@
+from jinja2 import pass_context
+
+
+def shout(text, times=1, end="!"):
+    return text.upper() * times + end
+
+
+@pass_context
+def variable(context, name):
+    return context[name]
+
+
+class FilterModule:
+    def filters(self):
+        computed = {"times_%d" % factor: lambda number, factor=factor: number * factor for factor in (2, 3)}
+        return {
+            "shout": shout,
+            "same": lambda value: value,
+            "counted_up": lambda end: (number for number in range(end)),
+            "variable": variable,
+            "basename": lambda path: "own " + path,
+            **computed,
+        }

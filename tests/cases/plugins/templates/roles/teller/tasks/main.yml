@@ -1,0 +1,1 @@
+- assert: {that: "lookup('tale', 'tale.txt') == 'once upon a time'"}
