@@ -6,6 +6,10 @@
     # For its defaults; the tasks would survey a cluster.
     - { role: cluster, tags: never }
   tasks:
+    - name: Take in the requirements file
+      ansible.builtin.include_tasks: roles/cluster/tasks/requirements.yml
+      when: requirements is not none
+
     - name: Download wheels for the nodes' Python
       ansible.builtin.command:
         argv: [python3, "-"]
@@ -20,6 +24,8 @@
           glibc: "{{ wheelhouse_glibc | string }}"
           settings: "{{ package_settings }}"
           sources: "{{ package_sources }}"
+          requirements: "{{ requirements | default('', true) }}"
+          here: "{{ lookup('pipe', 'pwd') }}"
           launcher_url: "{{ dgl_launch_script_url | default('', true) }}"
       register: filled
       changed_when: filled.rc == 0 and (filled.stdout | from_json).changed

@@ -1,7 +1,8 @@
 """Keeps a store of venvs, proves them, and switches between them by replacing one link.
 
 `virtualenv_path` is that link. It points into the store, `.NAME.distgl` beside it, and nothing
-outside the store is ever deleted. A venv is complete once it holds `distgl.json`.
+outside the store is ever deleted. A venv is complete once it holds `distgl.json`. A job holds
+a shared lock on that file, and no venv is removed without the exclusive one.
 """
 
 from __future__ import annotations
@@ -9,16 +10,18 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator, TypedDict
+from typing import IO, Iterator, TypedDict
 
 import locks
 import packages
 from node import VENV_RECORD, Failure, Json, progress, read_text, run, venv_record, warn, write_atomically
 
 PROVED = "distgl.proved"
+PYLOCK = "pylock.toml"
 
 
 class Target(TypedDict):
@@ -60,10 +63,10 @@ def switch(path: str, venv: str) -> Json:
 
 
 def tidy(path: str, store: str, lock: Json) -> Json:
-    """Remove all but the venv in use, and the wheels that the master keeps for new workers."""
+    """Remove all but the venvs that are in use or that jobs run in, and the wheels that the master keeps."""
     with exclusive(store):
         for wheel in Path(store).glob("wheels/*"):
-            if wheel.name not in locks.files(lock):
+            if wheel.name not in (*locks.files(lock), locks.bundle(lock["wanted"])):
                 wheel.unlink()
         # Last, since it is these that tell the next run to finish a killed one's tidying.
         for leftover in _leftovers(store, os.readlink(path)):
@@ -75,17 +78,64 @@ def in_use(path: str) -> str:
     return os.readlink(path) if os.path.islink(path) else ""
 
 
+def store_of(path: str) -> str:
+    parent, name = os.path.split(path)
+    return os.path.join(parent, f".{name}.distgl")
+
+
+def current_of(store: str) -> Path | None:
+    venv = in_use(str(Path(store).with_name(Path(store).stem[1:])))
+    return Path(venv) if venv else None
+
+
 def _leftovers(store: str, current: str) -> list[Path]:
-    kept = (os.path.basename(current), "wheels", "lock")
-    return [entry for entry in Path(store).iterdir() if entry.name not in kept]
+    kept = (os.path.basename(current), "wheels", "lock", "turn", "index")
+    return [entry for entry in Path(store).iterdir() if entry.name not in kept and not is_busy(entry)]
 
 
-def remove(entry: Path) -> None:
+def remove(entry: Path) -> bool:
+    """False for a venv that a job runs in."""
     if entry.is_symlink() or not entry.is_dir():
         entry.unlink()
-    else:
+        return True
+    with _claim(entry) as is_free:
+        if not is_free:
+            return False
         (entry / VENV_RECORD).unlink(missing_ok=True)  # First, so that half a venv never looks whole.
-        shutil.rmtree(entry, ignore_errors=True)
+    shutil.rmtree(entry, ignore_errors=True)
+    return True
+
+
+def is_busy(venv: Path) -> bool:
+    with _claim(venv) as is_free:
+        return not is_free
+
+
+@contextmanager
+def _claim(venv: Path) -> Iterator[bool]:
+    """Keep jobs from starting in a venv. False if one runs in it."""
+    if not os.path.isfile(venv / VENV_RECORD):
+        yield True
+        return
+    with (venv / VENV_RECORD).open("r+") as record:  # NFS gives an exclusive lock only to a writer.
+        yield _try_lock(record)
+
+
+def _try_lock(file: IO[str]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def turn(store: str) -> Iterator[None]:
+    """Held on the master through the whole of a `distgl env` command."""
+    with Path(store, "turn").open("a") as file:
+        if not _try_lock(file):
+            raise Failure("another `distgl env` command is changing this environment; wait for it")
+        yield
 
 
 @contextmanager
@@ -120,13 +170,22 @@ def prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
     fingerprint = _fingerprint(venv)
     if read_text(venv / PROVED) == fingerprint:
         return
-    progress("taking a training step")
-    arguments = ["-IB" if check else "-I", "-", lock["wanted"]["framework"]]
+    framework = lock.get("framework", lock["wanted"]["framework"])
+    progress("importing the packages" if framework == "none" else "taking a training step")
+    arguments = ["-IB" if check else "-I", "-", framework]
     if "sha256" in lock:  # An older venv is held only to the proof that it once passed.
         arguments += filter(None, map(packages.project, lock["wanted"]["requirements"]))
-    run(venv / "bin/python", *arguments, stdin=proof, env=packages.variables(venv, lock["wanted"]))
+        arguments += [name for name in lock.get("imports", []) if name not in lock.get("unproved", [])]
+    run(venv / "bin/python", *arguments, stdin=proof, env=packages.variables(venv, with_libraries(venv, lock)))
     if not check:
         write_atomically(venv / PROVED, fingerprint.encode())
+
+
+def with_libraries(venv: Path, lock: Json) -> Json:
+    """What is wanted, with `library_folders` also where it is a project that asks for a CUDA build of DGL."""
+    is_cuda = any(re.match(r"dgl(_cu\d+-|-[^-]+\+cu)", name) for name in lock["wheels"])
+    found = sorted(venv.glob("lib/*/site-packages/nvidia/*/lib")) if is_cuda else []
+    return {"library_folders": [str(folder.relative_to(venv)) for folder in found], **lock["wanted"]}
 
 
 def _fingerprint(venv: Path) -> str:
@@ -137,5 +196,6 @@ def _fingerprint(venv: Path) -> str:
         files += [f"{folder}/{name}" for name in names]
     for file in sorted(files):
         status = os.stat(file)
-        digest.update(os.fsencode(f"{file} {status.st_size} {status.st_ctime_ns}"))
+        # Not the ctime, which changes whenever another venv links the file.
+        digest.update(os.fsencode(f"{file} {status.st_size} {status.st_mtime_ns} {status.st_mode} {status.st_ino}"))
     return digest.hexdigest()

@@ -17,8 +17,14 @@ PYPI = "https://pypi.org/simple/"
 
 
 class Indexes:
-    def __init__(self, index_url: str = "", wheelhouse: str = "") -> None:
+    def __init__(self, index_url: str = "", wheelhouse: str = "", options: dict[str, list[str]] | None = None) -> None:
+        """`options` are those of a requirements file. As for pip, its index takes the place of all others."""
         self.pip = pip_settings.read()
+        if "index-url" in (options or {}):
+            index_url, self.pip["extra-index-url"] = "", ""
+        for name, values in (options or {}).items():
+            own = [self.pip.get(name, "")] if name in ("extra-index-url", "find-links", "trusted-host") else []
+            self.pip[name] = " ".join([*own, *values])
         self.wheelhouse = wheelhouse
         # The main index comes last.
         self.urls = [*self.pip.get("extra-index-url", "").split(), index_url or self.pip.get("index-url", PYPI)]
@@ -44,7 +50,7 @@ class Indexes:
                 )
             except OSError as error:
                 if not (page and isinstance(error, HTTPError)):  # An index need not have that project.
-                    warn(f"{web.without_login(url)}, of pip's settings, cannot be reached ({error}), and is left out")
+                    warn(f"{web.without_login(url)}, a further source, cannot be reached ({error}), and is left out")
                     return False
             return True
 

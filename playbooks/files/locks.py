@@ -7,11 +7,22 @@ python   the name of a Python's archive, if some node has no such Python
 sha256   the hash of each of those files; absent if pip made the lock
 built    those wheels that were built from source, which gives another hash each time
 sources  a digest of the sources that were named
+pylock   the name of the pylock.toml that says where each package came from
+origins  for each built wheel, a digest of all that it was built from
+names    by a digest of its URL, the name of each package that tells it only with torch at hand
+imports  the projects that the proof imports, beside those of `wanted`
+options  a digest of the indexes that the user's project names
+
+`distgl env` adds the `source` that the user named, the `framework` that the proof trains with, the `unproved`
+projects that it leaves out, and the `python_executable`.
+
+`wanted` has the key `project` if the user gave one. It is the digest of the project's bundle.
 """
 
 from __future__ import annotations
 
 import hashlib
+import json
 from pathlib import Path
 from typing import Any, Mapping
 from urllib.parse import urlsplit
@@ -19,10 +30,20 @@ from urllib.parse import urlsplit
 from node import Json
 
 SOURCES = ("pip_index_url", "pytorch_index_url", "dgl_find_links_url")
+TOOLS = ("uv", "python", "pylock")
 
 
 def files(lock: Json) -> list[str]:
-    return list(dict.fromkeys([*lock["wheels"], *(lock[key] for key in ("uv", "python") if lock.get(key))]))
+    return list(dict.fromkeys([*lock["wheels"], *(lock[key] for key in TOOLS if lock.get(key))]))
+
+
+def bundle(wanted: Json) -> str:
+    """Its name in the pool. It may hold logins, so it stays on the master."""
+    return f"project-{wanted['project']}.tar" if wanted.get("project") else ""
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def sha256(path: Path) -> str:

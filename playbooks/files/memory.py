@@ -40,6 +40,8 @@ def recall(virtualenv_path: str) -> Json:
     if not own["python.json"]:
         settings = inherited(settings)
     virtualenvs = own["python.json"].get("virtualenvs", {})
+    if virtualenv_path or not own["python.json"]:
+        settings.pop("project", None)  # The requirements lie in the store of the one venv that got them.
     if virtualenv_path:
         settings.update(virtualenvs.get(os.path.normpath(os.path.expanduser(virtualenv_path)), {}))
     return {

@@ -49,7 +49,7 @@ def warn(message: str) -> None:
 
 
 def progress(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(os.environ.get("DISTGL_PROGRESS_MARK", "") + message, file=sys.stderr, flush=True)
 
 
 def run(*argv: str | Path, stdin: str = "", env: Mapping[str, str] | None = None) -> str:

@@ -20,6 +20,7 @@ class PackageSettings(TypedDict):
     python_executable: str
     extra_pip_packages: list[str] | str
     cuda: str
+    project: str  # The digest of what bundle.py made of the file in `requirements`, or empty.
 
 
 class Sources(TypedDict):
@@ -74,6 +75,7 @@ def wanted(settings: PackageSettings) -> Json:
         "framework": framework,
         "python_version": settings["python_version"],
         "requirements": requirements + _extras(settings),
+        **({"project": settings["project"]} if settings.get("project") else {}),
     }
 
 

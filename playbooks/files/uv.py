@@ -14,10 +14,15 @@ from typing import Mapping
 
 import web
 from indexes import Indexes
-from node import Failure, Json, progress
+from node import Failure, Json, progress, run
 
 VERSION = "0.13.15"
 PYTHON_ARCHIVE = re.compile(r"(cpython-(\d+)\.(\d+)\.(\d+)-linux-(\w+)-gnu)\.tar\.(?:gz|zst)")
+# With pip's switch for distributors, and the scheme that later Pythons have, pip and uv ask sysconfig instead.
+WITHOUT_DISTUTILS = (
+    "import sysconfig as s; s._PIP_USE_SYSCONFIG = True; "
+    "s._INSTALL_SCHEMES['venv'] = s._INSTALL_SCHEMES['posix_prefix']\n"
+)
 
 
 def fetch(indexes: Indexes, folder: Path, scratch: Path, architecture: str = "") -> Path:
@@ -71,22 +76,43 @@ class Uv:
         settings: Json | None = None,
         env: Mapping[str, str] | None = None,
     ) -> str:
-        """Return uv's output, or fail with its reason. `settings` go over the usual ones."""
-        file = self.scratch / f"uv-{os.urandom(4).hex()}.toml"
-        file.write_text(toml({**self.settings, **(settings or {})}), encoding="utf-8")
+        """Return uv's output, or fail with its reason. `settings` go over the usual ones, and None takes one away."""
+        file = self.scratch / f"settings-{os.urandom(4).hex()}/uv/uv.toml"
+        file.parent.mkdir(parents=True)
+        merged = {**self.settings, **(settings or {})}
+        file.write_text(toml({name: it for name, it in merged.items() if it is not None}), encoding="utf-8")
+        # A file that is named would hide a project's own settings. The system's lies under them.
+        is_project = any(str(argument).startswith("--project=") for argument in arguments)
+        named = [] if is_project else [f"--config-file={file}"]
+        system = {"XDG_CONFIG_DIRS": str(file.parents[1])} if is_project else {}
         done = subprocess.run(
-            [self.program, "--config-file", file, *arguments],
+            [self.program, *named, *arguments],
             cwd=self.scratch,
             input=stdin,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            env={**self.environment, **(env or {})},
+            env={**self.environment, **system, **(env or {})},
             check=False,
         )
         if done.returncode:
             raise Failure(_reason(done.stderr) or f"uv ended with status {done.returncode}")
         return done.stdout
+
+    def make_venv(self, python: str, venv: Path, prompt: str = "venv") -> None:
+        if not _lacks_distutils(python):
+            self.run("venv", "--allow-existing", "--no-project", f"--prompt={prompt}", "--python", python, venv)
+            return
+        run(python, "-Im", "venv", "--without-pip", f"--prompt={prompt}", venv)
+        for folder in venv.glob("lib/*/site-packages"):
+            (folder / "distgl-sysconfig.pth").write_text(WITHOUT_DISTUTILS)
+
+    def usable(self, python: str) -> str:
+        """`python`, in a form that uv accepts."""
+        if not _lacks_distutils(python):
+            return python
+        self.make_venv(python, self.scratch / "base")
+        return str(self.scratch / "base/bin/python")
 
     def fetch_python(self, version: str, architecture: str, folder: Path) -> Path:
         """Have uv download and check a Python, and keep its archive in `folder`."""
@@ -121,6 +147,13 @@ class Uv:
             archive.unlink()  # It may be damaged, and the next run would take it again.
             raise
         return str(folder / key / f"bin/python{major}.{minor}")
+
+
+def _lacks_distutils(python: str) -> bool:
+    """Before Python 3.10, uv and pip ask distutils where to install. Debian packages it separately."""
+    real = Path(python).resolve()
+    library = real.parents[1] / "lib" / real.name
+    return real.name in ("python3.8", "python3.9") and library.is_dir() and not (library / "distutils/dist.py").exists()
 
 
 def python_archives(folder: Path, version: str, architecture: str) -> list[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterable, Mapping
@@ -20,6 +21,11 @@ ATTEMPTS = 3
 def without_login(url: str) -> str:
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
+def without_logins(text: str) -> str:
+    """Of all URLs in it. SSH's `git@` names an account, and is no secret."""
+    return re.sub(r"""(?<=://)(?!git@)[^/\s"']+@""", "", text)
 
 
 def file_name(url: str) -> str:

@@ -15,6 +15,7 @@ import versions
 import web
 from indexes import Indexes
 from node import Failure, Json, warn, write_atomically
+from requirements import Requirements
 from resolver import Resolver
 
 OLDEST_GLIBC = "2.31"  # Ubuntu 20.04
@@ -27,9 +28,19 @@ def fill(
     glibc: str,
     settings: packages.PackageSettings,
     sources: packages.Sources,
+    requirements: str,
+    here: str,
     launcher_url: str,
 ) -> Json:
-    """A version that is empty in `settings` is the one that setup would take. With no `glibc`, on any node."""
+    """A version that is empty in `settings` is the one that setup would take. With no `glibc`, on any node.
+
+    `requirements` is a file relative to the folder `here`, or empty.
+    """
+    asked = Requirements(Path(here))
+    if requirements:
+        asked.read(Path(here) / Path(requirements).expanduser())
+    if asked.local:
+        warn(f"the wheelhouse lacks what the local packages of {requirements} need, unless the file lists that too")
     if glibc and not re.fullmatch(r"2\.\d\d", glibc):
         raise Failure(f"wheelhouse_glibc is {glibc!r}; write the version that `ldd --version` shows, such as 2.35")
     machine: versions.Machine = {"architecture": architecture, "glibc": glibc or OLDEST_GLIBC}
@@ -42,7 +53,7 @@ def fill(
     house = Path(folder)
     house.mkdir(parents=True, exist_ok=True)
     before = set(house.iterdir())
-    indexes = Indexes(sources["pip_index_url"])
+    indexes = Indexes(sources["pip_index_url"], options=asked.options)
     indexes.drop_dead()
     with tempfile.TemporaryDirectory(prefix=".distgl-", dir=house) as name:
         scratch = Path(name)
@@ -52,7 +63,7 @@ def fill(
 
         def download(chosen: packages.PackageSettings) -> None:
             resolver = Resolver(tool, indexes, sys.executable, chosen["python_version"], machine, builds=False)
-            _download_wheels(resolver, house, chosen, sources, architecture)
+            _download_wheels(resolver, house, chosen, sources, architecture, asked)
             _download_launcher(house, chosen, launcher_url)
 
         download(usual)
@@ -81,14 +92,20 @@ def _problems(settings: packages.PackageSettings, machine: versions.Machine) -> 
 
 
 def _download_wheels(
-    resolver: Resolver, house: Path, settings: packages.PackageSettings, sources: packages.Sources, architecture: str
+    resolver: Resolver,
+    house: Path,
+    settings: packages.PackageSettings,
+    sources: packages.Sources,
+    architecture: str,
+    asked: Requirements,
 ) -> None:
     """The cards cannot be seen from here, so `cuda=auto` gives the CPU builds."""
     build = builds.build(settings, sources, packages.asked_cuda(settings).replace("auto", ""))
     wanted = build["wanted"]
-    resolver.use_sources(cast(packages.Sources, {**sources, **build["source_changes"]}), wanted["requirements"])
+    requirements = [*packages.with_seeds(wanted), *asked.lines]
+    resolver.use_sources(cast(packages.Sources, {**sources, **build["source_changes"]}), requirements)
     try:
-        resolver.fill(house, packages.with_seeds(wanted))
+        resolver.fill(house, requirements, asked.constraints)
     except Failure as error:
         raise Failure(
             f"cannot get wheels of {' '.join(wanted['requirements'])} for Python {wanted['python_version']} on "

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::nodes::ClusterOptions;
+use super::nodes::{ClusterOptions, VenvOption};
 use crate::base::exit::Exit;
 use crate::doctor::{self, Examination, Trial};
 
@@ -18,12 +18,15 @@ pub struct Doctor {
     #[arg(long)]
     no_graph: bool,
     #[command(flatten)]
+    venv: VenvOption,
+    #[command(flatten)]
     cluster: ClusterOptions,
 }
 
 impl Doctor {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let (pool, logins) = self.cluster.load()?;
+        let (pool, mut logins) = self.cluster.load()?;
+        self.venv.apply(&mut logins);
         let examination = Examination {
             graph: !self.no_graph,
             train: self.train,

@@ -6,13 +6,14 @@ use clap::Args;
 use indexmap::IndexMap;
 use indicatif::{HumanBytes, ProgressBar};
 
-use super::nodes::{access, assign_users};
+use super::nodes::{VenvOption, access, assign_users};
 use super::options::{HostOptions, pool};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::base::sync::join_all;
 use crate::engine::Access;
 use crate::jobs::spec::UserCommand;
+use crate::nodes::activation::{Activate, VenvName};
 use crate::remote::{Command, Output, Pool, RemoteError};
 use crate::report;
 
@@ -21,6 +22,8 @@ pub struct Exec {
     /// The command. A single argument with spaces is run by bash
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<String>,
+    #[command(flatten)]
+    venv: VenvOption,
     #[command(flatten)]
     hosts: HostOptions,
 }
@@ -47,7 +50,9 @@ impl Exec {
         let bar = report::bars().add(ProgressBar::new(hosts.len() as u64));
         bar.enable_steady_tick(Duration::from_secs(1));
         let running = join_all(attempts.iter_mut().zip(&ways).map(async |(attempt, way)| {
-            attempt.ending = Some(run_on(&pool, way, &command, &mut attempt.output).await);
+            let venv = self.venv.venv.as_ref();
+            attempt.ending =
+                Some(run_on(&pool, way, venv, command.clone(), &mut attempt.output).await);
             bar.inc(1);
         }));
         tokio::select! {
@@ -78,11 +83,16 @@ impl Exec {
 async fn run_on(
     pool: &Pool,
     way: &Access,
-    command: &Command,
+    venv: Option<&VenvName>,
+    mut command: Command,
     output: &mut Output,
 ) -> Result<i32, RemoteError> {
     let executor = pool.connection(&way.target).executor(&way.runner).await?;
-    *output = executor.run(command, |stream, data| output.append(stream, data)).await?;
+    if let Some(VenvName { path, .. }) = venv {
+        let missing = || RemoteError::failed(format!("the venv {path} has no bin/python"));
+        command = executor.ask(Activate { path }).await?.ok_or_else(missing)?.apply(command);
+    }
+    *output = executor.run(&command, |stream, data| output.append(stream, data)).await?;
     Ok(output.code)
 }
 

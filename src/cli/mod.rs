@@ -2,6 +2,7 @@
 
 mod cluster;
 mod doctor;
+mod env;
 mod exec;
 mod init;
 mod inventory;
@@ -53,6 +54,9 @@ enum Command {
     Wheelhouse(cluster::Wheelhouse),
     /// Write out the playbooks behind setup, update and restart
     Eject(cluster::Eject),
+    /// Give a project its own Python environment on all nodes
+    #[command(subcommand)]
+    Env(env::Env),
     /// Run Ansible playbooks
     Play(play::Play),
     /// Show a host's variables, where each was set and what it overrode
@@ -91,6 +95,7 @@ impl Cli {
             Command::Restart(restart) => restart.run("restart", self.verbose).await,
             Command::Wheelhouse(wheelhouse) => wheelhouse.run(self.verbose).await,
             Command::Eject(eject) => eject.run(),
+            Command::Env(env) => env.run().await,
             Command::Play(play) => play.run(self.verbose).await,
             Command::Vars(vars) => vars.run(),
             Command::Doctor(doctor) => doctor.run().await,

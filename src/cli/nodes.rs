@@ -8,6 +8,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::base::value::Map;
 use crate::engine::{Access, Host, Site};
+use crate::nodes::activation::VenvName;
 use crate::nodes::{self, Login, default_user, groups};
 use crate::remote::{Pool, quote};
 use crate::report;
@@ -19,6 +20,21 @@ pub struct ClusterOptions {
     workspace: Option<String>,
     #[command(flatten)]
     pub(super) hosts: HostOptions,
+}
+
+#[derive(Args)]
+pub struct VenvOption {
+    /// Use this environment: a name from `distgl env list`, or the path of any on the nodes
+    #[arg(long, value_name = "NAME")]
+    pub venv: Option<VenvName>,
+}
+
+impl VenvOption {
+    pub fn apply(&self, logins: &mut [Login]) {
+        if let Some(venv) = &self.venv {
+            logins.iter_mut().for_each(|login| login.virtualenv_path = Some(venv.path.clone()));
+        }
+    }
 }
 
 impl ClusterOptions {

@@ -9,8 +9,8 @@ use super::Examination;
 use super::findings::{Check, Finding};
 use super::visit::{MOUNT_PATIENCE, Visit};
 use crate::base::sync::join_all;
+use crate::nodes::activation::Activate;
 use crate::nodes::holdings::{ListVirtualenv, Virtualenv};
-use crate::nodes::join;
 use crate::remote::Command;
 
 /// The step with which `setup` proves a new venv.
@@ -139,13 +139,15 @@ async fn step(visit: &Visit<'_>, packages: &Packages, framework: &str, examinati
 /// Runs the Python that a job would get. An error is its last words.
 pub async fn run_python(visit: &Visit<'_>, arguments: &[&str]) -> Result<(), String> {
     let executor = &visit.node.executor;
-    let login = executor.identity().environment.get("PATH").map_or("/usr/bin:/bin", String::as_str);
     let command = Command::new(["python3"])
         .args(arguments.iter().copied())
         .directory("/")
-        .env("PATH", format!("{}:{login}", join(&visit.node.survey.virtualenv.path, "bin")))
         .env("DGLBACKEND", "pytorch");
-    let output = timeout(PYTHON_PATIENCE, executor.run(&command, |_, _| {}))
+    let running = async {
+        let venv = executor.ask(Activate { path: &visit.node.survey.virtualenv.path }).await?;
+        executor.run(&venv.unwrap_or_default().apply(command), |_, _| {}).await
+    };
+    let output = timeout(PYTHON_PATIENCE, running)
         .await
         .map_err(|_| format!("it did not end in {} s", PYTHON_PATIENCE.as_secs()))?
         .map_err(|error| error.to_string())?;

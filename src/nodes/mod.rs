@@ -2,6 +2,7 @@
 //!
 //! The inventory gives a `Login` for each. Logging in gives a `Node`, which carries its `Survey`.
 
+pub mod activation;
 pub mod addresses;
 pub mod default_user;
 pub mod gpus;

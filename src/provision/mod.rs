@@ -2,6 +2,7 @@
 
 mod calls;
 pub mod embedded;
+pub mod environments;
 pub mod rules;
 pub mod settings;
 

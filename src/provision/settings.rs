@@ -22,7 +22,7 @@ enum Reading {
 }
 
 /// These hold for the whole cluster, so all nodes must agree on them.
-const SETTINGS: [(&str, Reading); 15] = [
+const SETTINGS: [(&str, Reading); 16] = [
     ("dgl_version", Reading::AsTyped),
     ("pytorch_version", Reading::AsTyped),
     ("python_version", Reading::AsTyped),
@@ -34,6 +34,7 @@ const SETTINGS: [(&str, Reading); 15] = [
     ("framework", Reading::Unchanged),
     ("python_executable", Reading::Unchanged),
     ("extra_pip_packages", Reading::Unchanged),
+    ("requirements", Reading::Unchanged),
     ("mount_src", Reading::Unchanged),
     ("pip_index_url", Reading::Unchanged),
     ("pytorch_index_url", Reading::Unchanged),

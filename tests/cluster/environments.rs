@@ -117,3 +117,38 @@ fn the_master_builds_source_packages_and_each_package_must_import() {
         .says("`import broken` fails: OSError: libmissing.so")
         .says("the old one stays in use");
 }
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_requirements_file_adds_to_the_venv_and_is_remembered() {
+    let lab = site::with_stand_ins(2);
+    lab.in_hub("rm ../www/simple/setuptools/setuptools-79*").success();
+    site::publish(&lab, "einops 0.8");
+    lab.write(
+        "own/setup.py",
+        "import setuptools; setuptools.setup(name='own', py_modules=['own'])",
+    );
+    lab.write("own/own.py", "__version__ = 'local'");
+    lab.write("base.txt", "torch==2.1.1\ndgl==1.1.3\neinops\n");
+    lab.write("needs.txt", "-r base.txt\n./own\n");
+    lab.distgl("setup -i hosts -e requirements=absent.txt").exits(2).says("absent.txt");
+    lab.distgl("setup -i hosts -e requirements=needs.txt").success();
+    assert_eq!(version_on(&lab, 2, "torch"), "2.1.1");
+    assert_eq!(version_on(&lab, 2, "own"), "local");
+    lab.distgl("update -i hosts").unchanged();
+    lab.distgl("env sync dgl -i hosts -r needs.txt").exits(1).says("is the venv of `distgl setup`");
+    lab.distgl("env export dgl -i hosts").success().says("name = \"einops\"");
+
+    lab.distgl("eject ejected").success();
+    lab.write("own/own.py", "__version__ = 'edited'");
+    let flags = "-i hosts ejected/setup.yml --tags python -e requirements=needs.txt";
+    site::ansible_playbook(&lab, flags).success();
+    lab.distgl("update -i hosts -e extra_pip_packages=").success();
+    assert_eq!(version_on(&lab, 2, "own"), "edited");
+
+    lab.distgl("update -i hosts -e requirements=").success();
+    lab.in_hub("ssh host2 pip freeze").says("dgl==1.1.3").never_says("einops");
+    site::fill_wheelhouse(&lab, "-e requirements=base.txt").success();
+    lab.distgl("update -i hosts -e requirements=base.txt -e wheelhouse=wheels").success();
+    assert_eq!(version_on(&lab, 2, "einops"), "0.8");
+}

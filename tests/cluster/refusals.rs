@@ -54,7 +54,7 @@ fn a_python_that_neither_apt_nor_uv_has_is_named_as_typed() {
     lab.write("python.yml", "python_version: 3.10\n");
     lab.distgl("setup -i hosts -e python.yml")
         .exits(2)
-        .says("apt has no python3.10-venv, and uv cannot download Python 3.10")
+        .says("a node lacks Python 3.10, and uv cannot download Python 3.10")
         .says("python_executable");
     lab.on(1, "test ! -e /home/ubuntu/venvs/dgl -a ! -e /var/lib/distgl/python.json").success();
 }

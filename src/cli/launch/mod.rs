@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::flags::{Dgl, Dorylus, Flags, Gigl, Pbg, Torch};
-use super::nodes::{ClusterOptions, conclude};
+use super::nodes::{ClusterOptions, VenvOption, conclude};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::{record, view, watch};
@@ -38,6 +38,9 @@ pub enum Launch {
 pub struct Options<L: Args> {
     #[command(flatten)]
     launcher: L,
+
+    #[command(flatten)]
+    venv: VenvOption,
 
     /// Set a variable for every process. With no value, it is copied from this environment
     #[arg(long, value_name = "NAME[=VALUE]")]
@@ -90,6 +93,7 @@ impl Launch {
 impl<L: Flags> Options<L> {
     async fn run(self) -> anyhow::Result<Exit> {
         let (pool, mut logins) = self.cluster.load()?;
+        self.venv.apply(&mut logins);
         logins.iter_mut().for_each(|login| self.launcher.adjust(login));
         Ok(conclude(self.launch(&pool, logins).await))
     }

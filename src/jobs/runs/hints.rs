@@ -21,7 +21,9 @@ pub fn for_failure(end: &ProcessEnd, node: &RunNode) -> Option<String> {
     } else if output.contains("error while loading shared libraries") {
         format!("install that library on {name}")
     } else if output.contains("ModuleNotFoundError") {
-        "check that virtualenv_path names the right venv; extra_pip_packages adds to it".to_owned()
+        "check that --venv names the right environment; `distgl env sync` fills one, and \
+         extra_pip_packages adds to that of `setup`"
+            .to_owned()
     } else {
         return None;
     })

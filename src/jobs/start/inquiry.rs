@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::preflight::Inspected;
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::launchers::Inquiry;
-use crate::nodes::{LONG_PATIENCE, Result, SYSTEM};
+use crate::nodes::activation::ACTIVATION;
+use crate::nodes::{LONG_PATIENCE, Result};
 use crate::remote::Script;
 use crate::{request, script};
 
-static INQUIRY: Script = script!("distgl_inquiry", &SYSTEM);
+static INQUIRY: Script = script!("distgl_inquiry", &ACTIVATION);
 
 request! {
     Inquire<'a> = INQUIRY.inquire(

@@ -10,6 +10,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::jobs::launchers::Slot;
 use crate::jobs::spec::{Files, JobSpec, Need, Phase};
 use crate::jobs::supervisor::CONTROL;
+use crate::nodes::activation::ACTIVATION;
 use crate::nodes::addresses::{self, Network};
 use crate::nodes::holdings::{HOLDINGS, Virtualenv};
 use crate::nodes::links::Resolve;
@@ -18,7 +19,7 @@ use crate::nodes::{Node, PATIENCE, Refusal, Result, gather, on_all};
 use crate::remote::Script;
 use crate::{request, script};
 
-static PREFLIGHT: Script = script!("distgl_preflight", &CONTROL, &HOLDINGS);
+static PREFLIGHT: Script = script!("distgl_preflight", &CONTROL, &HOLDINGS, &ACTIVATION);
 
 request! {
     Inspect<'a> = PREFLIGHT.inspect(workspace: &'a str, virtualenv: &'a str) -> Inspection;
@@ -49,6 +50,8 @@ pub(super) struct Inspection {
     has_workspace: bool,
     can_write_workspace: bool,
     pub virtualenv: Option<Virtualenv>,
+    /// Behind the link, if distgl made it, so that a job keeps its packages through a sync.
+    virtualenv_folder: String,
     /// In use, or claimed by a job.
     pub busy_ports: Vec<u16>,
     /// What running jobs hold.
@@ -57,7 +60,7 @@ pub(super) struct Inspection {
 
 impl Inspected {
     pub fn virtualenv(&self) -> Option<&str> {
-        self.found.virtualenv.as_ref().map(|_| self.node.survey.virtualenv.path.as_str())
+        self.found.virtualenv.as_ref().map(|_| self.found.virtualenv_folder.as_str())
     }
 }
 
@@ -100,7 +103,7 @@ pub(super) async fn inspect(node: &Node) -> Result<Inspected> {
     } else if found.virtualenv.is_none() && !virtualenv.is_default {
         (
             format!("the venv {} has no bin/python", virtualenv.path),
-            "correct virtualenv_path, or make the venv with `distgl setup`",
+            "correct --venv or virtualenv_path, or make it with `distgl env sync` or `distgl setup`",
         )
     } else {
         return Ok(Inspected { node: node.clone(), found });
@@ -147,7 +150,7 @@ fn warn_about(nodes: &[Inspected], networks: &[Network]) {
     let bare = nodes.iter().filter(|each| each.virtualenv().is_none());
     if let Some(bare) = names(bare.map(|each| &each.node)) {
         Diagnostic::new(format!("no venv at ~/venvs/dgl on {bare}: the login's PATH is used"))
-            .hint("name one with -e virtualenv_path=PATH")
+            .hint("name one with --venv, or make one with `distgl env sync`")
             .warn();
     }
     // torch's rendezvous and DGL's clients listen on all of a node's addresses.

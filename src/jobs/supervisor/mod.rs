@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::record::NodeRecord;
 use crate::base::exit::Exit;
+use crate::nodes::activation::ACTIVATION;
 use crate::nodes::{JSON, SYSTEM};
 use crate::remote::{Script, scripts};
 use crate::{request, script};
@@ -14,7 +15,8 @@ static NOTE: Script = script!("distgl_note", &SYSTEM, &JSON);
 pub static CONTROL: Script = script!("distgl_control", &LEDGER, &NOTE);
 
 /// What a supervisor loads once it has left the executor, in the order of their imports.
-pub static MODULES: [&Script; 7] = [
+pub static MODULES: [&Script; 8] = [
+    &ACTIVATION,
     &script!("distgl_peers"),
     &script!("distgl_schedule"),
     &script!("distgl_output"),

@@ -9,12 +9,13 @@ wheels_image() {
     cached "wheels-$1" "$(<"$list")" download_wheels "$list"
 }
 
-# For the hosts' Python and glibc, whatever this machine has.
+# For the hosts' glibc, whatever this machine has, and for their Python or that of a line `# Python 3.12`.
 download_wheels() {
-    local minor platforms=(--platform manylinux2014_x86_64)
+    local minor python platforms=(--platform manylinux2014_x86_64)
+    python=$(sed -n 's/^# Python //p' "$2")
     for minor in {17..31}; do platforms+=(--platform "manylinux_2_${minor}_x86_64"); done
     python3 -m pip download --no-cache-dir --progress-bar off --no-deps --only-binary :all: \
-        --python-version 3.9 "${platforms[@]}" --dest "$1" --requirement "$2"
+        --python-version "${python:-3.9}" "${platforms[@]}" --dest "$1" --requirement "$2"
 }
 
 # Offers a folder's wheels on the hub, as /wheels/FILE and as /simple/PROJECT/FILE.

@@ -14,6 +14,8 @@ python_version: "{{ remembered.python_version | default('3.9') }}"
 # A Python that is already on the nodes, instead of apt's or uv's.
 python_executable: "{{ remembered.python_executable | default('') }}"
 extra_pip_packages: "{{ remembered.extra_pip_packages | default(['ogb', 'networkx']) }}"
+# A requirements file on the controller, whose packages are added. The nodes remember what it held; empty forgets that.
+requirements: null
 # auto, false, or a version such as "12.1".
 cuda: "{{ remembered.cuda | default('auto') }}"
 virtualenv_path: "{{ remembered.virtualenv_path | default('~/venvs/dgl') }}"

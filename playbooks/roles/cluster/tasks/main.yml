@@ -54,6 +54,10 @@
          | map(attribute='stdout') | map('from_json') | list }}
   run_once: true
 
+- name: Take in the requirements file
+  ansible.builtin.include_tasks: requirements.yml
+  when: requirements is not none and distgl_command != 'restart'
+
 - name: Survey the node
   ansible.builtin.command:
     argv: "{{ node_python }}"

@@ -9,6 +9,10 @@
   when: wheelhouse | default('', true) != '' and not ansible_check_mode
   diff: false
 
+- name: Upload the requirements
+  ansible.builtin.include_tasks: upload.yml
+  when: requirements | default('', true) != '' and not ansible_check_mode
+
 - name: Resolve and download the packages
   ansible.builtin.command:
     argv: "{{ node_python }}"
@@ -26,6 +30,8 @@
       sources: "{{ build_sources }}"
       constraints: "{{ cluster.environment.constraints }}"
       wheelhouse: "{{ uploaded if wheelhouse else '' }}"
+      workspace: "{{ survey.workspace.path }}"
+      upgrade: false
   register: resolving
   when: not ansible_check_mode
   failed_when: resolving.rc != 0 and not may_fall_back

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+from distgl_activation import variables
 from distgl_core import Call, text
 from distgl_system import native
 
@@ -16,11 +17,10 @@ def inquire(
 ) -> "Dict[str, str]":
     """Run `program` on `question`. Returns its last line as `Ok`, or its last words as `Err`."""
     python = os.path.join(native(virtualenv), "bin", "python") if virtualenv else "python3"
-    variables = {**os.environ, **{native(name): native(value) for name, value in environment.items()}}
     result = subprocess.run(
         [python, "-Bc", program],
         cwd=native(workspace),
-        env=variables,
+        env=variables(virtualenv, environment),
         input=question.encode(),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

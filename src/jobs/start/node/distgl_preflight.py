@@ -2,6 +2,7 @@
 
 import os
 
+import distgl_activation
 import distgl_control
 import distgl_holdings
 import distgl_shm
@@ -21,10 +22,12 @@ def inspect(call: Call, workspace: str, virtualenv: str) -> "Dict[str, Any]":
     claims = distgl_system.abstract_sockets(distgl_system.CLAIM_SOCKET)
     claimed = {int(name[5:]) for name in claims if name.startswith("port-") and name[5:].isdecimal()}
     used = set(map(distgl_system.port_of, distgl_system.tcp_sockets()))
+    folder = distgl_activation.hold(virtualenv)
     return {
         "has_workspace": os.path.isdir(native(workspace)),
         "can_write_workspace": os.access(native(workspace), os.W_OK | os.X_OK),
-        "virtualenv": distgl_holdings.virtualenv(call, virtualenv),
+        "virtualenv": distgl_holdings.virtualenv(call, folder),
+        "virtualenv_folder": folder,
         "busy_ports": sorted(port for port in used | claimed if port < 1 << 16),
         "claims": claims,
     }
@@ -74,7 +77,7 @@ def verify(
     workspace = native(workspace)
     if sweep:
         distgl_control.sweep_ledgers()
-    own_folders = [os.path.join(virtualenv, "bin")] if virtualenv else []
+    search_path = os.get_exec_path(distgl_activation.variables(virtualenv, {}))
 
     def size(path: str) -> "Optional[int]":
         name = os.path.join(workspace, native(path))
@@ -83,8 +86,8 @@ def verify(
         return os.path.getsize(name) if os.path.exists(name) else None
 
     def can_run(program: str) -> bool:
-        folders = [""] if "/" in program else [*own_folders, *os.get_exec_path()]
-        paths = (os.path.join(workspace, native(folder), native(program)) for folder in folders)
+        folders = [""] if "/" in program else search_path
+        paths = (os.path.join(workspace, folder, native(program)) for folder in folders)
         return any(os.path.isfile(path) and os.access(path, os.X_OK) for path in paths)
 
     return {

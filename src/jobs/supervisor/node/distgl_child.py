@@ -11,6 +11,7 @@ import subprocess
 import threading
 import time
 
+import distgl_activation
 from distgl_family import exit_code, with_descendants
 from distgl_ledger import TERMINATION_SECONDS, send_signal
 from distgl_output import TAIL_BYTES, Masker, Output
@@ -38,13 +39,9 @@ def describe_exit(code: int) -> str:
 
 
 def environment_for(job: "Dict[str, Any]", plan: "Dict[str, Any]", hook_folder: str) -> "Dict[str, str]":
-    """Build a process's variables: the login's, the job's on top, and the venv activated."""
-    variables = dict(os.environ, PYTHONUNBUFFERED="1", PWD=native(job["workspace"]))
-    variables.update((native(name), native(value)) for name, value in plan["environment"].items())
-    if job["virtualenv"]:
-        variables.pop("PYTHONHOME", None)
-        variables["VIRTUAL_ENV"] = native(job["virtualenv"])
-        variables["PATH"] = variables["VIRTUAL_ENV"] + "/bin:" + variables.get("PATH", os.defpath)
+    """Build a process's variables: the login's with the venv activated, and the job's on top."""
+    given = {"PYTHONUNBUFFERED": "1", "PWD": job["workspace"], **plan["environment"]}
+    variables = distgl_activation.variables(job["virtualenv"], given)
     variables.pop("DISTGL_OUTERMOST_PYTHON", None)
     variables["PYTHONPATH"] = ":".join(filter(None, [hook_folder, variables.get("PYTHONPATH")]))
     variables.update(DISTGL_JOB_ID=job["id"], DISTGL_RUN=str(job["number"]), DISTGL_SUPERVISOR=str(os.getpid()))

@@ -9,6 +9,7 @@ import os
 import resource
 import signal
 
+import distgl_activation
 import distgl_note
 from distgl_child import describe_exit
 from distgl_family import exit_code
@@ -60,6 +61,8 @@ def main(job: "Dict[str, Any]", sockets: "List[int]") -> "NoReturn":
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_NAME, GUARD_NAME)
     prctl(PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    if job["virtualenv"]:
+        distgl_activation.hold(job["virtualenv"])
     ledger = Ledger.create(job)
     supervisor = os.fork()
     if not supervisor:

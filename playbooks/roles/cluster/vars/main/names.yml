@@ -40,6 +40,8 @@ package_settings:
   python_executable: "{{ python_executable | default('', true) }}"
   extra_pip_packages: "{{ extra_pip_packages | default([], true) }}"
   cuda: "{{ cuda | string | lower }}"
+  project: "{{ remembered.project | default('') }}"
+requirements_source: { kind: requirements, path: "{{ requirements }}", extras: [], groups: [], left_out: [] }
 package_sources:
   pip_index_url: "{{ pip_index_url | default('', true) }}"
   pytorch_index_url: "{{ pytorch_index_url | default('', true) }}"

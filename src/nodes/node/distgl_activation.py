@@ -1,0 +1,138 @@
+"""Activates a venv as its own tool would, and keeps one of distgl's from being removed while it is used."""
+
+import fcntl
+import os
+
+from distgl_core import Call, RefusedError, loads, text
+from distgl_system import names_in, native, readable, slurp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict, List, Optional, Tuple
+
+RECORD = "/distgl.json"
+SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD", "PS1")
+
+# By path: the variables, and the folders that go first in each search path. A job's keeper inherits this.
+activated: "Dict[str, Tuple[Dict[str, str], Dict[str, List[str]]]]" = {}
+
+
+def hold(path: str) -> str:
+    """Return the folder to run in. If distgl made it, it stays for as long as this process or a fork of it lives."""
+    path = native(path)
+    while os.path.exists(path + RECORD):
+        folder = os.path.realpath(path)
+        try:
+            record = os.open(folder + RECORD, os.O_RDONLY)
+        except FileNotFoundError:
+            continue
+        fcntl.flock(record, fcntl.LOCK_SH)
+        # Whoever removes a venv unlinks its record under the exclusive lock.
+        if os.path.exists(folder + RECORD):
+            return readable(folder)
+        os.close(record)
+    return readable(path)
+
+
+def variables(virtualenv: "Optional[str]", given: "Dict[str, str]") -> "Dict[str, str]":
+    """Return the login's variables with the venv activated, and those `given` on top."""
+    given = {native(name): native(value) for name, value in given.items()}
+    if not virtualenv:
+        return {**os.environ, **given}
+    if virtualenv not in activated:
+        activated[virtualenv] = activate(native(virtualenv))
+    own, first = activated[virtualenv]
+    result = {**own, **given}
+    for name in first.keys() & given.keys():
+        put_first(result, name, first[name])
+    return result
+
+
+def changes(_: Call, path: str) -> "Optional[Dict[str, Any]]":
+    """Hold a venv, and say what its activation sets and unsets. None if there is no venv."""
+    folder = hold(os.path.expanduser(path))
+    if not os.path.exists(native(folder) + "/bin/python"):
+        return None
+    after = variables(folder, {})
+    return {
+        "set": {readable(name): readable(value) for name, value in after.items() if os.environ.get(name) != value},
+        "unset": [readable(name) for name in os.environ if name not in after],
+    }
+
+
+def activate(folder: str) -> "Tuple[Dict[str, str], Dict[str, List[str]]]":
+    """distgl's own venvs have nothing in their scripts, and so cost no shell."""
+    result, first = without_logins_venv(), {"PATH": [folder + "/bin"]}
+    record = slurp(folder + RECORD)
+    if os.path.isdir(folder + "/conda-meta"):
+        put_first(result, "PATH", first["PATH"])
+        result.update(conda_variables(folder))
+        scripts = [it for it in sorted(names_in(folder + "/etc/conda/activate.d")) if it.endswith(".sh")]
+        return after_sourcing([f"{folder}/etc/conda/activate.d/{name}" for name in scripts], result), first
+    if not record and os.path.isfile(folder + "/bin/activate"):
+        result = after_sourcing([folder + "/bin/activate"], result)
+    # The script of a venv that was moved still names the old place.
+    if result.get("VIRTUAL_ENV") != folder:
+        result["VIRTUAL_ENV"] = folder
+        put_first(result, "PATH", first["PATH"])
+    if b'"library_path"' in record and b'"library_path": []' not in record:  # Few have one, and parsing takes time.
+        first["LD_LIBRARY_PATH"] = [native(it) for it in loads(text(record))["library_path"]]
+        put_first(result, "LD_LIBRARY_PATH", first["LD_LIBRARY_PATH"])
+    return result, first
+
+
+def put_first(environment: "Dict[str, str]", name: str, folders: "List[str]") -> None:
+    """Put folders at the start of a search path."""
+    rest = environment.get(name, os.defpath if name == "PATH" else "")
+    environment[name] = ":".join(filter(None, [*folders, rest]))
+
+
+def without_logins_venv() -> "Dict[str, str]":
+    """Return the login's variables without the venv of `setup`, whose programs and libraries suit no other."""
+    result = dict(os.environ)
+    result.pop("PYTHONHOME", None)
+    active = result.pop("VIRTUAL_ENV", "")
+    for name in ("PATH", "LD_LIBRARY_PATH"):
+        if active and name in result:
+            result[name] = ":".join(it for it in result[name].split(":") if not it.startswith(active + "/"))
+            if not result[name]:
+                del result[name]
+    return result
+
+
+def conda_variables(folder: str) -> "Dict[str, str]":
+    """Return conda's own, those of the packages, and those of `conda env config vars`."""
+    parent, name = os.path.split(folder)
+    name = name if parent.endswith("/envs") else folder
+    result = {"CONDA_PREFIX": folder, "CONDA_DEFAULT_ENV": name, "CONDA_SHLVL": "1"}
+    files = [f"{folder}/etc/conda/env_vars.d/{it}" for it in sorted(names_in(folder + "/etc/conda/env_vars.d"))]
+    for file in [*files, folder + "/conda-meta/state"]:
+        try:
+            found = loads(text(slurp(file)).strip() or "{}")
+            found = found if file in files else found.get("env_vars", {})
+            result.update((native(key), native(str(value))) for key, value in found.items())
+        except Exception:  # noqa: BLE001 - which error tells of damage depends on the Python
+            raise RefusedError(f"{readable(file)} is damaged, so its environment cannot be activated") from None
+    return {key: value for key, value in result.items() if value != "***unset***"}
+
+
+def after_sourcing(scripts: "List[str]", before: "Dict[str, str]") -> "Dict[str, str]":
+    """Return the variables that bash has after reading these scripts."""
+    if not scripts:
+        return before
+    import subprocess
+
+    program = 'for _script; do set --; . "$_script" >&2; done; exec /usr/bin/env -0'
+    shell = subprocess.run(
+        ["bash", "--norc", "-c", program, "bash", *scripts],
+        env=before,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    if shell.returncode or not shell.stdout:
+        said = "".join(text(shell.stderr).splitlines()[-1:]) or f"exit code {shell.returncode}"
+        raise RefusedError(f"the shell ended while it read {readable(', '.join(scripts))}: {said}")
+    pairs = (os.fsdecode(entry).partition("=") for entry in shell.stdout.split(b"\0") if entry)
+    after = {name: value for name, _, value in pairs if name not in SHELLS_OWN}
+    return {**after, **{name: before[name] for name in SHELLS_OWN if name in before}}
