@@ -57,6 +57,7 @@ impl FileOptions {
             block: [self.block_start_string.clone(), self.block_end_string.clone()],
             variable: [self.variable_start_string.clone(), self.variable_end_string.clone()],
             comment: [self.comment_start_string.clone(), self.comment_end_string.clone()],
+            line: Default::default(),
         })
     }
 }
@@ -88,6 +89,7 @@ impl Syntax {
                 let flag = Value::from(value).to_flag();
                 flag.ok_or_else(|| TemplateError::new(format!("`{name}` must be True or False")))
             };
+            let prefix = if value == "None" { "" } else { value };
             match name {
                 "trim_blocks" => self.trim_blocks = flag()?,
                 "lstrip_blocks" => self.lstrip_blocks = flag()?,
@@ -99,6 +101,8 @@ impl Syntax {
                 "variable_end_string" => self.variable[1] = value.into(),
                 "comment_start_string" => self.comment[0] = value.into(),
                 "comment_end_string" => self.comment[1] = value.into(),
+                "line_statement_prefix" => self.line[0] = prefix.into(),
+                "line_comment_prefix" => self.line[1] = prefix.into(),
                 _ => fail!("`{name}` is not supported in the `{HEADER}` header"),
             }
         }
@@ -188,11 +192,19 @@ impl Templar {
     }
 
     /// The name of the program for an `include`, `import` or `extends` of the first of `names`.
-    pub(super) fn load_part(&self, names: &Val, optional: bool, parent: &Program) -> Result<Val> {
-        let names = names.one_or_many()?.iter().map(Python::text).collect::<Result<Vec<_>>>()?;
+    pub(super) fn load_part(
+        &self,
+        names: &Val,
+        optional: bool,
+        level: u32,
+        parent: &Program,
+    ) -> Result<Val> {
+        let mut names = names.one_or_many()?;
+        names.retain(|name| name.is_defined().unwrap_or(true));
+        let names = names.iter().map(Python::text).collect::<Result<Vec<_>>>()?;
         for name in &names {
             if let Some(path) = &self.find_part(name, parent) {
-                let program = self.compile_file(path, Form::Part, &parent.syntax)?;
+                let program = self.compile_file(path, Form::Part { level }, &parent.syntax)?;
                 limits::spend(limits::STEPS_PER_FILE)?;
                 return Ok(program.name.as_str().into());
             }

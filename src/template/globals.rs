@@ -7,7 +7,7 @@ use minijinja::value::{Object, ObjectRepr};
 use minijinja::{Error, State};
 
 use super::arguments::Arguments;
-use super::compile::Program;
+use super::compile::{Program, scopes};
 use super::error::{Result, TemplateError, fail};
 use super::python::{self, Dict, Failed, Omit, Python};
 use super::{Templar, Val, limits, lookups, runtime};
@@ -39,10 +39,26 @@ pub fn with_templar(
     state: &State<'_, '_>,
     work: impl FnOnce(&Templar) -> Result<Val>,
 ) -> Result<Val> {
-    match state.lookup(CONTEXT).as_ref().and_then(Val::downcast_object_ref::<Context>) {
-        Some(context) => work(&context.templar),
+    work(&context_of(state)?.templar)
+}
+
+fn context_of(state: &State<'_, '_>) -> Result<Arc<Context>> {
+    match state.lookup(CONTEXT).and_then(|context| context.downcast_object()) {
+        Some(context) => Ok(context),
         None => fail!("the name `{CONTEXT}` is reserved"),
     }
+}
+
+/// The output of `run`, which then adds nothing to the template's.
+pub fn output_of(
+    state: &mut State<'_, '_>,
+    run: &dyn Fn(&mut State<'_, '_>) -> std::result::Result<Val, Error>,
+) -> std::result::Result<Val, Error> {
+    limits::spend(limits::STEPS_PER_CALL)?;
+    let context = context_of(state)?;
+    open(&context, Arguments::default())?;
+    let result = run(state)?;
+    Ok(close(&context, Arguments::new(&[result]))?)
 }
 
 type Body = fn(&Context, Arguments) -> Result<Val>;
@@ -88,13 +104,15 @@ impl Object for Globals {
             }
             _ => {}
         }
+        let isolated = scopes::isolated_name(name);
         if let Some(value) = self.variables.get(key) {
             return Some(value);
         }
+        let name = isolated.unwrap_or(name);
         Some(match name {
             "namespace" => return None,
             "omit" => Val::from_object(Omit),
-            "vars" => Val::from_object(Dict::of_variables(templar)),
+            "vars" if isolated.is_none() => Val::from_object(Dict::of_variables(templar)),
             "lookup" => {
                 self.function(|context, given| lookups::call(&context.templar, given, false))
             }
@@ -109,6 +127,9 @@ impl Object for Globals {
             "joiner" => {
                 self.function(|_, mut given| Ok(Rotation::joiner(given.text_or("sep", ", ")?)))
             }
+            _ if isolated.is_some() => Failed::undefined(format!(
+                "'{name}' is undefined; a file sees no variables unless it is loaded `with context`"
+            )),
             _ => Failed::undefined(format!("'{name}' is undefined")),
         })
     }
@@ -162,7 +183,8 @@ fn close(context: &Context, mut given: Arguments) -> Result<Val> {
 fn load(context: &Context, mut given: Arguments) -> Result<Val> {
     let names = given.required("name")?;
     let optional = given.flag_or("optional", false)?;
-    context.templar.load_part(&names, optional, &context.program)
+    let level = given.size_or("level", 0)? as u32;
+    context.templar.load_part(&names, optional, level, &context.program)
 }
 
 /// A template inside quoted text, as in `lookup('file', '{{ name }}.txt')`.

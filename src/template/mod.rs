@@ -15,6 +15,7 @@ pub mod heap;
 mod json;
 mod limits;
 mod lookups;
+mod macros;
 mod omit;
 pub mod pattern;
 mod plugins;

@@ -11,6 +11,7 @@ use super::compile::{self, Form, Program};
 use super::condition::older_form;
 use super::error::{Result, TemplateError, innermost};
 use super::globals::{self, Globals};
+use super::macros::{Macro, Module};
 use super::python::{self, Failed, Python, access, methods, operators};
 use super::{Templar, Val, filters, limits, predicates};
 use crate::base::diagnostic::Diagnostic;
@@ -42,6 +43,15 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     add("untrue", |value, _| Ok((!truth(value)?).into()));
     add("operand", |value, _| truth(value).map(|_| value.clone()));
     add("counted", |value, _| Ok(value.clone()));
+    add("missing", |value, _| Ok(value.is_undefined().into()));
+    add("macro", Macro::wrap);
+    add("module", Module::wrap);
+    // minijinja unpacks no text.
+    add("rows", |rows, _| {
+        let unpackable =
+            |row: Val| Ok(if row.as_str().is_some() { row.items()?.into() } else { row });
+        Ok(rows.try_iter()?.map(unpackable).collect::<Result<Vec<_>>>()?.into())
+    });
     add("no_else", |_, _| Ok(Failed::missing_else()));
     add("list", |items, _| Ok(python::list(items.try_iter()?)));
     add("tuple", |items, _| Ok(python::tuple(items.try_iter()?)));
@@ -80,6 +90,10 @@ fn method(state: &mut State<'_, '_>, owner: &Val, rest: Rest<ValueOrKwargs>) -> 
     let rest = &rest.into_values()[..];
     match methods::call(owner, name(rest), Arguments::new(&rest[1..]))? {
         Some(result) => Ok(result),
+        // minijinja would divide by zero.
+        None if name(rest) == "cycle" && rest.len() == 1 => {
+            Err(TemplateError::new("cycle() needs at least one item").into())
+        }
         None if owner.is_foreign() => owner.call_method(state, name(rest), &rest[1..]),
         None => access::item(owner, &rest[0]).checked()?.call(state, &rest[1..]),
     }

@@ -2,7 +2,7 @@
 //! `a.b + 1` becomes `a|item("b")|binary("+",1)`.
 
 use minijinja::machinery::ast::{
-    BinOp, BinOpKind, Call, CallArg, CompareOpKind, Expr, UnaryOpKind,
+    BinOp, BinOpKind, Call, CallArg, CompareOpKind, Expr, Filter, UnaryOpKind,
 };
 
 use super::Form;
@@ -19,7 +19,7 @@ impl Rewriter<'_> {
         let or_none = |inner: &Option<Expr<'_>>| inner.as_ref().map_or("none".into(), of);
         let list = |items: &[Expr<'_>]| items.iter().map(of).collect::<Vec<_>>().join(",");
         match expression {
-            Expr::Var(variable) => variable.id.to_owned(),
+            Expr::Var(variable) => self.read(variable.id),
             Expr::Const(constant) => self.constant(&constant.value, self.form == Form::Condition),
             Expr::List(literal) => format!("[{}]|list", list(&literal.items)),
             Expr::Tuple(literal) => format!("[{}]|tuple", list(&literal.items)),
@@ -63,11 +63,14 @@ impl Rewriter<'_> {
                     of(&choice.test_expr)
                 )
             }
+            Expr::Filter(filter) if counts_loop(filter) => {
+                format!("{}|item(\"length\")", self.read("loop"))
+            }
             Expr::Filter(filter) => {
                 let input = filter.expr.as_ref().map_or(CAPTURED.into(), of);
                 format!(
                     "{input}|filter(\"{}\",{})",
-                    filter.name,
+                    dotted(filter.name),
                     self.arguments(&filter.args, false)
                 )
             }
@@ -75,15 +78,14 @@ impl Rewriter<'_> {
                 format!(
                     "{}|test(\"{}\",{})",
                     of(&test.expr),
-                    test.name,
+                    dotted(test.name),
                     self.arguments(&test.args, false)
                 )
             }
-            Expr::Call(call) => match &call.expr {
-                Expr::GetAttr(method) if !matches!(method.expr, Expr::Var(_)) => self.call(call),
-                // It may be a macro, whose output is its result.
-                _ => format!("__distgl_close(__distgl_open(),{})", self.call(call)),
-            },
+            Expr::Call(call) if gives_output(call) => {
+                format!("__distgl_close(__distgl_open(),{})", self.call(call))
+            }
+            Expr::Call(call) => self.call(call),
         }
     }
 
@@ -100,11 +102,11 @@ impl Rewriter<'_> {
     pub fn call(&self, call: &Call<'_>) -> String {
         match &call.expr {
             Expr::Var(function) if function.id == "loop" => {
-                format!("loop({}|iterate)", self.arguments(&call.args, false))
+                format!("{}({}|iterate)", self.read("loop"), self.arguments(&call.args, false))
             }
             Expr::Var(function) => {
                 let is_lookup = matches!(function.id, "lookup" | "query" | "q");
-                format!("{}({})", function.id, self.arguments(&call.args, is_lookup))
+                format!("{}({})", self.read(function.id), self.arguments(&call.args, is_lookup))
             }
             Expr::GetAttr(method) => match &method.expr {
                 Expr::Var(owner) if owner.id == "self" => format!("self.{}()", method.name),
@@ -113,15 +115,13 @@ impl Rewriter<'_> {
                     format!("{}|method(\"{}\",{arguments})", self.expression(owner), method.name)
                 }
             },
-            _ => self.plain_call(call),
+            callee => {
+                format!("({})({})", self.expression(callee), self.arguments(&call.args, false))
+            }
         }
     }
 
-    pub fn plain_call(&self, call: &Call<'_>) -> String {
-        format!("({})({})", self.expression(&call.expr), self.arguments(&call.args, false))
-    }
-
-    fn arguments(&self, arguments: &[CallArg<'_>], with_templates: bool) -> String {
+    pub fn arguments(&self, arguments: &[CallArg<'_>], with_templates: bool) -> String {
         let of = |argument: &Expr<'_>| match argument {
             Expr::Const(constant) if with_templates => self.constant(&constant.value, true),
             _ => self.expression(argument),
@@ -150,20 +150,26 @@ impl Rewriter<'_> {
         }
         quote(&text)
     }
+}
 
-    /// The left side of an assignment.
-    pub fn target(target: &Expr<'_>) -> String {
-        match target {
-            Expr::Var(variable) => variable.id.to_owned(),
-            Expr::GetAttr(access) => format!("{}.{}", Self::target(&access.expr), access.name),
-            Expr::List(targets) => {
-                let targets: Vec<_> = targets.items.iter().map(Self::target).collect();
-                format!("({},)", targets.join(","))
-            }
-            // Not a name, so the second parse reports it.
-            _ => "0".into(),
-        }
+/// Whether this calls a block or a recursive loop, whose output is its result.
+fn gives_output(call: &Call<'_>) -> bool {
+    match &call.expr {
+        Expr::GetAttr(method) => matches!(&method.expr, Expr::Var(owner) if owner.id == "self"),
+        // A loop may go by another name.
+        callee => matches!(callee, Expr::Var(_)),
     }
+}
+
+/// minijinja would count the attributes of `loop`.
+fn counts_loop(filter: &Filter<'_>) -> bool {
+    matches!(filter.name, "length" | "count")
+        && matches!(&filter.expr, Some(Expr::Var(input)) if input.id == "loop")
+}
+
+/// A name with a collection in front may have spaces around its dots.
+fn dotted(name: &str) -> String {
+    name.split_whitespace().collect()
 }
 
 fn symbol(kind: BinOpKind) -> &'static str {

@@ -1,7 +1,9 @@
 //! Turns a template's text into a program for minijinja, once per process.
 
+mod dialect;
 mod expressions;
 mod literals;
+pub mod scopes;
 mod statements;
 
 use std::collections::HashMap;
@@ -30,8 +32,10 @@ pub enum Form {
     /// An expression in which quoted text may hold templates.
     Condition,
     File,
-    /// A file that another one includes, imports or extends.
-    Part,
+    /// A file that another one includes, imports or extends. `scopes` explains the level.
+    Part {
+        level: u32,
+    },
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -43,6 +47,8 @@ pub struct Syntax {
     pub block: [String; 2],
     pub variable: [String; 2],
     pub comment: [String; 2],
+    /// The prefixes of a line statement and of a line comment. Empty for none.
+    pub line: [String; 2],
 }
 
 impl Default for Syntax {
@@ -55,6 +61,7 @@ impl Default for Syntax {
             block: ["{%".into(), "%}".into()],
             variable: ["{{".into(), "}}".into()],
             comment: ["{#".into(), "#}".into()],
+            line: Default::default(),
         }
     }
 }
@@ -66,6 +73,8 @@ impl Syntax {
             .block_delimiters(self.block[0].clone(), self.block[1].clone())
             .variable_delimiters(self.variable[0].clone(), self.variable[1].clone())
             .comment_delimiters(self.comment[0].clone(), self.comment[1].clone())
+            .line_statement_prefix(self.line[0].clone())
+            .line_comment_prefix(self.line[1].clone())
             .trim_blocks(self.trim_blocks)
             .lstrip_blocks(self.lstrip_blocks)
             .keep_trailing_newline(self.keep_trailing_newline);
@@ -129,13 +138,17 @@ pub fn file(
     static CACHE: Cache<(String, Form, Syntax)> = LazyLock::new(Mutex::default);
     cached(&CACHE, (path.to_owned(), form, syntax.clone()), text, || {
         let mut syntax = syntax.clone();
-        if form == Form::Part || !text.starts_with(super::file::HEADER) {
+        if matches!(form, Form::Part { .. }) || !text.starts_with(super::file::HEADER) {
             return compile(path, text, form, syntax);
         }
         let body = syntax.take_header(text).map_err(|error| SyntaxError { error, line: 1 })?;
         // A comment in the header's place keeps the line numbers right.
         let [open, close] = &syntax.comment;
-        compile(path, &format!("{open}\n+{close}{body}"), form, syntax.clone())
+        let stand_in = match syntax.trim_blocks {
+            true => format!("{open} {close}\n"),
+            false => format!("{open}\n+{close}"),
+        };
+        compile(path, &(stand_in + body), form, syntax.clone())
     })
 }
 
@@ -153,16 +166,25 @@ fn compile(
         let config = syntax.for_parser()?;
         let is_expression = matches!(form, Form::Expression | Form::Condition);
         check_size(&source, is_expression, &config)?;
-        let mut rewriter = Rewriter::new(&source, form, &syntax, backslashes);
-        let parsed = match is_expression {
-            true => machinery::parse_expr(&source).map(|expression| rewriter.output(&expression)),
-            false => machinery::parse(&source, path, config).map(|root| rewriter.statement(&root)),
+        let translate = |source: &str| {
+            let (mut rewriter, config) =
+                (Rewriter::new(source, form, &syntax, backslashes), config.clone());
+            match is_expression {
+                true => rewriter.output(&machinery::parse_expr(source)?),
+                false => rewriter.statement(&machinery::parse(source, path, config)?),
+            }
+            Ok((format!("{path}\0{}", rewriter.source), rewriter.may_recurse))
         };
-        line = parsed.as_ref().err().and_then(minijinja::Error::line);
-        parsed?;
-        let name = format!("{path}\0{}", rewriter.source);
+        let mut translated = translate(&source);
+        if translated.is_err() {
+            let respelled = dialect::respell(&source, is_expression, &config);
+            check_size(&respelled, is_expression, &config)?;
+            translated = translate(&respelled);
+        }
+        line = translated.as_ref().err().and_then(minijinja::Error::line);
+        let (name, may_recurse) = translated?;
         super::runtime::prepare(&name)?;
-        Ok((name, rewriter.may_recurse))
+        Ok((name, may_recurse))
     };
     let rewritten = limits::on_large_stack(rewrite);
     let (name, may_recurse) =

@@ -1,13 +1,18 @@
 //! Writes a parsed template out again in the default syntax, each statement on its old line.
 
-use minijinja::machinery::Span;
-use minijinja::machinery::ast::{Expr, ForLoop, IfCond, Macro, Stmt};
+use std::cell::RefCell;
+use std::collections::HashSet;
 
+use minijinja::machinery::Span;
+use minijinja::machinery::ast::{Call, CallArg, Expr, ForLoop, IfCond, Stmt, WithBlock};
+
+use super::dialect::PRINT;
 use super::expressions::CAPTURED;
 use super::literals::{Backslashes, quote};
 use super::{Form, Syntax};
 
-const IGNORE_MISSING: &str = "ignore missing";
+/// Is true once an `extends` has run, which may be inside an `if`.
+const EXTENDED: &str = "__distgl_extended";
 
 pub struct Rewriter<'a> {
     pub source: String,
@@ -15,11 +20,15 @@ pub struct Rewriter<'a> {
     pub form: Form,
     pub backslashes: Backslashes,
     pub literal_backslashes: bool,
-    original: &'a str,
+    pub original: &'a str,
+    /// Since the macro that is being written began.
+    pub names_read: RefCell<HashSet<String>>,
+    /// What the template has set so far, in the scopes that are still open.
+    pub names_bound: Vec<String>,
     syntax: &'a Syntax,
     line: u16,
     /// After `extends`, only blocks give output.
-    is_silent: bool,
+    may_be_silent: bool,
 }
 
 impl<'a> Rewriter<'a> {
@@ -36,15 +45,22 @@ impl<'a> Rewriter<'a> {
             backslashes,
             literal_backslashes: false,
             original,
+            names_read: RefCell::default(),
+            names_bound: Vec::new(),
             syntax,
             line: 1,
-            is_silent: false,
+            may_be_silent: false,
         }
     }
 
     pub fn statement(&mut self, statement: &Stmt<'_>) {
         match statement {
-            Stmt::Template(root) => self.body(&root.children),
+            Stmt::Template(root) => {
+                self.body(&root.children);
+                if self.may_be_silent {
+                    self.source.insert_str(0, &format!("{{% set {EXTENDED}=false %}}"));
+                }
+            }
             Stmt::EmitRaw(raw) => {
                 let lead = if self.lost_newline(raw.span()) { "\n" } else { "" };
                 let text = (lead.to_owned() + &self.backslashes.restore(raw.raw))
@@ -56,69 +72,38 @@ impl<'a> Rewriter<'a> {
             Stmt::ForLoop(each) => self.at(each.span()).each(each),
             Stmt::Set(set) => self.at(set.span()).assign(&set.target, Some(&set.expr)),
             Stmt::SetBlock(set) => {
-                self.at(set.span()).capture(|this| this.body(&set.body));
+                self.at(set.span()).capture(|this| this.scoped(|this| this.body(&set.body)));
                 self.assign(&set.target, set.filter.as_ref());
             }
             Stmt::FilterBlock(block) => {
-                self.at(block.span()).capture(|this| this.body(&block.body));
+                self.at(block.span()).capture(|this| this.scoped(|this| this.body(&block.body)));
                 self.emit(&self.expression(&block.filter));
             }
-            Stmt::WithBlock(with) => {
-                let assignments = with.assignments.iter();
-                let assignments: Vec<_> = assignments
-                    .map(|(name, value)| {
-                        format!("{}={}|counted", Self::target(name), self.expression(value))
-                    })
-                    .collect();
-                self.at(with.span()).tag(&format!("with {}", assignments.join(",")));
-                self.body(&with.body);
-                self.tag("endwith");
-            }
+            Stmt::WithBlock(with) => self.at(with.span()).with(with),
             // Ansible joins output in its own way, which escapes nothing.
-            Stmt::AutoEscape(block) => self.body(&block.body),
+            Stmt::AutoEscape(block) => self.scoped(|this| this.body(&block.body)),
+            Stmt::Block(block) if block.required => {
+                self.at(block.span()).tag(&format!("block {} required", block.name));
+                self.tag("endblock");
+            }
             Stmt::Block(block) => {
-                self.at(block.span()).callable(
-                    &format!("block {}", block.name),
-                    &block.body,
-                    "endblock",
-                );
+                self.may_recurse = true;
+                self.at(block.span()).tag(&format!("block {}", block.name));
+                self.audibly(|this| this.scoped(|this| this.body(&block.body)));
+                self.tag("endblock");
             }
             Stmt::Extends(parent) => {
-                self.at(parent.span()).load("extends", &parent.name, "");
-                self.is_silent = true;
+                let file = self.load(&parent.name, false, self.level());
+                self.at(parent.span()).tag(&format!("extends {file}"));
+                self.tag(&format!("set {EXTENDED}=true"));
+                self.may_be_silent = true;
             }
-            Stmt::Include(include) => {
-                let tolerance = if include.ignore_missing { IGNORE_MISSING } else { "" };
-                self.at(include.span()).load("include", &include.name, tolerance);
-            }
-            Stmt::Import(import) => {
-                let alias = format!("as {}", Self::target(&import.name));
-                self.at(import.span()).capture(|this| this.load("import", &import.expr, &alias));
-            }
-            Stmt::FromImport(import) => {
-                let names = import.names.iter().map(|(name, alias)| {
-                    format!(
-                        "{} as {}",
-                        Self::target(name),
-                        Self::target(alias.as_ref().unwrap_or(name))
-                    )
-                });
-                let names = format!("import {}", names.collect::<Vec<_>>().join(","));
-                self.at(import.span()).capture(|this| this.load("from", &import.expr, &names));
-            }
-            Stmt::Macro(definition) => {
-                let opening = format!("macro {}({})", definition.name, self.parameters(definition));
-                self.at(definition.span()).callable(&opening, &definition.body, "endmacro");
-            }
-            Stmt::CallBlock(block) => {
-                let parameters = self.parameters(&block.macro_decl);
-                let opening = format!("call({parameters}) {}", self.plain_call(&block.call));
-                self.at(block.span()).callable(&opening, &block.macro_decl.body, "endcall");
-            }
-            Stmt::Do(action) => {
-                let call = self.call(&action.call);
-                self.at(action.span()).tag(&format!("set {CAPTURED}={call}|operand"));
-            }
+            Stmt::Include(include) => self.at(include.span()).include(include, include.span()),
+            Stmt::Import(import) => self.at(import.span()).import(import, import.span()),
+            Stmt::FromImport(import) => self.at(import.span()).import_names(import, import.span()),
+            Stmt::Macro(definition) => self.at(definition.span()).define(definition),
+            Stmt::CallBlock(block) => self.at(block.span()).call_with_body(block),
+            Stmt::Do(action) => self.at(action.span()).act(&action.call),
             Stmt::Continue(_) => self.tag("continue"),
             Stmt::Break(_) => self.tag("break"),
         }
@@ -142,13 +127,13 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Output goes to `globals`, where each piece keeps its type.
-    fn emit(&mut self, expression: &str) {
-        if !self.is_silent {
-            self.source += &format!("{{{{ __distgl_emit({expression}) }}}}");
-        }
+    pub fn emit(&mut self, expression: &str) {
+        let condition =
+            if self.may_be_silent { format!("if not {EXTENDED} else '' ") } else { String::new() };
+        self.source += &format!("{{{{ __distgl_emit({expression}) {condition}}}}}");
     }
 
-    fn tag(&mut self, content: &str) {
+    pub fn tag(&mut self, content: &str) {
         self.source += &format!("{{% {content} %}}");
     }
 
@@ -160,7 +145,7 @@ impl<'a> Rewriter<'a> {
         self
     }
 
-    fn body(&mut self, statements: &[Stmt<'_>]) {
+    pub fn body(&mut self, statements: &[Stmt<'_>]) {
         statements.iter().for_each(|statement| self.statement(statement));
     }
 
@@ -176,11 +161,12 @@ impl<'a> Rewriter<'a> {
     }
 
     fn each(&mut self, each: &ForLoop<'_>) {
-        let mut opening = format!(
-            "for {} in {}|iterate",
-            Self::target(&each.target),
-            self.expression(&each.iter)
-        );
+        let outer = self.names_bound.len();
+        let unpacking = if matches!(each.target, Expr::List(_)) { "|rows" } else { "" };
+        let items = self.expression(&each.iter);
+        let mut opening =
+            format!("for {} in {items}|iterate{unpacking}", self.target(&each.target));
+        self.bind("loop");
         if let Some(condition) = &each.filter_expr {
             opening += &format!(" if {}|truth", self.expression(condition));
         }
@@ -190,9 +176,10 @@ impl<'a> Rewriter<'a> {
         }
         self.tag(&opening);
         self.body(&each.body);
+        self.names_bound.truncate(outer);
         if !each.else_body.is_empty() {
             self.tag("else");
-            self.body(&each.else_body);
+            self.scoped(|this| this.body(&each.else_body));
         }
         self.tag("endfor");
     }
@@ -200,41 +187,43 @@ impl<'a> Rewriter<'a> {
     fn assign(&mut self, target: &Expr<'_>, value: Option<&Expr<'_>>) {
         let value = value.map_or(CAPTURED.into(), |value| self.expression(value));
         let unpacking = if matches!(target, Expr::List(_)) { "|iterate" } else { "|counted" };
-        self.tag(&format!("set {}={value}{unpacking}", Self::target(target)));
+        let target = self.target(target);
+        self.tag(&format!("set {target}={value}{unpacking}"));
     }
 
-    fn load(&mut self, keyword: &str, name: &Expr<'_>, rest: &str) {
-        self.may_recurse = true;
-        let optional = rest == IGNORE_MISSING;
-        self.tag(&format!("{keyword} __distgl_load({},{optional}) {rest}", self.expression(name)));
+    /// Each value is taken before any of the names is set.
+    fn with(&mut self, with: &WithBlock<'_>) {
+        let outer = self.names_bound.len();
+        let values = with.assignments.iter().map(|(_, value)| self.expression(value) + "|counted,");
+        let values: String = values.collect();
+        let names = self.targets(&mut with.assignments.iter().map(|(name, _)| name));
+        self.tag(&format!("with {names}=[{values}]"));
+        self.body(&with.body);
+        self.tag("endwith");
+        self.names_bound.truncate(outer);
     }
 
-    fn parameters(&self, definition: &Macro<'_>) -> String {
-        let required = definition.args.len().saturating_sub(definition.defaults.len());
-        let parameters = definition.args.iter().enumerate().map(|(index, name)| {
-            match index.checked_sub(required).and_then(|index| definition.defaults.get(index)) {
-                Some(default) => format!("{}={}", Self::target(name), self.expression(default)),
-                None => Self::target(name),
+    fn act(&mut self, call: &Call<'_>) {
+        if !matches!(&call.expr, Expr::Var(callee) if callee.id == PRINT) {
+            return self.tag(&format!("set {CAPTURED}={}|operand", self.call(call)));
+        }
+        for argument in &call.args {
+            if let CallArg::Pos(value) = argument {
+                self.emit(&self.expression(value));
             }
-        });
-        parameters.collect::<Vec<_>>().join(",")
+        }
     }
 
-    fn callable(&mut self, opening: &str, body: &[Stmt<'_>], closing: &str) {
-        self.may_recurse = true;
-        self.enclose(opening, |this| this.body(body), closing);
+    pub fn capture(&mut self, write: impl FnOnce(&mut Self)) {
+        self.tag(&format!("set {CAPTURED}=__distgl_open()"));
+        self.audibly(write);
+        self.tag(&format!("set {CAPTURED}=__distgl_close(none,\"\")"));
     }
 
-    fn capture(&mut self, write: impl FnOnce(&mut Self)) {
-        let closing = format!("set {CAPTURED}=__distgl_close(none,\"\")");
-        self.enclose(&format!("set {CAPTURED}=__distgl_open()"), write, &closing);
-    }
-
-    fn enclose(&mut self, opening: &str, write: impl FnOnce(&mut Self), closing: &str) {
-        self.tag(opening);
-        let outer = std::mem::replace(&mut self.is_silent, false);
+    /// For a body whose output counts even after `extends`.
+    pub fn audibly(&mut self, write: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.may_be_silent, false);
         write(self);
-        self.is_silent = outer;
-        self.tag(closing);
+        self.may_be_silent = outer;
     }
 }

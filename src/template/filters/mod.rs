@@ -6,6 +6,7 @@ mod general;
 pub mod hashes;
 pub mod lists;
 pub mod mappings;
+mod network;
 mod numbers;
 pub mod paths;
 pub mod random;
@@ -44,6 +45,12 @@ pub fn register(filters: &mut Named<Filter>) {
     ];
     for &(name, filter) in tables.into_iter().flatten() {
         filters.add(name, Box::new(move |_, input, given| filter(input, given)));
+    }
+    for &(name, filter) in network::FILTERS {
+        for prefix in network::PREFIXES {
+            let apply = move |_: &Templar, input: &Val, given: &mut Arguments| filter(input, given);
+            filters.add(format!("{prefix}{name}"), Box::new(apply));
+        }
     }
     for &(name, filter) in lists::FILTERS_THAT_APPLY_OTHERS {
         filters.add(name, Box::new(filter));
