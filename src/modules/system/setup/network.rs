@@ -1,6 +1,9 @@
 //! Facts about interfaces, addresses, default routes and the resolver.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
+
+use indexmap::IndexMap;
 
 use super::subsets::Subset;
 use super::survey::{Address, Survey};
@@ -17,7 +20,15 @@ pub const NETWORK: Subset = Subset::new("network", network)
     .files(&[
         INDEX,
         "/sys/class/net/*/address",
+        "/sys/class/net/*/bonding/all_slaves_active",
+        "/sys/class/net/*/bonding/lacp_rate",
+        "/sys/class/net/*/bonding/miimon",
+        "/sys/class/net/*/bonding/mode",
+        "/sys/class/net/*/bonding/primary",
         "/sys/class/net/*/bonding/slaves",
+        "/sys/class/net/*/bonding_slave/perm_hwaddr",
+        "/sys/class/net/*/bridge/bridge_id",
+        "/sys/class/net/*/bridge/stp_state",
         "/sys/class/net/*/flags",
         "/sys/class/net/*/mtu",
         "/sys/class/net/*/operstate",
@@ -32,52 +43,82 @@ pub const NETWORK: Subset = Subset::new("network", network)
     ]);
 
 fn network(survey: &Survey) -> Map {
-    let names = survey.matches(INDEX);
-    let mut facts = map! { "default_ipv4" => Map::new(), "default_ipv6" => Map::new() };
-    for name in &names {
-        let index = survey.number(&INDEX.replace('*', name));
-        let own = || survey.network.addresses.iter().filter(|own| Some(own.index) == index);
-        let mut interface = interface(survey, name);
-        for route in &survey.network.routes {
-            let Some(address) = own().find(|own| Some(own.address) == route.source) else {
-                continue;
-            };
-            let mut default = describe(address);
-            default.extend(map! { "interface" => *name });
-            default.extend(route.gateway.iter().map(|gateway| ("gateway".into(), gateway.into())));
-            for key in ["macaddress", "mtu", "type"] {
-                default.extend(interface.get(key).map(|value| (key.into(), value.clone())));
-            }
-            if address.address.is_ipv4() {
-                default.extend(map! { "alias" => *name });
-                facts.insert("default_ipv4".into(), default.into());
-            } else {
-                facts.insert("default_ipv6".into(), default.into());
-            }
+    let index_of = |name: &str| survey.number(&INDEX.replace('*', name));
+    let mut interfaces = IndexMap::<String, Map>::new();
+    let mut addresses = Vec::new();
+    for name in survey.network.order.iter().filter(|name| index_of(name).is_some()) {
+        interfaces.insert(name.clone(), interface(survey, name));
+        for own in survey.network.addresses.iter().filter(|own| Some(own.index) == index_of(name)) {
+            add_address(&mut interfaces, name, own);
+            addresses.push((name, own));
         }
-        let mut ipv4 = own().filter(|own| own.address.is_ipv4()).map(describe);
-        interface.extend(ipv4.next().map(|first| ("ipv4".into(), first.into())));
-        let ipv6 = own().filter(|own| own.address.is_ipv6()).map(describe);
-        for (key, list) in [("ipv4_secondaries", Vec::from_iter(ipv4)), ("ipv6", ipv6.collect())] {
-            if !list.is_empty() {
-                interface.insert(key.into(), list.into());
-            }
-        }
-        facts.insert(name.replace(':', "_").into(), interface.into());
     }
-    let listed = |keep: fn(&IpAddr) -> bool| -> Vec<String> {
-        let addresses = survey.network.addresses.iter().map(|own| own.address);
-        addresses.filter(keep).map(|address| address.to_string()).collect()
+    let mut facts = map! { "default_ipv4" => Map::new(), "default_ipv6" => Map::new() };
+    for route in &survey.network.routes {
+        let sources = addresses.iter().filter(|(_, own)| Some(own.address) == route.source);
+        let Some((holder, own)) = sources.max_by_key(|(_, own)| own.index == route.index) else {
+            continue;
+        };
+        let exit = survey.network.order.iter().find(|name| index_of(name) == Some(route.index));
+        let mut default = describe(own);
+        default.extend(route.gateway.iter().map(|gateway| ("gateway".into(), gateway.into())));
+        default.extend(map! {
+            "interface" => exit.unwrap_or(holder),
+            "macaddress" => survey.file(&format!("/sys/class/net/{holder}/address")).unwrap_or_default(),
+            "mtu" => interfaces[*holder].get("mtu").cloned(),
+            "type" => interfaces[*holder].get("type").cloned(),
+        });
+        default.extend(own.address.is_ipv4().then(|| ("alias".into(), own.label.as_str().into())));
+        let key = if own.address.is_ipv4() { "default_ipv4" } else { "default_ipv6" };
+        facts.insert(key.into(), default.into());
+    }
+    let listed = |is_ipv4: bool| -> Value {
+        let all = addresses.iter().map(|(_, own)| own.address);
+        all.filter(|it| it.is_ipv4() == is_ipv4 && !it.is_loopback())
+            .map(|it| it.to_string())
+            .collect()
     };
-    let mut reachable = listed(IpAddr::is_ipv4);
-    reachable.push("127.0.0.0/8".to_owned());
+    let interfaces = interfaces.into_iter().map(|(name, own)| (name.replace(':', "_"), own));
+    let interfaces = BTreeMap::from_iter(interfaces);
     facts.extend(map! {
-        "interfaces" => names,
-        "all_ipv4_addresses" => listed(|address| address.is_ipv4() && !address.is_loopback()),
-        "all_ipv6_addresses" => listed(|address| address.is_ipv6() && !address.is_loopback()),
-        "locally_reachable_ips" => map! { "ipv4" => reachable, "ipv6" => listed(IpAddr::is_ipv6) },
+        "interfaces" => interfaces.keys().collect::<Value>(),
+        "all_ipv4_addresses" => listed(true),
+        "all_ipv6_addresses" => listed(false),
+        "locally_reachable_ips" => map! { "ipv4" => reachable(survey, 32), "ipv6" => reachable(survey, 128) },
     });
+    facts.extend(interfaces.into_iter().map(|(name, own)| (name.into(), own.into())));
     facts
+}
+
+/// An alias counts as an interface of its own, which has only addresses.
+fn add_address(interfaces: &mut IndexMap<String, Map>, device: &str, own: &Address) {
+    let mut add = |name: &str| {
+        let facts = interfaces.entry(name.to_owned()).or_default();
+        let list = match own.address {
+            IpAddr::V6(_) => "ipv6",
+            _ if own.is_secondary || facts.contains_key("ipv4") => "ipv4_secondaries",
+            _ => return facts.extend(map! { "ipv4" => describe(own) }),
+        };
+        let list = facts.entry(list.into()).or_default();
+        *list = list.one_or_many().iter().cloned().chain([describe(own).into()]).collect();
+    };
+    let is_alias = !own.label.is_empty() && own.label != device;
+    if is_alias {
+        add(&own.label);
+    }
+    if !is_alias || own.is_secondary {
+        add(device);
+    }
+}
+
+fn reachable(survey: &Survey, bits: u32) -> Value {
+    let local =
+        survey.network.local.iter().filter(|(address, _)| address.is_ipv4() == (bits == 32));
+    let written = |&(address, prefix): &(IpAddr, u32)| match prefix == bits {
+        true => address.to_string(),
+        false => format!("{address}/{prefix}"),
+    };
+    BTreeSet::from_iter(local).into_iter().map(written).collect()
 }
 
 fn interface(survey: &Survey, name: &str) -> Map {
@@ -98,6 +139,7 @@ fn interface(survey: &Survey, name: &str) -> Map {
         "active" => survey.file(&path("operstate")) != Some("down"),
         "promisc" => u32::from_str_radix(flags, 16).is_ok_and(|flags| flags & PROMISCUOUS != 0),
         "macaddress" => hardware_address,
+        "perm_macaddress" => survey.file(&path("bonding_slave/perm_hwaddr")),
         "mtu" => survey.number(&path("mtu")),
         "speed" => survey.number(&path("speed")),
         "module" => survey.link_name(&path("device/driver/module")),
@@ -105,21 +147,33 @@ fn interface(survey: &Survey, name: &str) -> Map {
     };
     facts.retain(|_, value| !value.is_null());
     if survey.exists(&path("bridge")) {
-        facts.extend(map! { "type" => "bridge", "interfaces" => survey.matches(&path("brif/*")) });
+        facts.extend(map! {
+            "type" => "bridge",
+            "interfaces" => survey.matches(&path("brif/*")),
+            "id" => survey.file(&path("bridge/bridge_id")),
+            "stp" => survey.number(&path("bridge/stp_state")) == Some(1),
+        });
     }
     if let Some(members) = survey.files.get(&path("bonding/slaves")) {
         let members: Value = members.split_whitespace().collect();
-        facts.extend(map! { "type" => "bonding", "slaves" => members });
+        let all_are_active = survey.number(&path("bonding/all_slaves_active")) == Some(1);
+        facts.extend(map! { "type" => "bonding", "slaves" => members, "all_slaves_active" => all_are_active });
+        for name in ["mode", "miimon", "lacp_rate", "primary"] {
+            let setting =
+                survey.file(&path(&format!("bonding/{name}"))).and_then(|it| it.split(' ').next());
+            facts.extend(setting.map(|setting| (name.into(), setting.into())));
+        }
     }
     facts
 }
 
 fn describe(own: &Address) -> Map {
-    let mut facts =
-        map! { "address" => own.address.to_string(), "prefix" => own.prefix.to_string() };
+    // With a peer, the prefix is the other end's.
+    let prefix = if own.has_peer && own.address.is_ipv4() { 32 } else { own.prefix };
+    let mut facts = map! { "address" => own.address.to_string(), "prefix" => prefix.to_string() };
     facts.extend(match own.address {
         IpAddr::V4(address) => {
-            let mask = Ipv4Addr::from(!u32::MAX.checked_shr(own.prefix).unwrap_or(0));
+            let mask = Ipv4Addr::from(!u32::MAX.checked_shr(prefix).unwrap_or(0));
             map! {
                 "broadcast" => own.broadcast.as_deref().unwrap_or_default(),
                 "netmask" => mask.to_string(),

@@ -15,10 +15,14 @@ pub const STORAGE: Subset = Subset::new("hardware", storage)
     .aliases("devices mounts processor processor_cores processor_count")
     .files(&[
         MOUNT_INFO,
+        "/sys/class/block/*/dm/name",
         "/sys/class/block/*/size",
         "/sys/class/block/*/start",
         "/sys/block/*/removable",
         "/sys/block/*/device/model",
+        "/sys/block/*/device/sas_address",
+        "/sys/block/*/device/sas_device_handle",
+        "/sys/block/*/device/serial",
         "/sys/block/*/device/vendor",
         "/sys/block/*/queue/discard_granularity",
         "/sys/block/*/queue/logical_block_size",
@@ -75,11 +79,13 @@ fn block_device(survey: &Survey, name: &str) -> Map {
     {
         (size, unit) = (size / 1024.0, larger);
     }
+    let mapped_name =
+        |holder| survey.file(&format!("/sys/class/block/{holder}/dm/name")).unwrap_or(holder);
     let links_of = |kind| Value::from(links(survey, kind, name));
     map! {
         "sectors" => sectors,
         "size" => format!("{size:.2} {unit}"),
-        "holders" => links_of("masters"),
+        "holders" => links(survey, "masters", name).into_iter().map(mapped_name).collect::<Value>(),
         "links" => Map::from(LINK_KINDS.map(|kind| (kind.into(), links_of(kind)))),
     }
 }
@@ -105,6 +111,8 @@ fn disk(survey: &Survey, name: &str) -> Map {
     facts.extend(map! {
         "model" => entry("device/model"),
         "vendor" => entry("device/vendor"),
+        "sas_address" => entry("device/sas_address"),
+        "sas_device_handle" => entry("device/sas_device_handle"),
         "removable" => entry("removable"),
         "rotational" => entry("queue/rotational"),
         "scheduler_mode" => scheduler.unwrap_or_default(),
@@ -114,6 +122,7 @@ fn disk(survey: &Survey, name: &str) -> Map {
         "host" => "",
         "virtual" => 1,
     });
+    facts.extend(entry("device/serial").map(|serial| ("serial".into(), serial.into())));
     facts
 }
 

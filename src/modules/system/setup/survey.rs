@@ -43,10 +43,15 @@ pub struct Clock {
     pub summer_zone: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Network {
     pub addresses: Vec<Address>,
     pub routes: Vec<Route>,
+    /// The addresses and prefixes that the host answers for.
+    pub local: Vec<(IpAddr, u32)>,
+    /// The interfaces as the kernel lists them, which is the order of Ansible's lists of addresses.
+    pub order: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -57,10 +62,17 @@ pub struct Address {
     pub scope: u8,
     pub address: IpAddr,
     pub broadcast: Option<String>,
+    /// The interface's name or an alias, such as `eth0:1`. Empty for IPv6.
+    pub label: String,
+    /// Whether the interface has an earlier address in the same network.
+    pub is_secondary: bool,
+    pub has_peer: bool,
 }
 
 #[derive(Deserialize)]
 pub struct Route {
+    /// Of the interface that it leaves by.
+    pub index: i64,
     pub source: Option<IpAddr>,
     pub gateway: Option<String>,
 }

@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 
 NETLINK_ERROR, NETLINK_DONE, GET_ADDRESSES, GET_ROUTE = 2, 3, 22, 26
 REQUEST, DUMP = 0x1, 0x300
-# Addresses reserved for documentation stand for "elsewhere". The kernel is only asked for a route.
-ELSEWHERE = {_socket.AF_INET: "192.0.2.1", _socket.AF_INET6: "2001:db8::1"}
+LOCAL_TABLE, LOCAL_ROUTE, SECONDARY = 255, 2, 0x1
+# The route to these counts as the default one, as in Ansible. The kernel is only asked, and nothing is sent.
+ELSEWHERE = {_socket.AF_INET: "8.8.8.8", _socket.AF_INET6: "2404:6800:400a:800::1012"}
+# Lets a dump of routes be limited to one table, where the main one may hold a million.
+SOL_NETLINK, STRICT_CHECK = 270, 12
 
 
 def expand(pattern: str, listings: "Dict[str, List[str]]") -> "List[str]":
@@ -93,18 +96,34 @@ def sizes_of(mount_point: str) -> "Optional[List[int]]":
         return None
 
 
+def unescaped(field: str) -> str:
+    """Read the octal escapes of the mount table."""
+    first, *rest = field.split("\\")
+    return first + "".join(chr(int(part[:3], 8)) + part[3:] for part in rest)
+
+
 def mounts(deadline: float) -> "List[Tuple[List[str], Optional[List[int]]]]":
     """List the fields of each mount of a device or a share, with its sizes if they come in time."""
     rows = [line.split(" ") for line in (content("/proc/self/mounts") or "").split("\n") if line]
     rows = [row for row in rows if (row[0].startswith(("/", "\\")) or ":/" in row[0]) and row[2] != "none"]
-    waits = [in_background(sizes_of, row[1].replace("\\040", " ")) for row in rows]
+    rows = list({row[1]: row for row in rows}.values())  # A later mount hides an earlier one.
+    waits = [in_background(sizes_of, unescaped(row[1])) for row in rows]
     return [(row, wait(deadline)) for row, wait in zip(rows, waits)]
+
+
+def limit_dumps(link: _socket.socket) -> None:
+    """Have the kernel heed a request's header. Before Linux 4.20 it sends everything instead."""
+    try:
+        link.setsockopt(SOL_NETLINK, STRICT_CHECK, 1)
+    except OSError:
+        return
 
 
 def netlink(kind: int, flags: int, body: bytes, header_size: int) -> "Iterator[Tuple[bytes, Dict[int, bytes]]]":
     """Ask the kernel's routing service. Yields each answer's header and attributes."""
     link = _socket.socket(_socket.AF_NETLINK, _socket.SOCK_RAW, 0)
     try:
+        limit_dumps(link)
         link.send(pack("IHHII", 16 + len(body), kind, REQUEST | flags, 1, 0) + body)
         while True:
             data = link.recv(1 << 16)
@@ -126,7 +145,7 @@ def netlink(kind: int, flags: int, body: bytes, header_size: int) -> "Iterator[T
 
 
 def network() -> "Dict[str, Any]":
-    """List all addresses, and the default route of each family."""
+    """List all addresses, the default route of each family, and what the host answers for."""
 
     def address(family: int, packed: "Optional[bytes]") -> "Optional[str]":
         return _socket.inet_ntop(family, packed) if packed else None
@@ -138,17 +157,26 @@ def network() -> "Dict[str, Any]":
             "scope": header[3],
             "address": address(header[0], found.get(2) or found.get(1)),
             "broadcast": address(header[0], found.get(4)),
+            "label": text(found.get(3, b"").rstrip(b"\0")),
+            "is_secondary": bool(header[2] & SECONDARY),
+            "has_peer": found.get(2, found.get(1)) != found.get(1),
         }
         for header, found in netlink(GET_ADDRESSES, DUMP, bytes(8), 8)
         if header[0] in ELSEWHERE
     ]
     routes = []
+    local = []
     for family, far in ELSEWHERE.items():
         packed = _socket.inet_pton(family, far)
         question = pack("BB10xHH", family, 8 * len(packed), 4 + len(packed), 1) + packed
         for _, found in netlink(GET_ROUTE, 0, question, 12):
-            routes.append({"source": address(family, found.get(7)), "gateway": address(family, found.get(5))})
-    return {"addresses": addresses, "routes": routes}
+            source, gateway = (address(family, found.get(key)) for key in (7, 5))
+            routes.append({"source": source, "gateway": gateway, "index": unpack_from("I", found.get(4, bytes(4)))[0]})
+        for header, found in netlink(GET_ROUTE, DUMP, pack("B3xB7x", family, LOCAL_TABLE), 12):
+            if (header[4], header[7]) == (LOCAL_TABLE, LOCAL_ROUTE):
+                local.append((address(family, found.get(1, bytes(len(packed)))), header[1]))
+    order = [text(name) for name in os.listdir(b"/sys/class/net")] if os.path.isdir("/sys/class/net") else []
+    return {"addresses": addresses, "routes": routes, "local": local, "order": order}
 
 
 def is_chroot() -> bool:
@@ -187,7 +215,7 @@ def gather(_: Call, files: "List[str]", links: "List[str]", parts: "List[str]", 
         "clock": {"now": time.time(), "offset": now.tm_gmtoff, "zone": now.tm_zone, "summer_zone": time.tzname[1]},
         "usable_processors": len(os.sched_getaffinity(0)) if linux else os.cpu_count(),
         "is_chroot": is_chroot(),
-        "network": network() if linux and "network" in parts else {"addresses": [], "routes": []},
+        "network": network() if linux and "network" in parts else {},
         "mounts": mounts(deadline) if "hardware" in parts else [],
         "names": names(deadline) if names else [],
     }
