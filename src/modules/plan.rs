@@ -22,6 +22,8 @@ pub struct Plan<'a> {
     pub result: Map,
     /// For `--diff`, beyond what the changes to files show by themselves.
     pub diffs: Vec<Diff>,
+    /// The text file that it edits, even if that is right already. A registered `diff` names it.
+    pub edited: Option<String>,
     /// Overrides, for this and earlier rounds, the rule that any change makes a task `changed`.
     pub changed: Option<bool>,
     /// Fails the task with this message, after the changes, keeping `result`.
@@ -149,6 +151,7 @@ impl<'a> Plan<'a> {
         self.result.extend(other.result);
         self.diffs.extend(other.diffs);
         self.failure = self.failure.take().or(other.failure);
+        self.edited = self.edited.take().or(other.edited);
         self.confidential |= other.confidential;
     }
 

@@ -6,6 +6,7 @@ use super::background::Detachment;
 use super::changes::Attempt;
 use super::conflicts::Conflicts;
 use super::diff;
+use super::registered_diff::{self, Planned};
 use super::turn::Turn;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::value::Value;
@@ -92,6 +93,10 @@ impl<'a> Application<'a> {
         loop {
             self.sightings.extend(self.probe.take_sightings());
             let shows_diffs = wants_diffs && !plan.confidential;
+            let is_first_round = self.outcome.values.is_empty();
+            if is_first_round {
+                self.keep_diff(&plan, shows_diffs).await?;
+            }
             let Some(outputs) = self.make_changes(&plan, shows_diffs).await? else {
                 plan = self.first_plan().await?;
                 continue;
@@ -114,6 +119,22 @@ impl<'a> Application<'a> {
             }
         }
         self.outcome.changed = self.changed;
+        if self.outcome.registered_diff.is_none() && !self.turn.hides_output() {
+            self.outcome.registered_diff =
+                registered_diff::of_outcome(self.entry.name(), &self.outcome);
+        }
+        Ok(())
+    }
+
+    async fn keep_diff(&mut self, plan: &Plan<'_>, shows_diffs: bool) -> Result<()> {
+        if self.turn.task.own("register").is_none() || plan.failure.is_some() {
+            return Ok(());
+        }
+        let (module, probe) = (self.entry.name(), self.probe);
+        let is_diff_mode = shows_diffs && !self.turn.hides_output();
+        let planned = Planned { module, plan, probe, is_diff_mode };
+        self.outcome.registered_diff = planned.diff().await?;
+        probe.take_sightings();
         Ok(())
     }
 

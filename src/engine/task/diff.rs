@@ -38,7 +38,7 @@ pub async fn of_change(change: &Change, probe: &Probe) -> Result<Option<Diff>> {
     Ok(Some(Diff { subject: path.clone(), before, after }))
 }
 
-async fn host_content(path: &str, probe: &Probe) -> Result<String> {
+pub async fn host_content(path: &str, probe: &Probe) -> Result<String> {
     let Some(status) = probe.status(path, true).await?.filter(Status::is_file) else {
         return Ok(String::new());
     };

@@ -8,6 +8,7 @@ mod diff;
 mod foreign;
 pub(super) mod looping;
 pub(super) mod outcome;
+mod registered_diff;
 pub(super) mod turn;
 
 use std::pin::pin;

@@ -27,6 +27,8 @@ pub struct Outcome {
     /// The return values. Show them through `visible_values`.
     pub values: Map,
     pub diffs: Vec<Diff>,
+    /// Is kept out of the values, which are shown.
+    pub registered_diff: Option<Value>,
     /// Set where the values are the point of the task, as for `debug`.
     pub is_message: bool,
     /// Set if this sums up a loop whose items were reported one by one.
@@ -86,12 +88,7 @@ impl Outcome {
             Status::Unreachable => values.extend(map! { "unreachable" => true }),
             Status::Ok | Status::Failed => {}
         }
-        if !self.diffs.is_empty() {
-            let entry = |Diff { subject, before, after }: &Diff| {
-                map! { "before_header" => subject, "after_header" => subject, "before" => before, "after" => after }
-            };
-            values.insert("diff".into(), self.diffs.iter().map(entry).collect());
-        }
+        values.extend(self.registered_diff.clone().map(|diff| ("diff".into(), diff)));
         for stream in ["stdout", "stderr"] {
             if let Some(text) = self.values.get(stream).and_then(Value::as_str) {
                 values.entry(format!("{stream}_lines").into()).or_insert_with(|| lines_of(text));

@@ -33,6 +33,7 @@ mod times;
 mod tree;
 mod unpacking;
 
+pub use self::tree::Tree;
 use std::path::PathBuf;
 
 pub(crate) use source::checksum;

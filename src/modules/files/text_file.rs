@@ -52,6 +52,7 @@ impl<'e> TextFile<'e> {
             false => encode(host, text, self.encoding).await?,
         };
         let mut plan = self.file.save(host, content, saving).await?;
+        plan.edited = Some(self.file.path.clone());
         if self.converted && text != self.text {
             let path = &self.file.path;
             plan = plan.warning(format!("this edit turns the CRLF line endings of {path} into LF"));
