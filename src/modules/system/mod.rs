@@ -2,11 +2,15 @@
 
 mod authorized_key;
 mod cron;
+mod filesystem;
 mod getent;
 mod group;
 mod hostname;
+mod iptables;
+mod kernel_blacklist;
 mod keygen;
 mod known_hosts;
+mod locale_gen;
 mod modprobe;
 mod mount;
 mod mount_table;
@@ -23,10 +27,14 @@ mod user;
 
 pub use authorized_key::AuthorizedKey;
 pub use cron::Cron;
+pub use filesystem::Filesystem;
 pub use getent::Getent;
 pub use group::Group;
 pub use hostname::Hostname;
+pub use iptables::Iptables;
+pub use kernel_blacklist::KernelBlacklist;
 pub use known_hosts::KnownHosts;
+pub use locale_gen::LocaleGen;
 pub use modprobe::Modprobe;
 pub use mount::Mount;
 pub use openssh_keypair::OpensshKeypair;

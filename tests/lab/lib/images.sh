@@ -12,7 +12,7 @@ REPOSITORY_PACKAGES=(
     acl bzip2 cifs-utils cron curl debconf-utils git gnupg iptables keyutils kmod less libgomp1 logrotate lsb-release
     make nano nfs-common nfs-kernel-server psmisc python3-apt python3-debian python3-packaging python3-pip
     python3-setuptools python3-venv python3-virtualenv python3.9-venv rsync samba tree tzdata ufw unzip
-    virtualenv wget xz-utils zip zsh zstd openssh-client
+    virtualenv wget xz-utils zip zsh zstd openssh-client btrfs-progs dosfstools locales xfsprogs
 )
 # The newer releases serve tests of `setup` only.
 NEWER_REPOSITORY_PACKAGES=(cifs-utils keyutils libgomp1 nfs-common nfs-kernel-server openssh-client python3-venv)
