@@ -175,6 +175,7 @@ impl PlayOptions {
             start_at_task: self.start_at_task.clone(),
             force_handlers: self.force_handlers,
             step: self.step,
+            show_custom_stats: config.show_custom_stats,
         };
         let run = Run::new(site, options::pool(!self.check)?, options, Rc::new(reporter));
         let plays: Vec<_> = playbooks.into_iter().flatten().collect();

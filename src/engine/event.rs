@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Host, Outcome};
 use crate::base::origin::Origin;
+use crate::base::value::Map;
 
 pub trait Observer {
     fn observe(&self, event: &Event<'_>);
@@ -58,6 +59,8 @@ pub enum Event<'a> {
         recap: &'a Recap,
         interrupted: bool,
     },
+    /// Follows the run's end, if the settings ask for it.
+    CustomStats(&'a Stats),
 }
 
 pub struct Finished<'a> {
@@ -68,6 +71,9 @@ pub struct Finished<'a> {
     /// Set if the task failed and the host goes on regardless.
     pub ignored: bool,
 }
+
+/// What `set_stats` has set: for each host, and under `None` for the whole run.
+pub type Stats = BTreeMap<Option<Host>, Map>;
 
 pub type Recap = BTreeMap<Host, Counts>;
 

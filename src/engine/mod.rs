@@ -11,7 +11,7 @@ mod site;
 mod task;
 
 pub use access::{Access, Login};
-pub use event::{Counts, Event, Finished, Observer, Recap};
+pub use event::{Counts, Event, Finished, Observer, Recap, Stats};
 pub use schedule::run::{Run, RunOptions};
 pub use site::Site;
 pub use task::outcome::{Outcome, Status};

@@ -36,6 +36,7 @@ pub enum Control {
     Meta,
     Pause,
     SetFact,
+    SetStats,
     ValidateArgumentSpec,
 }
 
@@ -71,6 +72,7 @@ const CONTROLS: &[(Control, &str, Option<&str>)] = &[
     (Control::Meta, "meta", Some("action")),
     (Control::Pause, "pause", None),
     (Control::SetFact, "set_fact", None),
+    (Control::SetStats, "set_stats", None),
     (Control::ValidateArgumentSpec, "validate_argument_spec", None),
 ];
 
@@ -114,6 +116,7 @@ impl Control {
             Self::GroupBy => &["key", "parents"],
             Self::IncludeTasks => &["file", "apply"],
             Self::Pause => &["seconds", "minutes", "prompt", "echo"],
+            Self::SetStats => &["data", "per_host", "aggregate"],
             _ => return None,
         })
     }

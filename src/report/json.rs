@@ -59,6 +59,13 @@ impl View for Json {
                 "run_finished",
                 map! { "recap" => serialized(recap), "interrupted" => interrupted },
             ),
+            Event::CustomStats(stats) => {
+                let hosts = stats.iter().filter_map(|(host, own)| Some((host.as_deref()?, own)));
+                let hosts: Map =
+                    hosts.map(|(host, own)| (host.into(), own.clone().into())).collect();
+                let run = stats.get(&None).cloned().unwrap_or_default();
+                ("custom_stats", map! { "run" => run, "hosts" => hosts })
+            }
             Event::HostStarted { .. } | Event::Progress { .. } => return,
         };
         fields.values_mut().for_each(|value| *value = wording::masked(value));

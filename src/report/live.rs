@@ -174,6 +174,7 @@ impl View for Live {
             }
             Event::HostFinished(ref finished) => self.finish(finished),
             Event::Included { .. } => {}
+            Event::CustomStats(stats) => wording::print_stats(stats),
             Event::RunFinished { recap, interrupted } => {
                 self.clear();
                 self.ticker.take().inspect(|ticker| ticker.abort());

@@ -93,6 +93,7 @@ impl View for Plain {
                 let item = label.map(|label| format!(" => (item={label})")).unwrap_or_default();
                 print(&format!("included: {} for {}{item}", path.display(), hosts.join(", ")));
             }
+            Event::CustomStats(stats) => wording::print_stats(stats),
             Event::RunFinished { recap, interrupted } => wording::print_recap(recap, interrupted),
             Event::HostStarted { .. } | Event::Progress { .. } => {}
         }

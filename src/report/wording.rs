@@ -3,8 +3,8 @@
 use console::Style;
 
 use super::console::{print, print_styled};
-use crate::base::value::{Kind, Value};
-use crate::engine::{Counts, Outcome, Recap, Status};
+use crate::base::value::{Kind, Map, Value};
+use crate::engine::{Counts, Outcome, Recap, Stats, Status};
 use crate::modules::Diff;
 
 const BANNER_WIDTH: usize = 79;
@@ -86,6 +86,18 @@ pub fn print_diffs(diffs: &[Diff]) {
             print_styled(&style, line);
         }
     }
+}
+
+pub fn print_stats(stats: &Stats) {
+    let line = |owner: &str, values: &Map| {
+        let json = crate::template::to_json(&masked(&values.clone().into()), Some(1), true);
+        format!("\t{owner}: {}", json.replace('\n', ""))
+    };
+    banner("CUSTOM STATS:");
+    for (host, values) in stats {
+        host.iter().for_each(|host| print(&line(host, values)));
+    }
+    stats.get(&None).iter().for_each(|values| print(&format!("\n{}", line("RUN", values))));
 }
 
 /// In Ansible's layout, which users' scripts search.

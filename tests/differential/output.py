@@ -57,4 +57,5 @@ def summarise(output: str, *, in_any_order: bool) -> list[str]:
         ]
     for host, counts in RECAP.findall(output.partition("PLAY RECAP")[2]):
         lines.append(f"recap {host}: {' '.join(count for count in counts.split() if not count.endswith('=0'))}")
+    lines += [f"stats {line}" for line in re.findall(r"^\t(.*)", output.partition("CUSTOM STATS")[2], re.MULTILINE)]
     return [line.rstrip() for line in lines]

@@ -5,6 +5,7 @@ mod include_vars;
 mod inventory;
 mod messages;
 mod pause;
+mod stats;
 
 use super::task::turn::Turn;
 use super::{Outcome, Result};
@@ -32,6 +33,7 @@ impl Turn {
             Control::IncludeVars => self.include_vars(),
             Control::Pause => self.pause().await,
             Control::SetFact => self.set_fact(),
+            Control::SetStats => self.set_stats(),
             Control::ValidateArgumentSpec => self.validate_argument_spec(),
             Control::ImportRole | Control::ImportTasks | Control::Meta => {
                 Err(Diagnostic::about(&self.task.action_name, "this action cannot be used here"))

@@ -14,7 +14,7 @@ use crate::base::value::{Value, from_value};
 use crate::engine::task::background::Background;
 use crate::engine::task::conflicts::Queues;
 use crate::engine::task::turn::setting;
-use crate::engine::{Counts, Event, Host, Observer, Recap, Result, Site};
+use crate::engine::{Counts, Event, Host, Observer, Recap, Result, Site, Stats};
 use crate::map;
 use crate::modules::Readings;
 use crate::playbook::{Parser, Play, TagFilter, Task};
@@ -34,6 +34,7 @@ pub struct RunOptions {
     pub force_handlers: bool,
     /// Ask before each task.
     pub step: bool,
+    pub show_custom_stats: bool,
 }
 
 pub struct Run {
@@ -45,6 +46,7 @@ pub struct Run {
     pub forks: Semaphore,
     pub queues: Queues,
     pub background: Background,
+    pub stats: RefCell<Stats>,
     /// Until this task is reached, all others are passed over.
     pub start_at: RefCell<Option<String>>,
     pub is_stepping: Cell<bool>,
@@ -82,6 +84,7 @@ impl Run {
             start_at: options.start_at_task.clone().into(),
             is_stepping: options.step.into(),
             background: Background::default(),
+            stats: RefCell::default(),
             site,
             options,
             observer,
@@ -116,6 +119,9 @@ impl Run {
     pub fn finish(&self, interrupted: bool) {
         self.pool.disconnect();
         self.emit(&Event::RunFinished { recap: &self.recap.borrow(), interrupted });
+        if self.options.show_custom_stats && !self.stats.borrow().is_empty() {
+            self.emit(&Event::CustomStats(&self.stats.borrow()));
+        }
     }
 
     pub fn exit_code(&self) -> Exit {

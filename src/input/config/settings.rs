@@ -74,6 +74,7 @@ settings! { it;
     "defaults.ansible_managed", "" => ansible_managed = it.text.to_owned();
     "defaults.display_skipped_hosts", "DISPLAY_SKIPPED_HOSTS" => display_skipped_hosts = it.flag();
     "defaults.display_ok_hosts", "DISPLAY_OK_HOSTS" => display_ok_hosts = it.flag();
+    "defaults.show_custom_stats", "SHOW_CUSTOM_STATS" => show_custom_stats = it.flag();
     "diff.always", "DIFF_ALWAYS" => diff_always = it.flag();
     "defaults.nocolor", "NOCOLOR" => no_color = it.flag();
     "defaults.become_password_file", "BECOME_PASSWORD_FILE" => become_password_file = it.path();

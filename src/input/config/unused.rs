@@ -120,7 +120,7 @@ const MACHINERY_KEYS: &str = "\
     netconf_plugins network_group_modules no_target_syslog nocows old_plugin_cache_clear pager \
     password_mechanism pipelining poll_interval remote_tmp retry_files_save_path \
     run_vars_plugins scp_executable scp_extra_args scp_if_ssh sftp_batch_mode sftp_executable \
-    sftp_extra_args show_custom_stats show_per_host_start show_task_path_on_failure \
+    sftp_extra_args show_per_host_start show_task_path_on_failure \
     ssh_agent_executable ssh_agent_key_lifetime strategy_plugins su syslog_facility \
     system_tmpdirs system_warnings target_log_info task_debugger_ignore_errors terminal_plugins \
     test_plugins transfer_method unparsed_is_failed use_persistent_connections usetty \
