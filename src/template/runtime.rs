@@ -75,6 +75,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
         environment.add_filter(kind, operation);
     }
     environment.add_filter("method", method);
+    environment.add_filter("sifted", sifted);
     environment
 });
 
@@ -97,6 +98,15 @@ fn method(state: &mut State<'_, '_>, owner: &Val, rest: Rest<ValueOrKwargs>) -> 
         None if owner.is_foreign() => owner.call_method(state, name(rest), &rest[1..]),
         None => access::item(owner, &rest[0]).checked()?.call(state, &rest[1..]),
     }
+}
+
+fn sifted(state: &mut State<'_, '_>, items: &Val, sieve: &Val) -> Outcome {
+    if sieve.checked().is_err() {
+        return Err(TemplateError::new("`loop()` needs a loop that is marked `recursive`").into());
+    }
+    let kept = python::list(Vec::<Val>::new());
+    sieve.call(state, &[items.clone(), kept.clone()])?;
+    Ok(kept.items()?.into())
 }
 
 /// `a < b < c`, given as `a` and `["<", b, "<", c]`.

@@ -11,6 +11,8 @@ use super::statements::Rewriter;
 
 /// Stands for the text that a `filter` or `set` block captured.
 pub const CAPTURED: &str = "__distgl_captured";
+/// The macro that chooses the items of a recursive loop.
+pub const SIEVE: &str = "__distgl_sieve";
 
 impl Rewriter<'_> {
     /// The result is always tight enough for a filter to follow it.
@@ -102,7 +104,11 @@ impl Rewriter<'_> {
     pub fn call(&self, call: &Call<'_>) -> String {
         match &call.expr {
             Expr::Var(function) if function.id == "loop" => {
-                format!("{}({}|iterate)", self.read("loop"), self.arguments(&call.args, false))
+                format!(
+                    "{}({}|iterate|sifted({SIEVE}))",
+                    self.read("loop"),
+                    self.arguments(&call.args, false)
+                )
             }
             Expr::Var(function) => {
                 let is_lookup = matches!(function.id, "lookup" | "query" | "q");

@@ -79,10 +79,6 @@ impl Rewriter<'_> {
         }
     }
 
-    fn tags(&mut self, contents: &[&str]) {
-        contents.iter().for_each(|content| self.tag(content));
-    }
-
     pub fn include(&mut self, include: &Include<'_>, span: Span) {
         let file = self.load(&include.name, include.ignore_missing, self.level_of(span, true));
         let tolerance = if include.ignore_missing { "ignore missing" } else { "" };

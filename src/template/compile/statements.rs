@@ -7,7 +7,7 @@ use minijinja::machinery::Span;
 use minijinja::machinery::ast::{Call, CallArg, Expr, ForLoop, IfCond, Stmt, WithBlock};
 
 use super::dialect::PRINT;
-use super::expressions::CAPTURED;
+use super::expressions::{CAPTURED, SIEVE};
 use super::literals::{Backslashes, quote};
 use super::{Form, Syntax};
 
@@ -137,6 +137,10 @@ impl<'a> Rewriter<'a> {
         self.source += &format!("{{% {content} %}}");
     }
 
+    pub fn tags(&mut self, contents: &[&str]) {
+        contents.iter().for_each(|content| self.tag(content));
+    }
+
     fn at(&mut self, span: Span) -> &mut Self {
         if span.start_line > self.line {
             self.source += &format!("{{#{}#}}", "\n".repeat((span.start_line - self.line).into()));
@@ -161,6 +165,9 @@ impl<'a> Rewriter<'a> {
     }
 
     fn each(&mut self, each: &ForLoop<'_>) {
+        if each.recursive {
+            return self.each_recursively(each);
+        }
         let outer = self.names_bound.len();
         let unpacking = if matches!(each.target, Expr::List(_)) { "|rows" } else { "" };
         let items = self.expression(&each.iter);
@@ -170,10 +177,6 @@ impl<'a> Rewriter<'a> {
         if let Some(condition) = &each.filter_expr {
             opening += &format!(" if {}|truth", self.expression(condition));
         }
-        if each.recursive {
-            self.may_recurse = true;
-            opening += " recursive";
-        }
         self.tag(&opening);
         self.body(&each.body);
         self.names_bound.truncate(outer);
@@ -182,6 +185,33 @@ impl<'a> Rewriter<'a> {
             self.scoped(|this| this.body(&each.else_body));
         }
         self.tag("endfor");
+    }
+
+    /// minijinja applies a loop's `if` and `else` only at its first level. So they go into a
+    /// macro, through which the items of every level pass.
+    fn each_recursively(&mut self, each: &ForLoop<'_>) {
+        self.may_recurse = true;
+        let (outer, items) = (self.names_bound.len(), self.expression(&each.iter));
+        let target = self.target(&each.target);
+        let condition = each.filter_expr.as_ref().map_or("true".into(), |it| self.expression(it));
+        self.tags(&[
+            "with",
+            &format!("macro {SIEVE}(__distgl_all,__distgl_kept)"),
+            "for __distgl_item in __distgl_all",
+            &format!("set {target}=__distgl_item"),
+            &format!("if {condition}|truth"),
+            &format!("set {CAPTURED}=__distgl_kept|method(\"append\",__distgl_item)"),
+            "endif",
+            "endfor",
+            "if __distgl_kept|untrue",
+        ]);
+        self.scoped(|this| this.body(&each.else_body));
+        self.tags(&["endif", "endmacro"]);
+        self.bind("loop");
+        self.tag(&format!("for {target} in {items}|iterate|sifted({SIEVE}) recursive"));
+        self.body(&each.body);
+        self.tags(&["endfor", "endwith"]);
+        self.names_bound.truncate(outer);
     }
 
     fn assign(&mut self, target: &Expr<'_>, value: Option<&Expr<'_>>) {
