@@ -24,7 +24,7 @@ fn each_user_and_venv_keeps_its_settings_and_a_newcomer_gets_the_clusters() {
     torch_in("~ada/venvs/dgl").says("torch-2.1.1");
     lab.on(1, "su ada -c 'grep -rs ZEBRA /var/lib/distgl'").never_says("ZEBRA");
     setup(&format!("-u ada {older}")).success();
-    setup("").unchanged();
+    setup(&secret).unchanged();
     setup("-u ada -e virtualenv_path=/home/ubuntu/venvs/dgl").exits(2).says("is ubuntu's venv");
 
     setup(&format!("-e virtualenv_path=~/venvs/b {older}")).success();
