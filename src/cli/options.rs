@@ -10,7 +10,7 @@ use secrecy::SecretString;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secrets;
-use crate::engine::{Login, Site};
+use crate::engine::{LoginDefaults, Site};
 use crate::input::config::Config;
 use crate::input::yaml::Loader;
 use crate::input::{extra_vars, text};
@@ -187,7 +187,7 @@ pub fn pool(locks_hosts: bool) -> Result<Pool> {
 }
 
 impl LoginOptions {
-    fn resolve(&self, config: &Config) -> Result<Login> {
+    fn resolve(&self, config: &Config) -> Result<LoginDefaults> {
         if !self.sftp_extra_args.is_empty() {
             Diagnostic::new(
                 "distgl runs neither sftp nor scp, so their extra arguments have no effect",
@@ -203,7 +203,7 @@ impl LoginOptions {
         let file = self.become_password_file.as_ref().or(configured);
         let become_password = read_password(file, asks_become, "BECOME password: ")?;
         let configured_timeout = config.timeout.and_then(|seconds| u32::try_from(seconds).ok());
-        Ok(Login {
+        Ok(LoginDefaults {
             connection: self.connection.clone().or(config.connection.map(String::from)),
             user: self.user.clone().or(config.remote_user.clone()),
             port: config.remote_port,

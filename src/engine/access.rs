@@ -24,7 +24,7 @@ pub struct Access {
 
 /// What flags and `ansible.cfg` say.
 #[derive(Clone, Debug)]
-pub struct Login {
+pub struct LoginDefaults {
     pub connection: Option<String>,
     pub user: Option<String>,
     pub port: Option<u16>,
@@ -42,7 +42,7 @@ pub struct Login {
     pub become_password: Option<SecretString>,
 }
 
-impl Login {
+impl LoginDefaults {
     /// The connection variables that templates may read though nobody has set them.
     pub(super) fn fallback_variables(
         &self,

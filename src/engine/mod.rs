@@ -10,7 +10,7 @@ mod schedule;
 mod site;
 mod task;
 
-pub use access::{Access, Login};
+pub use access::{Access, LoginDefaults};
 pub use event::{Counts, Event, Finished, Observer, Recap, Stats};
 pub use schedule::run::{Run, RunOptions};
 pub use site::Site;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Access, Host, Login, Result};
+use super::{Access, Host, LoginDefaults, Result};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::value::{Map, Value};
 use crate::input::config::Config;
@@ -21,7 +21,7 @@ pub struct Site {
     pub loader: Arc<Loader>,
     /// Holds the inventory. `store.add(level, …)` gives every host further variables.
     pub store: Arc<Store>,
-    pub login: Login,
+    pub login: LoginDefaults,
     /// The pattern of `-l`.
     pub limit: Option<String>,
     pub inventory_sources: Vec<String>,

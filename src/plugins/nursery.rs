@@ -45,8 +45,12 @@ const OVERRIDDEN: [(&str, &str); 17] = [
 ];
 
 /// These cannot be unset, so they name a file that holds no real password.
-const PASSWORD_FILES: [&str; 4] =
-    ["BECOME_PASSWORD_FILE", "CONNECTION_PASSWORD_FILE", "VAULT_IDENTITY_LIST", "VAULT_PASSWORD_FILE"];
+const PASSWORD_FILES: [&str; 4] = [
+    "BECOME_PASSWORD_FILE",
+    "CONNECTION_PASSWORD_FILE",
+    "VAULT_IDENTITY_LIST",
+    "VAULT_PASSWORD_FILE",
+];
 
 pub struct Nursery {
     ansible: Child,

@@ -141,7 +141,8 @@ impl Bridge {
         let program = &self.ansible()?.program;
         let running = match nursery.take_if(|it| !it.is_worth_replacing()) {
             Some(running) => running,
-            None => Nursery::start(program).with_context(|| format!("cannot start {}", program.display()))?,
+            None => Nursery::start(program)
+                .with_context(|| format!("cannot start {}", program.display()))?,
         };
         Ok(nursery.insert(running))
     }
