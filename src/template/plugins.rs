@@ -72,6 +72,11 @@ impl<Plugin: ?Sized> Named<Plugin> {
         other.or(native.map(Box::as_ref))
     }
 
+    /// Ansible's form of a plugin that distgl has too.
+    pub(super) fn ansibles_own(&self, name: &str) -> Option<&Plugin> {
+        self.elsewhere.as_ref()?.get(&format!("ansible.legacy.{name}"), false)
+    }
+
     pub fn unknown(&self, name: &str) -> TemplateError {
         let unknown = Diagnostic::new(format!("there is no {} named `{name}`", self.kind))
             .suggest(name, self.by_name.keys().map(|known| &**known));

@@ -6,6 +6,8 @@ use std::ops::Range;
 use minijinja::machinery::{self, Token};
 use minijinja::syntax::SyntaxConfig;
 
+use super::Syntax;
+
 /// `{% print a, b %}` becomes a `do` that calls this.
 pub const PRINT: &str = "__distgl_print";
 
@@ -46,6 +48,30 @@ pub fn respell(source: &str, is_expression: bool, config: &SyntaxConfig) -> Stri
         done = place.end;
     }
     respelled + &plain[done..]
+}
+
+/// Jinja keeps the newline after a line comment, and minijinja does not. So each becomes an
+/// ordinary comment.
+pub fn without_line_comments(source: &str, syntax: &Syntax, config: &SyntaxConfig) -> String {
+    let tokens = machinery::tokenize(source, false, config.clone()).map_while(Result::ok);
+    let spans = Vec::from_iter(tokens.map(|(_, span)| (span.start_offset, span.end_offset)));
+    let is_in_token = |at: u32| {
+        let next = spans.get(spans.partition_point(|(_, end)| *end <= at));
+        next.is_some_and(|(start, _)| *start <= at)
+    };
+    let ([open, close], mut respelled, mut done) = (&syntax.comment, String::new(), 0);
+    for (start, _) in source.match_indices(&syntax.line[1]) {
+        if start < done || is_in_token(start as u32) {
+            continue;
+        }
+        let before = &source[done..start];
+        // Otherwise it stands in an ordinary comment.
+        if before.rfind(open) <= before.rfind(close) {
+            respelled.extend([before.trim_end_matches([' ', '\t']), open, " +", close]);
+            done = source[start..].find('\n').map_or(source.len(), |length| start + length);
+        }
+    }
+    respelled + &source[done..]
 }
 
 /// Inside a tag, Jinja takes any space of Unicode's. Each keeps its length in bytes here.

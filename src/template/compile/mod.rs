@@ -166,6 +166,10 @@ fn compile(
         let config = syntax.for_parser()?;
         let is_expression = matches!(form, Form::Expression | Form::Condition);
         check_size(&source, is_expression, &config)?;
+        let source = match syntax.line[1].is_empty() {
+            true => source,
+            false => dialect::without_line_comments(&source, &syntax, &config).into(),
+        };
         let translate = |source: &str| {
             let (mut rewriter, config) =
                 (Rewriter::new(source, form, &syntax, backslashes), config.clone());

@@ -28,6 +28,12 @@ pub const FILTERS: Table = &[
     }),
 ];
 
+/// The filters that know only some schemes, and leave the others to Ansible where it is installed.
+pub const SCHEMES: [(&str, &[&str]); 2] = [
+    ("hash", &["md5", "sha1", "sha224", "sha256", "sha384", "sha512"]),
+    ("password_hash", &["sha512", "sha512_crypt", "sha256", "sha256_crypt"]),
+];
+
 pub const SALT_LENGTH: usize = 16;
 const SALT_ALPHABET: &str = "./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const MAX_ROUNDS: i64 = 5_000_000;
@@ -41,7 +47,9 @@ fn digest(input: &Val, algorithm: &str) -> Result<Val> {
         "sha256" => hex::encode(Sha256::digest(text)),
         "sha384" => hex::encode(Sha384::digest(text)),
         "sha512" => hex::encode(Sha512::digest(text)),
-        _ => fail!("`{algorithm}` is not one of: md5, sha1, sha224, sha256, sha384, sha512"),
+        _ => fail!(
+            "`{algorithm}` needs Ansible; distgl has md5, sha1, sha224, sha256, sha384 and sha512"
+        ),
     }
     .into())
 }
@@ -67,7 +75,9 @@ pub fn crypt(password: &str, scheme: &str, salt: &str, rounds: Option<i64>) -> R
     let (algorithm, default_rounds) = match scheme {
         "sha512" | "sha512_crypt" => (Algorithm::Sha512Crypt, 656_000),
         "sha256" | "sha256_crypt" => (Algorithm::Sha256Crypt, 535_000),
-        _ => fail!("the scheme `{scheme}` is not supported; use sha512 or sha256"),
+        _ => fail!(
+            "the scheme `{scheme}` is not built in; use sha512 or sha256, or the filter `password_hash` with Ansible installed"
+        ),
     };
     if salt.len() < 4 || !salt.chars().all(|character| SALT_ALPHABET.contains(character)) {
         fail!("a salt is four or more letters, digits, dots and slashes");

@@ -46,6 +46,20 @@ pub fn register(filters: &mut Named<Filter>) {
     for &(name, filter) in tables.into_iter().flatten() {
         filters.add(name, Box::new(move |_, input, given| filter(input, given)));
     }
+    for &(name, filter) in hashes::FILTERS {
+        let Some((_, known)) = hashes::SCHEMES.into_iter().find(|(it, _)| *it == name) else {
+            continue;
+        };
+        let apply = move |templar: &Templar, input: &Val, given: &mut Arguments| {
+            let scheme = given.clone().optional_text("hashtype")?;
+            let lacking = scheme.filter(|it| !known.contains(&it.to_lowercase().as_str()));
+            match lacking.and_then(|_| templar.plugins.filters.ansibles_own(name)) {
+                Some(theirs) => theirs(templar, input, given),
+                None => filter(input, given),
+            }
+        };
+        filters.add(name, Box::new(apply));
+    }
     for &(name, filter) in network::FILTERS {
         for prefix in network::PREFIXES {
             let apply = move |_: &Templar, input: &Val, given: &mut Arguments| filter(input, given);

@@ -15,9 +15,7 @@ fn parse(text: &str) -> Option<(u64, usize)> {
         (1, 16) => (16, 64),
         (1, _) => return text.parse::<u64>().ok().filter(|it| *it < 1 << 48).map(|it| (it, 48)),
         (count @ (2 | 3 | 6), _) if separator != '.' || count == 3 => (12 / count, 48),
-        (count @ (4 | 8), _) if separator != '.' || (count == 4 && text.len() == 19) => {
-            (16 / count, 64)
-        }
+        (count @ (4 | 8), _) if separator != '.' || count == 4 => (16 / count, 64),
         _ => return None,
     };
     let mut written = String::new();

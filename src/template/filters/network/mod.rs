@@ -131,6 +131,8 @@ fn ask(input: &Val, query: &str, version: i64) -> Result<Val> {
     let Some(text) = written(input)? else { return Ok(false.into()) };
     let subnet = match version {
         4 => Subnet::parse_as(&text, 32),
+        // With a prefix, a small whole number is always an IPv4 address.
+        6 if text.contains('/') => Subnet::parse(&text).filter(|it| it.version() == 6),
         6 => Subnet::parse_as(&text, 128),
         _ => Subnet::parse(&text),
     };
