@@ -12,9 +12,18 @@ use crate::input::config::Programs;
 use crate::input::credentials::Purpose;
 use crate::input::text;
 use crate::map;
-use crate::playbook::Context;
+use crate::playbook::{Context, short_name};
 use crate::remote::{Escalation, HostKeyPolicy, Runner, SshTarget, Target};
 use crate::template::{Scope, Templar};
+
+/// A template can read each of these under either name, whichever was set.
+const OLDER_NAMES: [(&str, &str); 5] = [
+    ("ansible_host", "ansible_ssh_host"),
+    ("ansible_user", "ansible_ssh_user"),
+    ("ansible_port", "ansible_ssh_port"),
+    ("ansible_private_key_file", "ansible_ssh_private_key_file"),
+    ("ansible_timeout", "ansible_ssh_timeout"),
+];
 
 #[derive(Clone, Debug)]
 pub struct Access {
@@ -51,12 +60,20 @@ impl LoginDefaults {
         context: Option<&Context>,
     ) -> Map {
         let keyword = |name| context.and_then(|context| context.values(name).next()).cloned();
+        // A template may be written in terms of the variable's other name.
+        let plain = |name| scope.get(name).filter(|value| !value.has_template());
         let mut variables = map! {
             "ansible_host" => scope.get("ansible_ssh_host").unwrap_or_else(|| host.into()),
             "ansible_connection" => keyword("connection").unwrap_or(self.connection.as_deref().unwrap_or("ssh").into()),
             "ansible_user" => scope.get("ansible_ssh_user").or(keyword("remote_user")).unwrap_or(self.user.as_ref().into()),
             "ansible_port" => scope.get("ansible_ssh_port").or(keyword("port")).unwrap_or(self.port.into()),
+            "ansible_private_key_file" => plain("ansible_ssh_private_key_file").unwrap_or(self.private_key.as_ref().into()),
+            "ansible_timeout" => plain("ansible_ssh_timeout").unwrap_or(self.timeout_seconds.into()),
         };
+        for (name, older) in OLDER_NAMES {
+            let value = scope.get(name).or_else(|| variables.get(name).cloned());
+            variables.extend(value.filter(|it| !it.has_template()).map(|it| (older.into(), it)));
+        }
         variables.retain(|_, value| !value.is_null());
         variables
     }
@@ -75,7 +92,7 @@ impl LoginDefaults {
     ) -> Result<Access> {
         let settings = LoginLookup { templar, own, context };
         let connection: String = settings.variable(&["ansible_connection"])?.unwrap_or_default();
-        let target = match connection.trim_start_matches("ansible.builtin.") {
+        let target = match short_name(&connection) {
             "local" => Target::Local,
             "" | "ssh" | "smart" | "paramiko" | "paramiko_ssh" => {
                 Target::Ssh(self.ssh_target(&settings)?)
@@ -142,9 +159,7 @@ impl LoginDefaults {
         }
         let method: Option<String> =
             settings.either(&["ansible_become_method"], "become_method")?;
-        if let Some(method) =
-            method.filter(|method| method.trim_start_matches("ansible.builtin.") != "sudo")
-        {
+        if let Some(method) = method.filter(|method| short_name(method) != "sudo") {
             return Err(Diagnostic::new(format!("`become_method: {method}` is not supported"))
                 .hint("distgl uses sudo"));
         }

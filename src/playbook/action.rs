@@ -92,7 +92,7 @@ const COMMAND_ARGUMENTS: &[&str] = &[
 #[derive(Clone, Default)]
 pub struct Arguments {
     pub written: Map,
-    /// Templates that each give a mapping of further arguments, below the written ones.
+    /// Texts that must each render to further arguments, below the written ones.
     pub computed: Vec<Value>,
 }
 
@@ -185,15 +185,22 @@ impl Action {
             (Some(rest), Some(argument)) => {
                 drop(arguments.written.insert(Value::from(argument).placed_like(value), rest))
             }
-            (Some(rest), None) if rest.has_template() => arguments.computed.push(rest),
-            (Some(_), None) => {
-                return Err(Diagnostic::about(
-                    value,
-                    format!("{name} takes named arguments, not free text"),
-                )
-                .hint("write each as `key: value` or `key=value`, and quote values with spaces"));
-            }
+            (Some(rest), None) => arguments.computed.push(rest),
         }
         Ok(())
+    }
+
+    /// The arguments in a `value` of which nothing is left to render.
+    pub fn settled_arguments(self, value: &Value) -> Result<Map> {
+        let mut read = Arguments::default();
+        self.read_arguments(value, &mut read)?;
+        if read.computed.is_empty() {
+            return Ok(read.written);
+        }
+        Err(Diagnostic::about(
+            value,
+            format!("{} takes named arguments, not free text", self.name()),
+        )
+        .hint("write each as `key: value` or `key=value`, and quote values with spaces"))
     }
 }

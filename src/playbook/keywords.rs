@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Result;
+use super::{Result, short_name};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::value::{Kind, Map, Value, from_value};
 use crate::input::config::Strategy;
@@ -56,6 +56,7 @@ pub const PLAY: Names = &[
         "serial",
         "strategy",
         "tasks",
+        "validate_argspec",
         "vars_files",
         "vars_prompt",
     ],
@@ -168,6 +169,10 @@ pub fn check(keywords: &Map, names: Names, subject: &str) -> Result<()> {
 fn check_value(name: &str, value: &Value) -> Result<()> {
     match name {
         "strategy" | "order" => check_supported(name, value),
+        "register" if value.as_map().is_some() => {
+            Err(Diagnostic::about(value, "`register` with a mapping is not supported")
+                .hint("register the whole result, and take its parts with set_fact"))
+        }
         "register" => vars::check_name(value),
         "debugger" if value.as_str() != Some("never") => {
             Diagnostic::about(value, "`debugger` has no effect: distgl has no debugger").warn();
@@ -188,7 +193,7 @@ pub fn check_supported(name: &str, value: &Value) -> Result<()> {
         "order" => &["inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"],
         _ => return Ok(()),
     };
-    if supported.contains(&value.to_string().trim_start_matches("ansible.builtin.")) {
+    if supported.contains(&short_name(&value.to_string())) {
         return Ok(());
     }
     Err(Diagnostic::about(value, format!("`{name}: {value}` is not supported"))

@@ -18,7 +18,7 @@ mod testing;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-pub use action::{Action, Arguments, Control, MetaAction};
+pub use action::{Action, Control, MetaAction, short_name};
 pub use allowance::Allowance;
 pub use catalogue::Catalogue;
 pub use context::Context;

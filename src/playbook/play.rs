@@ -12,7 +12,7 @@ use super::{
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::lock;
 use crate::base::value::{Kind, Map, Value};
-use crate::input::{keyvalue, yaml};
+use crate::input::{config, keyvalue, yaml};
 use crate::map;
 use crate::template::Templar;
 use crate::vars::{HostScope, Layer, Level};
@@ -210,6 +210,7 @@ impl Parser {
             .map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.into()))
             .unwrap_or_default();
         self.catalogue.bridge.add_playbook_folder(&folder);
+        config::warn_of_unrun_plugins(&folder);
         let mut plays = Vec::new();
         for entry in entries {
             self.spend(Allowance::PLAY, entry)?;
@@ -222,7 +223,7 @@ impl Parser {
                 .position(is_import)
                 .and_then(|index| fields.shift_remove_index(index))
             else {
-                plays.push(self.play(entry, fields, &folder, imports)?);
+                plays.push(self.play(entry, fields, path, &folder, imports)?);
                 continue;
             };
             if key.as_str() == Some("include") {
@@ -248,6 +249,7 @@ impl Parser {
         &self,
         entry: &Value,
         mut fields: Map,
+        playbook: &Path,
         folder: &Path,
         imports: &[&Map],
     ) -> Result<Play> {
@@ -266,7 +268,8 @@ impl Parser {
         for entry in keywords::list(part("roles"), "`roles`")? {
             main.extend(self.role(&RoleRequest::listed(entry)?, &context, &mut parsed)?);
         }
-        let before = self.steps(part("pre_tasks"), &context, &mut parsed)?;
+        let mut before = Vec::from_iter(self.play_validation(playbook, &context)?);
+        before.extend(self.steps(part("pre_tasks"), &context, &mut parsed)?);
         main.extend(self.steps(part("tasks"), &context, &mut parsed)?);
         let after = self.steps(part("post_tasks"), &context, &mut parsed)?;
         let mut handling = Context::clone(&context);

@@ -141,6 +141,7 @@ impl Parser {
             ));
         }
         self.catalogue.bridge.add_role_folder(&path);
+        crate::input::config::warn_of_unrun_plugins(&path);
         let meta = part_file(&path, "meta", None)?
             .map(|file| self.loader.load(&file))
             .transpose()?

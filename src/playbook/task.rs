@@ -337,13 +337,10 @@ fn split_action(
         Value::authored(rest.trim_start()).placed_like(text),
     );
     let Some(fields) = action.as_map() else { return Ok((name, rest)) };
-    let mut arguments = Arguments::default();
-    resolve(&name).unwrap_or(Action::Unsupported).read_arguments(&rest, &mut arguments)?;
-    arguments
-        .written
-        .extend(fields.clone().into_iter().filter(|(key, _)| key.as_str() != Some("module")));
-    if let Some(nested) = arguments.written.shift_remove("args") {
-        arguments.written.extend(keywords::mapping(&nested, "`args`")?.clone());
+    let mut arguments = resolve(&name).unwrap_or(Action::Unsupported).settled_arguments(&rest)?;
+    arguments.extend(fields.clone().into_iter().filter(|(key, _)| key.as_str() != Some("module")));
+    if let Some(nested) = arguments.shift_remove("args") {
+        arguments.extend(keywords::mapping(&nested, "`args`")?.clone());
     }
-    Ok((name, arguments.written.into()))
+    Ok((name, arguments.into()))
 }

@@ -13,7 +13,7 @@ use crate::engine::schedule::batch::Batch;
 use crate::engine::{Access, Host, Outcome, Result};
 use crate::map;
 use crate::modules::{Occasion, Probe, Surroundings};
-use crate::playbook::{Action, Arguments, Context, Task};
+use crate::playbook::{Action, Context, Task};
 use crate::template::Templar;
 use crate::vars::{self, Level};
 
@@ -218,9 +218,7 @@ impl Turn {
         let groups: indexmap::IndexMap<_, _> = defaults.into_iter().collect();
         let defaults = groups.into_iter().chain(own).map(|(_, defaults)| defaults);
         for computed in defaults.chain(&self.task.arguments.computed) {
-            let mut read = Arguments::default();
-            action.read_arguments(&self.templar.render(computed)?, &mut read)?;
-            arguments.extend(read.written);
+            arguments.extend(action.settled_arguments(&self.templar.render(computed)?)?);
         }
         for (name, value) in &self.task.arguments.written {
             if unrendered.contains(&name.as_str().unwrap_or_default()) {

@@ -2,6 +2,7 @@
 
 mod file;
 mod settings;
+mod unrun_plugins;
 mod unused;
 
 use std::collections::HashMap;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 use settings::{SETTINGS, Typed};
+pub use unrun_plugins::warn_of_unrun_plugins;
 pub use unused::notice_variable;
 
 use crate::base::diagnostic::Diagnostic;
@@ -289,6 +291,11 @@ impl Config {
         for (key, variable, harmless) in unused::NAMED {
             lookup(key, variable).inspect(|typed| unused::warn_unless(typed, harmless));
         }
+        for name in unrun_plugins::FOLDERS {
+            let listed = lookup(&format!("defaults.{name}"), &name.to_uppercase());
+            let folders = listed.iter().flat_map(Typed::paths);
+            folders.for_each(|folder| unrun_plugins::warn_of_those_in(&folder));
+        }
         entries.iter().for_each(|(key, entry)| unused::warn_if_unknown(key, &entry.origin));
         config.no_color |= environment.get("NO_COLOR").is_some_and(|value| !value.is_empty());
         Ok(config)
@@ -401,6 +408,11 @@ mod tests {
         assert_warns(
             || read(&folder, "", &[("ANSIBLE_LOG_PATH", "x")]),
             "`ANSIBLE_LOG_PATH` has no",
+        );
+        folder.write("own/racks.py", "class VarsModule: pass");
+        assert_warns(
+            || read(&folder, "[defaults]\nvars_plugins = own", &[]),
+            "racks.py is skipped",
         );
         let of_key = warnings(|| read(&folder, "", &[("ANSIBLE_PRIVATE_KEY", "the key")]).unwrap());
         assert!(of_key.contains("no effect") && !of_key.contains("the key"), "{of_key}");

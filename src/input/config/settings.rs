@@ -151,8 +151,12 @@ impl Typed<'_> {
         self.optional().inspect(|password| secrets::register(password)).map(SecretString::from)
     }
 
+    fn plugin_name(&self) -> &str {
+        self.text.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.")
+    }
+
     fn is_jsonfile(&self) -> bool {
-        let plugin = self.text.trim_start_matches("ansible.builtin.");
+        let plugin = self.plugin_name();
         if !["", "memory", "jsonfile"].contains(&plugin) {
             self.problem("has no effect: distgl caches facts only with `jsonfile`").warn();
         }
@@ -176,7 +180,7 @@ impl Typed<'_> {
     }
 
     fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
-        let typed = self.text.trim_start_matches("ansible.builtin.");
+        let typed = self.plugin_name();
         let chosen = choices.iter().find(|(name, _)| *name == typed);
         chosen.map(|(_, value)| *value).ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
@@ -193,7 +197,7 @@ impl Typed<'_> {
         self.optional().map(|path| self.resolve(&path))
     }
 
-    fn paths(&self) -> Vec<PathBuf> {
+    pub fn paths(&self) -> Vec<PathBuf> {
         self.text.split(':').map(|path| self.resolve(path)).collect()
     }
 

@@ -85,6 +85,7 @@ pub const NAMED: &[Unfollowed] = &[
 
 /// Variables, without `ansible_`, with the values that distgl behaves like.
 const NAMED_VARIABLES: &[(&str, &[&str])] = &[
+    ("display_skipped_hosts", &["true"]),
     ("facts_modules", &["smart", "setup"]),
     ("inject_invocation", &["false"]),
     ("interpreter_python_fallback", &[]),

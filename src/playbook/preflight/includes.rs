@@ -99,7 +99,7 @@ impl Preflight<'_> {
             }
         };
         let part = arguments.get("tasks_from").map(Value::to_string).unwrap_or_default();
-        if !self.followed.insert((path.join(part), [reach.action, task.context.rescuable])) {
+        if !self.followed.insert((path.join(part), [is_sure, task.context.rescuable])) {
             return Ok(None);
         }
         parser.renew_allowance();
@@ -113,7 +113,7 @@ impl Preflight<'_> {
             }
         });
         match steps {
-            Ok(steps) => self.steps(&steps, reach.action)?,
+            Ok(steps) => self.steps(&steps, is_sure)?,
             Err(error) => self.findings.add(error.at(task.origin()), is_sure)?,
         }
         parsed.handlers.iter().try_for_each(|handler| self.task(handler, false))?;

@@ -28,7 +28,7 @@ pub struct Intent {
     pub limit: Option<String>,
     /// With `--step` or `--start-at-task`, any task may be passed over.
     pub may_pass_over: bool,
-    /// Otherwise the playbook is only checked, and every play counts as having hosts.
+    /// Otherwise the playbook is only checked, and with no inventory every play counts as having hosts.
     pub will_run: bool,
     /// Makes the warning an error.
     pub is_strict: bool,
@@ -80,7 +80,9 @@ impl Preflight<'_> {
         let templar = self.parser.templar(&play.context, None, &[])?.without_effects();
         self.host = quietly(|| self.first_host(play, &templar));
         self.may_have_ended = (false, false);
-        let is_sure = !self.intent.may_pass_over && (self.host.is_some() || !self.intent.will_run);
+        let assumes_hosts =
+            !self.intent.will_run && self.parser.store.inventory().hosts().is_empty();
+        let is_sure = !self.intent.may_pass_over && (self.host.is_some() || assumes_hosts);
         play.sections.iter().try_for_each(|section| self.steps(section, is_sure))?;
         play.handlers.iter().try_for_each(|handler| self.task(handler, false))
     }

@@ -77,7 +77,9 @@ impl Preflight<'_> {
         for keyword in ["become_method", "connection"] {
             let value = task.context.values(keyword).next().filter(|value| !value.has_template());
             if let Some(Err(error)) = value.map(|value| keywords::check_supported(keyword, value)) {
-                self.findings.add(error, reach.action && keyword == "become_method")?;
+                let escalates = task.context.values("become").next().and_then(Value::to_flag);
+                let is_used = keyword == "become_method" && escalates == Some(true);
+                self.findings.add(error, reach.action && is_used)?;
             }
         }
         Ok(())
@@ -90,6 +92,11 @@ impl Preflight<'_> {
         templar: &Templar,
         is_sure: bool,
     ) -> Result<()> {
+        for text in task.arguments.computed.iter().filter(|text| !text.has_template()) {
+            if let Err(error) = task.action.settled_arguments(text) {
+                self.findings.add(error, is_sure)?;
+            }
+        }
         let known = match task.action {
             Action::Module(entry) => Some((entry.argument_names)()),
             Action::Control(control) => control.argument_names().map(<[_]>::to_vec),

@@ -36,6 +36,8 @@ request! {
 const PATIENCE: u32 = 3;
 
 /// Gathers facts about the host. Returns `ansible_facts`.
+/// Unlike Ansible's, it has no `lvm`, facter or ohai facts, and no interface `features`. A disk has
+/// no `host`, and a serial number only if sysfs gives one.
 #[derive(Default, Deserialize)]
 pub struct Setup {
     /// Which groups of facts to gather, such as `network`, `hardware` or `virtual`. A leading `!`
@@ -89,6 +91,9 @@ impl Module for Setup {
             .map(|(name, value)| (format!("ansible_{name}").replace('-', "_").into(), value))
             .collect();
         facts.extend(map! { "gather_subset" => asked, "module_setup" => true });
+        if host.task.runner.interpreter.is_none() {
+            facts.extend(map! { "discovered_interpreter_python" => &survey.python.executable });
+        }
         self.apply_filter(&mut facts)?;
         Ok(Plan::new().with(map! { "ansible_facts" => facts }))
     }

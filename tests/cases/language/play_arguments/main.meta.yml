@@ -1,0 +1,4 @@
+argument_specs:
+  racks:
+    options:
+      rack: { type: int, required: true }
