@@ -16,7 +16,7 @@ const INTRODUCTION: &str = "# Modules
 
 Each module takes Ansible's arguments, under its short or its full name, and supports `--check` and `--diff`.
 An argument that is not listed is an error. `debug`, `set_fact` and the other actions that need no host are in
-[playbooks.md](playbooks.md); [differences.md](differences.md) says where results differ from Ansible's.
+[playbooks.md](playbooks.md); [differences.md](differences.md) says what else differs from Ansible.
 ";
 
 fn row(argument: &Argument) -> String {

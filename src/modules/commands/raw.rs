@@ -12,6 +12,7 @@ use crate::remote::quote;
 /// Runs a shell command on a host that may have no Python.
 ///
 /// Returns `rc`, and both output streams as `stdout`. Check mode skips it.
+/// Unlike Ansible's, it gets the task's `environment` and no terminal, so lines end in `\n`.
 #[derive(Deserialize)]
 pub struct Raw {
     /// The command.

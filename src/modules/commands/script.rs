@@ -23,6 +23,7 @@ eval "$interpreter"' "$folder/$0" "$@"' </dev/null"#;
 /// Runs a script from the controller on the host.
 ///
 /// Returns `rc`, `stdout` and `stderr`. Check mode skips it unless `creates` or `removes` is given.
+/// Unlike Ansible's, it needs Python on the host, and has no terminal, so lines end in `\n`.
 #[derive(Deserialize)]
 pub struct Script {
     /// The script, looked for in `files/`, and its arguments.

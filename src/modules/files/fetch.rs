@@ -13,6 +13,7 @@ use crate::modules::{Change, Module, Plan, Probe};
 
 /// Copies a file from the host to the controller. Nothing that the host says can make it write
 /// outside `dest`. Returns `dest`, `file`, `checksum`, `remote_checksum` and `md5sum`.
+/// Unlike Ansible's, it refuses a `src` whose `..` would lead out of `dest/HOST`.
 #[derive(Deserialize)]
 pub struct Fetch {
     /// The file on the host.

@@ -14,6 +14,8 @@ use crate::modules::{Change, Module, Plan, Probe, Status, Write};
 ///
 /// Returns `path` (`dest` for links and `touch`), `state`, `owner`, `group`, `uid`, `gid`, `mode`
 /// and `size`.
+/// Unlike Ansible's, it refuses to remove `/`. `recurse`, like `copy` of a folder, refuses names
+/// that are not UTF-8.
 #[derive(Deserialize)]
 pub struct File {
     /// The path to manage.

@@ -25,6 +25,8 @@ const FILES_READ_AT_ONCE: usize = 8;
 /// Lists the files that meet every given condition.
 ///
 /// Returns `files`, each described as by `stat`, and `matched`, `examined` and `skipped_paths`.
+/// Unlike Ansible's, it leaves the level below `depth` out of `examined`. Folders with names that
+/// are not UTF-8 go to `skipped_paths`.
 #[derive(Deserialize)]
 pub struct Find {
     /// The folders to search.

@@ -14,6 +14,7 @@ use crate::modules::{Module, Plan, Probe, Status};
 ///
 /// Returns `dest`, `url`, `status_code`, `msg`, `elapsed`, `checksum_src`, `checksum_dest`,
 /// `md5sum`, `backup_file` and the file's attributes.
+/// Unlike Ansible's, it sends credentials only to the server that was named, not through redirects.
 #[derive(Deserialize)]
 pub struct GetUrl {
     /// An `http`, `https`, `ftp` or `file` URL.

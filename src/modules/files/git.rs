@@ -13,6 +13,7 @@ use crate::modules::{Change, Module, Plan, Probe};
 /// Clones a repository, or brings a clone to a version.
 ///
 /// Returns `before`, `after`, `remote_url_changed`, `git_dir_before` and `git_dir_now`.
+/// Unlike Ansible's, it puts a password or token of `repo` in no argv, and not in `.git/config`.
 #[derive(Deserialize)]
 pub struct Git {
     /// The repository's address. A password or token in it is used, and not stored in the clone.

@@ -12,6 +12,7 @@ use crate::modules::{Module, Plan, Probe};
 use crate::template::pattern::{self, Flags, Regex};
 
 /// Makes sure that a file has a line, or lacks it. Returns `msg`, `backup` and, for `absent`, `found`.
+/// Unlike Ansible's, it warns when it turns CRLF into LF, which both do.
 #[derive(Deserialize)]
 pub struct LineInFile {
     /// The file. A link is followed.

@@ -12,6 +12,7 @@ use crate::modules::{Module, Plan, Probe};
 use crate::template::pattern::{self, Flags};
 
 /// Replaces every match of a regular expression in a file. Returns `msg` and `backup_file`.
+/// Unlike Ansible's, it warns when it turns CRLF into LF, which both do.
 #[derive(Deserialize)]
 pub struct Replace {
     /// The file. A link is followed.

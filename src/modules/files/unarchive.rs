@@ -22,6 +22,7 @@ request! {
 ///
 /// Returns `dest`, `src`, `handler`, `files` and the folder's attributes. Check mode skips it,
 /// except for a zip file that is on the host.
+/// Unlike Ansible's, it compares zip members by content and mode.
 #[derive(Deserialize)]
 pub struct Unarchive {
     /// The archive, looked for in `files/`. With `remote_src`, a path on the host or a URL.

@@ -17,6 +17,8 @@ use crate::modules::{Content, Module, Plan, Probe};
 ///
 /// Returns `status`, `msg`, `url`, `redirected`, `elapsed`, `cookies`, `cookies_string`, `content`,
 /// `json`, `path`, and each header under its name in lower case with `_` for `-`. Check mode skips it.
+/// Unlike Ansible's, it sends credentials only to the server that was named, not through redirects,
+/// and keeps at most 64 MiB of a body.
 #[derive(Deserialize)]
 pub struct Uri {
     /// An `http` or `https` URL.

@@ -13,6 +13,8 @@ use crate::remote::Command;
 
 /// Adds and removes a key that apt trusts, with apt-key. Returns `id`, `key_id`, `fp`, `short_id`,
 /// and the trusted keys `before` and `after`.
+/// Unlike Ansible's, it counts an expired key as present, and refuses a key that is not the `id`
+/// asked for before adding it. With no `apt-key`, only a task that must change a key fails.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct AptKey {

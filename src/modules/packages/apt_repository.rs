@@ -18,6 +18,7 @@ const FOLDER: &str = "/etc/apt/sources.list.d";
 
 /// Adds and removes a line of apt's sources. If the lists then cannot be updated, the change is
 /// undone. Returns `repo`, `state`, and the files in `sources_added` and `sources_removed`.
+/// Unlike Ansible's, it rewrites only the lines that it changes.
 #[derive(Deserialize)]
 pub struct AptRepository {
     /// The line, such as `deb http://example.org/debian stable main`, or `ppa:owner/name`.

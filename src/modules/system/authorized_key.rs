@@ -12,6 +12,8 @@ use crate::modules::support::{HostFile, paths};
 use crate::modules::{Attributes, Change, Content, Module, Plan, Probe, Write};
 
 /// Adds and removes the keys that may log in as a user. Returns its arguments and `keyfile`.
+/// Unlike Ansible's, it keeps the spacing of other lines, and does not give the user a `.ssh` that
+/// is a link.
 #[derive(Deserialize)]
 pub struct AuthorizedKey {
     /// The user.

@@ -11,6 +11,7 @@ use crate::remote::Command;
 const NOTHING_FOUND: i32 = 2;
 
 /// Makes, grows and wipes a file system on a device or in an image file.
+/// Unlike Ansible's, it has no `ufs`, and cannot grow bcachefs, f2fs or vfat.
 #[derive(Deserialize)]
 pub struct Filesystem {
     /// The device or the file.

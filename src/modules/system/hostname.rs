@@ -12,6 +12,7 @@ use crate::remote::Command;
 
 /// Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone. Returns `name`,
 /// and updates the facts `hostname`, `nodename`, `fqdn` and `domain`.
+/// Unlike Ansible's, it takes only `debian` and `systemd` for `use`.
 #[derive(Deserialize)]
 pub struct Hostname {
     /// The name.

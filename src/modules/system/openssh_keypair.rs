@@ -13,6 +13,7 @@ use crate::remote::Command;
 
 /// Makes an SSH key pair with ssh-keygen. Returns `filename`, `type`, `size`, `fingerprint`,
 /// `public_key` and `comment`.
+/// Unlike Ansible's, it has no other back end, and no `rsa1` or `mldsa44`.
 #[derive(Deserialize)]
 pub struct OpensshKeypair {
     /// The private key's file. The public key's has `.pub` added.

@@ -12,6 +12,7 @@ const ITEMS: &str = "as chroot core cpu data fsize locks maxlogins maxsyslogins 
     nice nofile nproc priority rss rtprio sigpending stack";
 
 /// Sets one limit in `limits.conf`. Returns its line as `msg`, and `backup_file`.
+/// Unlike Ansible's, it gives a new line no comment from another, and adds no blank lines.
 #[derive(Deserialize)]
 pub struct PamLimits {
     /// Whom it is for: a user, `@group`, `*`, or a range of ids.

@@ -22,6 +22,7 @@ use version::Request;
 /// Installs, upgrades and removes packages with apt-get. It waits for apt's and dpkg's locks, and
 /// finishes an interrupted dpkg run first. Returns `cache_updated`, `cache_update_time`, `stdout`
 /// and `stderr`.
+/// Unlike Ansible's, it never uses aptitude, and needs no python3-apt.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Apt {

@@ -14,6 +14,8 @@ use crate::remote::{Command, Output};
 
 /// Installs and removes Python packages, in a virtual environment if one is named. Returns `cmd`,
 /// `name`, `version`, `state`, `requirements`, `virtualenv`, `stdout` and `stderr`.
+/// Unlike Ansible's, it warns if another Python made the environment, and needs no `packaging` on
+/// the host.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Pip {

@@ -19,6 +19,7 @@ const HIGHEST_CODE_FOR_NO: i32 = 2;
 /// Changes one rule, chain or policy of the packet filter in the running kernel. Nothing is saved
 /// for the next boot. A value that starts with `!` matches the opposite. Returns `rule`, `table`,
 /// `chain`, `state`, `ip_version`, `flush`, `chain_management` and `wait`.
+/// Unlike Ansible's, it waits 30 s for the lock by default.
 #[derive(Deserialize)]
 pub struct Iptables {
     /// `filter` (the default), `nat`, `mangle`, `raw` or `security`.

@@ -17,6 +17,8 @@ use point::Point;
 
 /// Manages a mount and its line in fstab. A mount whose source or type has changed is mounted
 /// anew. Returns `name`, `src`, `fstype`, `opts`, `dump`, `passno`, `fstab` and `backup_file`.
+/// Unlike Ansible's, it also mounts anew when the options of NFS or CIFS have changed, and gives a
+/// CIFS password on standard input.
 #[derive(Deserialize)]
 pub struct Mount {
     /// The mount point.

@@ -13,6 +13,8 @@ use rule::Rule;
 
 /// Manages the ufw firewall: its state, default policies, logging and rules. Returns `commands`,
 /// and ufw's status as `msg`.
+/// Unlike Ansible's, its `changed` is right also while the firewall is off, and `state` is applied
+/// after a rule of the same task.
 #[derive(Deserialize)]
 pub struct Ufw {
     /// `enabled`, `disabled`, `reloaded`, or `reset` to the state after installation.

@@ -17,6 +17,8 @@ use account::Account;
 /// Adds, changes and removes a user account. Returns `name`, `state`, `uid`, `group`, `groups`,
 /// `comment`, `home` and `shell`, and with `generate_ssh_key` also `ssh_key_file`,
 /// `ssh_public_key` and `ssh_fingerprint`.
+/// Unlike Ansible's, it gives hashes to chpasswd on standard input, and warns of arguments for
+/// other platforms.
 #[derive(Deserialize)]
 pub struct User {
     /// The login name.
