@@ -68,6 +68,7 @@ impl LoginDefaults {
             "ansible_user" => scope.get("ansible_ssh_user").or(keyword("remote_user")).unwrap_or(self.user.as_ref().into()),
             "ansible_port" => scope.get("ansible_ssh_port").or(keyword("port")).unwrap_or(self.port.into()),
             "ansible_private_key_file" => plain("ansible_ssh_private_key_file").unwrap_or(self.private_key.as_ref().into()),
+            "ansible_shell_executable" => scope.get("ansible_shell_executable").unwrap_or_else(|| "/bin/sh".into()),
             "ansible_timeout" => plain("ansible_ssh_timeout").unwrap_or(self.timeout_seconds.into()),
         };
         for (name, older) in OLDER_NAMES {

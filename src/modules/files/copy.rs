@@ -21,7 +21,8 @@ pub struct Copy {
     src: Option<String>,
     /// The file's text, instead of `src`. A list or mapping is written as JSON.
     content: Option<Value>,
-    /// `src` is on the host.
+    /// `src` is on the host. A file that replaces another then keeps its own mode, and belongs to the
+    /// task's user, unless `mode`, `owner` and `group` are given.
     #[serde(default)]
     remote_src: bool,
     /// Decrypt a source that is a vault file. Default: true.

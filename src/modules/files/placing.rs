@@ -9,7 +9,7 @@ use super::source::Source;
 use super::tree;
 use crate::map;
 use crate::modules::support::{FileAttributes, Mode, Retired, Saving, paths, with_path_result};
-use crate::modules::{Change, Plan, Probe, Status};
+use crate::modules::{Change, Content, Plan, Probe, Status};
 
 #[derive(Deserialize)]
 pub struct Placing {
@@ -96,14 +96,39 @@ impl Placing {
         };
 
         let (path, old) = self.through_link(host, path, old).await?;
+        let is_on_host = matches!(source.content, Content::HostFile(_));
+        let replaced = old
+            .as_ref()
+            .filter(|it| is_on_host && it.is_file() && self.must_write(&source, Some(it)));
+        let placing = match replaced {
+            Some(old) => &self.inheriting_nothing(host, old).await?,
+            None => self,
+        };
         let mut result = map! { "dest" => &path, "checksum" => &source.sha1 };
         if self.must_write(&source, old.as_ref()) {
             result.extend(map! { "md5sum" => source.md5(host).await? });
         } else {
             result.extend(map! { "path" => &path });
         }
-        plan.append(self.put(host, &path, old.as_ref(), source).await?);
+        plan.append(placing.put(host, &path, old.as_ref(), source).await?);
         Ok(with_path_result(plan.with(result), host, &path, old.as_ref()))
+    }
+
+    /// As in Ansible, a file of the host's that replaces `old` keeps its own mode, and belongs to
+    /// whoever copies it, unless the task says otherwise.
+    async fn inheriting_nothing(&self, host: &Probe, old: &Status) -> Result<Self> {
+        let mut placing = Self::at(&self.dest, self.follow, &self.saving);
+        placing.checksum = self.checksum.clone();
+        let uid = host.executor().await?.identity().uid;
+        let gid = host.user(&uid.to_string()).await?.map_or(old.gid, |user| user.gid);
+        let FileAttributes { owner, group, mode, .. } = &mut placing.saving.attributes;
+        mode.get_or_insert(Mode::Preserve);
+        for (wanted, own, former) in [(owner, uid, old.uid), (group, gid, old.gid)] {
+            if wanted.is_none() && own != former {
+                *wanted = Some(own.to_string());
+            }
+        }
+        Ok(placing)
     }
 
     /// The path to write, and what is there, once `follow` has had its say.

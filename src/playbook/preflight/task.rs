@@ -70,6 +70,19 @@ impl Preflight<'_> {
             let diagnostic = Diagnostic::from(lookups.unknown(lookup)).at(looping.items.origin());
             self.review.flaws.push(Flaw { diagnostic, is_sure: reach.items && !reach.is_caught });
         }
+        let tables = task.context.entries("module_defaults").into_iter().filter_map(Value::as_map);
+        for key in tables.flat_map(|table| table.keys()).filter(|key| !key.has_template()) {
+            let (name, catalogue) = (key.to_string(), &self.parser.catalogue);
+            let is_module = !name.starts_with("group/") && platform::has_module(&name);
+            if is_module && catalogue.resolve(&name, &task.context).is_none() {
+                Diagnostic::about(
+                    key,
+                    format!("`module_defaults` names no known module: `{name}`"),
+                )
+                .suggest(&name, catalogue.action_names())
+                .warn();
+            }
+        }
         if matches!(task.action, Action::Control(_)) {
             return Ok(());
         }

@@ -183,6 +183,14 @@ fn what_is_for_other_systems_is_not_listed() {
 }
 
 #[test]
+fn defaults_for_a_misspelt_module_are_named() {
+    let fields = "module_defaults: {cpoy: {mode: '0600'}, yum: {}, group/aws: {}}, tasks: [ping: ]";
+    let warned = warnings(|| play(&parser(), fields, &[]).unwrap());
+    assert!(warned.contains("did you mean `copy`?"), "{warned}");
+    assert_eq!(warned.matches("warning:").count(), 1, "{warned}");
+}
+
+#[test]
 fn flags_and_the_inventory_decide_what_is_sure() {
     let tags = TagFilter { only: vec!["other".into()], skip: Vec::new() };
     for intent in [

@@ -10,6 +10,7 @@
         seen: ["{{ ansible_ssh_host }}", "{{ ansible_ssh_user }}", "{{ ansible_ssh_port }}", "{{ ansible_timeout }}", "{{ ansible_ssh_timeout }}"]
       vars: { ansible_port: 22 }
     - assert: { that: "seen == [ansible_host, 'ubuntu', 22, 17, 17]" }
+    - { command: "test {{ ansible_shell_executable }} = /bin/sh" }
     - name: One name in terms of the other
       ping:
       vars: { ansible_user: "{{ ansible_ssh_user | default('ubuntu') }}" }

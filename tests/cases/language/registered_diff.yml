@@ -28,6 +28,8 @@
     - {copy: {dest: /d/new, content: "z\n"}, register: r_copy_no_diff, diff: false}
     - {copy: {dest: /d/new, content: "z\n"}, register: r_copy_again_no_diff, diff: false}
     - {copy: {dest: /d/new, src: /d/a, remote_src: true}, register: r_copy_remote}
+    - {file: {path: /d/c.old, state: touch, owner: ubuntu, group: ubuntu, mode: "0600"}}
+    - {copy: {dest: /d/c.old, src: /d/c, remote_src: true}}
     - {copy: {dest: /d/inventory, src: inventory.ini}, register: r_copy_src}
     - {template: {dest: /d/new, src: inventory.ini}, register: template}
     - {assert: {that: ["template.diff[0].before == 'one\\ntwo\\n'", "'host1' in template.diff[0].after"]}}
@@ -54,7 +56,8 @@
     - {sysctl: {name: vm.swappiness, value: 1, sysctl_file: /d/sysctl, reload: false}, register: r_sysctl}
     - {mount: {path: /d/made, src: tmpfs, fstype: tmpfs, state: present, fstab: /d/fstab}, register: r_mount}
     - {apt_repository: {repo: "deb http://10.77.0.254/apt-extra ./", filename: own, update_cache: false}, register: r_repository}
-    - {apt: {name: lab-hello}, register: r_apt, check_mode: true}
+    - {apt: {name: lab-hello}, register: apt, check_mode: true}
+    - {assert: {that: "'lab-hello' in apt.diff.prepared"}}
     - {group: {name: own}, register: r_group, check_mode: true}
     - {user: {name: own}, register: r_user, check_mode: true}
     - {dpkg_selections: {name: cron, selection: hold}, register: r_selections, check_mode: true}

@@ -3,6 +3,8 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use crate::base::diagnostic::Diagnostic;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Rule {
@@ -135,7 +137,11 @@ impl Rule {
         let logs = self.log_prefix.is_some() || self.log_level.is_some();
         let marks = self.set_dscp_mark.is_some() || self.set_dscp_mark_class.is_some();
         ensure!(!logs || self.jump.is_none() || jumps_to("LOG"), "logging needs `jump: LOG`");
-        ensure!(jumps_to("TEE") == self.gateway.is_some(), "`jump: TEE` and `gateway` go together");
+        ensure!(!jumps_to("TEE") || self.gateway.is_some(), "`jump: TEE` needs `gateway`");
+        let gateway = self.gateway.clone().filter(|_| jumps_to("TEE"));
+        if gateway != self.gateway {
+            Diagnostic::new("iptables: `gateway` has no effect without `jump: TEE`").warn();
+        }
         ensure!(
             self.match_set.is_some() == self.match_set_flags.is_some(),
             "`match_set` and `match_set_flags` go together"
@@ -149,7 +155,7 @@ impl Rule {
         }
         rule.options(&[
             ("-j", &self.jump.clone().or(logs.then(|| "LOG".to_owned()))),
-            ("--gateway", &self.gateway),
+            ("--gateway", &gateway),
             ("--log-prefix", &self.log_prefix),
             ("--log-level", &self.log_level),
             ("--to-destination", &self.to_destination),
