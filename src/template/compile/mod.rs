@@ -168,7 +168,7 @@ fn compile(
         check_size(&source, is_expression, &config)?;
         let source = match syntax.line[1].is_empty() {
             true => source,
-            false => dialect::without_line_comments(&source, &syntax, &config).into(),
+            false => dialect::without_line_comments(&source, &syntax, &config),
         };
         let translate = |source: &str| {
             let (mut rewriter, config) =
