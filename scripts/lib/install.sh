@@ -125,3 +125,6 @@ ansible_folder() {
 
 # The same, or where no Python 3.12 is to be had, that of the newest ansible-core that runs here.
 any_ansible_folder() { ansible_folder || python_tools older-ansible '>=3.10' 'ansible-core<2.22'; }
+
+# The oldest ansible-core through which distgl runs plugins.
+oldest_ansible_folder() { python_tools oldest-ansible '>=3.8,<3.12' ansible-core==2.13.13; }

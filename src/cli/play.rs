@@ -128,7 +128,11 @@ impl PlayOptions {
         }
     }
 
-    fn read(&self, site: &Site, paths: &[PathBuf]) -> Result<Vec<Vec<playbook::Play>>, Diagnostic> {
+    fn read(
+        &self,
+        site: &Site,
+        paths: &[PathBuf],
+    ) -> Result<(Vec<Vec<playbook::Play>>, Vec<playbook::AnsibleNeed>), Diagnostic> {
         let parser = site.parser();
         let playbooks = paths.iter().map(|path| parser.playbook(path));
         let playbooks = playbooks.collect::<Result<Vec<_>, _>>()?;
@@ -139,13 +143,13 @@ impl PlayOptions {
             will_run: !self.only_lists(),
             is_strict: self.strict,
         };
-        parser.preflight(&Vec::from_iter(playbooks.iter().flatten()), &intent)?;
-        Ok(playbooks)
+        let needs = parser.preflight(&Vec::from_iter(playbooks.iter().flatten()), &intent)?;
+        Ok((playbooks, needs))
     }
 
     pub async fn run(&self, site: Rc<Site>, paths: &[PathBuf], verbosity: u8) -> Result<Exit> {
-        let playbooks = match self.read(&site, paths) {
-            Ok(playbooks) => playbooks,
+        let (playbooks, needs) = match self.read(&site, paths) {
+            Ok(read) => read,
             Err(error) => {
                 report::error(&error.into());
                 return Ok(Exit::PARSE_ERROR);
@@ -179,10 +183,14 @@ impl PlayOptions {
         };
         let run = Run::new(site, options::pool(!self.check)?, options, Rc::new(reporter));
         let plays: Vec<_> = playbooks.into_iter().flatten().collect();
+        let running = async {
+            run.prepare_ansible(&plays, &needs).await?;
+            run.plays(&plays).await
+        };
         let code = tokio::select! {
             biased;
             () = interrupted() => Exit::INTERRUPTED,
-            ended = run.plays(&plays) => match ended {
+            ended = running => match ended {
                 Ok(()) => run.exit_code(),
                 Err(error) => {
                     report::error(&error.into());

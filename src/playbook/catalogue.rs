@@ -13,7 +13,7 @@ use crate::base::value::{Map, Value};
 use crate::input::config::Config;
 use crate::inventory::Inventory;
 use crate::modules::registry::{Entry, MODULES};
-use crate::plugins::{self, Bridge, Foreign, Form, Found, PluginKind};
+use crate::plugins::{self, Bridge, Foreign, Found, PluginKind};
 use crate::template::{Arguments, Plugins, Python, Templar, TemplateError, Val};
 
 pub struct Catalogue {
@@ -59,11 +59,6 @@ impl Catalogue {
             }
             Found::Unusable(_) | Found::Nothing(_) => None,
         }
-    }
-
-    /// Of all foreign modules and actions that have been resolved so far.
-    pub fn foreign_forms(&self) -> Vec<Form> {
-        lock(&self.foreign).iter().map(|foreign| foreign.form.clone()).collect()
     }
 
     /// Whether a key of `module_defaults` covers `action`.

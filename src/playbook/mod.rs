@@ -23,7 +23,7 @@ pub use allowance::Allowance;
 pub use catalogue::Catalogue;
 pub use context::Context;
 pub use play::{Play, PlayVariables};
-pub use preflight::Intent;
+pub use preflight::{AnsibleNeed, Intent, Likelihood};
 pub use role::{Role, RoleIdentity, RoleRequest};
 pub use tags::TagFilter;
 pub use task::{Loop, Task};

@@ -96,6 +96,7 @@ impl Play {
         self.context.keywords.get(name).filter(|value| !value.is_null())
     }
 
+    #[cfg(test)]
     pub fn tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
         self.sections.iter().flat_map(|section| tasks_in(section))
     }

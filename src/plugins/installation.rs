@@ -10,10 +10,11 @@ use crate::input::text;
 const SETTING: &str = "DISTGL_ANSIBLE";
 const PROGRAM: &str = "ansible-playbook";
 const OLDEST_RELEASE: Release = (2, 13);
+pub const OLDEST_PYTHON: Release = (3, 6);
 
 /// The last release of ansible-core whose modules run under each Python that has been dropped.
 const LAST_RELEASES: [(Release, Release); 3] =
-    [((3, 6), (2, 16)), ((3, 7), (2, 17)), ((3, 8), (2, 19))];
+    [(OLDEST_PYTHON, (2, 16)), ((3, 7), (2, 17)), ((3, 8), (2, 19))];
 
 /// A major and a minor version.
 pub type Release = (u32, u32);
@@ -44,12 +45,13 @@ pub fn check_python(ansible: Release, host: &str, python: Release) -> Result<(),
         LAST_RELEASES.iter().find(|(dropped, last)| *dropped == python && ansible > *last);
     let Some((_, (_, last))) = too_new else { return Ok(()) };
     let ((_, minor), (_, python)) = (ansible, python);
-    // The package `ansible` has the collections too. Its release 12 brings ansible-core 2.19.
-    let install = install_command(&format!("ansible=={}.*", last - 7));
+    // The package `ansible` has the collections too. Its release 13 brings ansible-core 2.20.
+    // Below that bound, pip takes the newest that runs under the controller's Python.
+    let install = install_command(&format!("ansible<{}", last - 6));
     Err(Diagnostic::new(format!(
         "{host} has Python 3.{python}, under which the modules of ansible-core 2.{minor} do not run"
     ))
-    .hint(format!("run `{install}` for ansible-core 2.{last}, or give the host a newer Python")))
+    .hint(format!("run `{install}`, or set ansible_python_interpreter to a newer Python")))
 }
 
 impl Installation {
@@ -120,8 +122,8 @@ mod tests {
     #[test]
     fn the_hint_names_the_last_ansible_that_fits() {
         let hint = |ansible, python| check_python(ansible, "a", python).err()?.hint;
-        assert!(hint((2, 20), (3, 8)).unwrap().contains("'ansible==12.*'"));
-        assert!(hint((2, 17), (3, 6)).unwrap().contains("'ansible==9.*'"));
+        assert!(hint((2, 20), (3, 8)).unwrap().contains("'ansible<13'"));
+        assert!(hint((2, 17), (3, 6)).unwrap().contains("'ansible<10'"));
         assert_eq!((hint((2, 19), (3, 8)), hint((2, 21), (3, 9))), (None, None));
     }
 }

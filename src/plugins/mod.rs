@@ -97,6 +97,11 @@ impl Bridge {
         installation::check_python(self.ansible()?.release, host, python)
     }
 
+    /// Whether `check_python` refuses any Python under which distgl itself runs.
+    pub fn has_dropped_a_python(&self) -> bool {
+        self.check_python("", installation::OLDEST_PYTHON).is_err()
+    }
+
     fn ansible(&self) -> Result<&Installation, Diagnostic> {
         let found = self.ansible.get_or_init(|| Installation::find(&self.programs));
         found.as_ref().map_err(Clone::clone)

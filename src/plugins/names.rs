@@ -38,6 +38,10 @@ pub enum Form {
 }
 
 impl Foreign {
+    pub fn needs_worker(&self) -> bool {
+        !matches!(self.form, Form::Standalone(_))
+    }
+
     /// What Ansible finds it by, with no `collections` keyword.
     pub fn ansibles_name(&self) -> &str {
         self.name.strip_prefix("ansible.legacy.").unwrap_or(&self.name)
@@ -189,7 +193,7 @@ impl Search<'_> {
             None => Form::Action,
         };
         let foreign = Foreign { name, form };
-        match (!matches!(foreign.form, Form::Standalone(_))).then(|| self.bridge.ansible()) {
+        match foreign.needs_worker().then(|| self.bridge.ansible()) {
             Some(Err(absent)) => {
                 let name = foreign.ansibles_name();
                 let message = format!("`{name}` needs Ansible, but {}", absent.message);
@@ -201,8 +205,8 @@ impl Search<'_> {
 }
 
 fn imports_ansible(module: &Path) -> bool {
-    let source = std::fs::read_to_string(module).unwrap_or_default();
-    source.lines().map(str::trim_start).any(|line| {
+    let source = std::fs::read(module).unwrap_or_default();
+    String::from_utf8_lossy(&source).lines().map(str::trim_start).any(|line| {
         let imported = line.strip_prefix("from ").or(line.strip_prefix("import "));
         imported.map(str::trim_start).is_some_and(|imported| {
             imported.starts_with(['.'])

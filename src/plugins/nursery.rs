@@ -11,11 +11,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 9] = [
     ("password", "unused"),
     ("serve.yml", include_str!("worker/serve.yml")),
     ("action_plugins/distgl_serve.py", include_str!("worker/distgl_serve.py")),
     ("connection_plugins/distgl_link.py", include_str!("worker/distgl_link.py")),
+    ("filter_plugins/distgl_keep.py", include_str!("worker/distgl_keep.py")),
     ("distgl_forks.py", include_str!("worker/distgl_forks.py")),
     ("distgl_peer.py", include_str!("worker/distgl_peer.py")),
     ("distgl_tasks.py", include_str!("worker/distgl_tasks.py")),
@@ -24,18 +25,21 @@ const FILES: [(&str, &str); 8] = [
 
 /// The user's `ansible.cfg` counts, for their plugins' sake. These settings of it would make
 /// Ansible ask, log, store or reach something on its own, or skip the task.
-const OVERRIDDEN: [(&str, &str); 17] = [
+const OVERRIDDEN: [(&str, &str); 19] = [
     ("ASK_PASS", "0"),
     ("ASK_VAULT_PASS", "0"),
     ("BECOME_ASK_PASS", "0"),
     ("CACHE_PLUGIN", "memory"),
     ("CALLBACKS_ENABLED", "default"),
+    ("CALLBACK_PLUGINS", "/dev/null"),
     ("DEBUG", "0"),
     ("ENABLE_TASK_DEBUGGER", "0"),
     ("INVENTORY_ENABLED", "host_list"),
     ("KEEP_REMOTE_FILES", "0"),
     ("LOG_PATH", "/dev/null"),
     ("NO_LOG", "0"),
+    // Otherwise a module writes its arguments, secrets included, to the host's log.
+    ("NO_TARGET_SYSLOG", "1"),
     ("RETRY_FILES_ENABLED", "0"),
     ("RUN_TAGS", "all"),
     ("SKIP_TAGS", "never"),

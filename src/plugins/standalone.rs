@@ -29,16 +29,14 @@ pub async fn run(file: &Path, task: &ForeignTask<'_>, host: &dyn TaskHost) -> Re
     });
     let python = host.python().await?;
     let json = to_json(&arguments.clone().into(), None, false);
-    let (interpreter, module, arguments) = match String::from_utf8(module) {
-        Ok(script) if !script.contains('\0') => {
-            let interpreter = interpreter(&script, &python, task)?;
-            match (script.contains(JSON_PLACE), script.contains(WANTS_JSON)) {
-                (true, _) => (interpreter, script.replace(JSON_PLACE, &json).into(), String::new()),
-                (_, true) => (interpreter, script.into(), json),
-                _ => (interpreter, script.into(), key_values(&arguments)),
-            }
-        }
-        binary => (String::new(), binary.map_or_else(|it| it.into_bytes(), Vec::from), json),
+    let (is_binary, script) = (module.contains(&0), String::from_utf8_lossy(&module).into_owned());
+    let interpreter = if is_binary { String::new() } else { interpreter(&script, &python, task)? };
+    let (module, arguments) = if !is_binary && script.contains(JSON_PLACE) {
+        (script.replace(JSON_PLACE, &json).into(), String::new())
+    } else if is_binary || script.contains(WANTS_JSON) {
+        (module, json)
+    } else {
+        (module, key_values(&arguments))
     };
     let line = format!(r#"exec {python} -ISc "$@" {interpreter}"#);
     let command = Command::new(["/bin/sh", "-c", &line, "sh", LAUNCHER, &module.len().to_string()]);

@@ -23,7 +23,7 @@ pub struct ForeignTask<'a> {
     pub verbosity: u8,
     pub delegate: Option<Arc<str>>,
     pub become_user: Option<String>,
-    /// On the implicit localhost, modules run under Ansible's own Python and find its libraries.
+    /// So that a module on the controller finds the libraries that are installed beside Ansible.
     pub uses_ansibles_python: bool,
     /// An `async` task must not take the place of one that the play waits for.
     pub is_detached: bool,

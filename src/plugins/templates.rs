@@ -13,6 +13,7 @@ use crate::base::waiting;
 use crate::map;
 use crate::template::{
     Arguments, Elsewhere, Filter, Lookup, Plugins, Python, Templar, TemplateError, Test, Val,
+    plugin_argument,
 };
 
 /// Finds the foreign plugins of one kind.
@@ -73,9 +74,9 @@ impl Bridge {
         // A wait that blocks the engine's thread would never see a place come free.
         let queue = waiting::is_apart().then_some(&self.workers.for_templates);
         let mut conversation =
-            templar.wait(self.converse(queue, templar, request)).map_err(failed)?;
+            templar.wait(self.converse(queue, templar, request))?.map_err(failed)?;
         loop {
-            let message = templar.wait(conversation.hear()).map_err(failed)?;
+            let message = templar.wait(conversation.hear())?.map_err(failed)?;
             match conversation.take(&message) {
                 Some(Said::Done(result)) => return result,
                 Some(Said::Question(..)) => {
@@ -120,14 +121,14 @@ impl Found {
 
 fn filter(bridge: Arc<Bridge>, name: String) -> Box<Filter> {
     Box::new(move |templar, input, given| {
-        let request = call("filter", &name, input.export()?, given.rest(), given)?;
+        let request = call("filter", &name, plugin_argument(input)?, given.rest(), given)?;
         templar.take_result(&bridge.call(templar, request)?)
     })
 }
 
 fn test(bridge: Arc<Bridge>, name: String) -> Box<Test> {
     Box::new(move |templar, input, given| {
-        let request = call("test", &name, input.export()?, given.rest(), given)?;
+        let request = call("test", &name, plugin_argument(input)?, given.rest(), given)?;
         Ok(bridge.call(templar, request)?.is_truthy())
     })
 }
@@ -148,9 +149,11 @@ fn call(
     positional: Vec<Val>,
     given: &mut Arguments,
 ) -> Result<Map, TemplateError> {
-    let positional = positional.iter().map(Python::export).collect::<Result<Value, _>>()?;
-    let keywords =
-        given.keywords().into_iter().map(|(key, value)| Ok((key.export()?, value.export()?)));
+    let positional = positional.iter().map(plugin_argument).collect::<Result<Value, _>>()?;
+    let keywords = given
+        .keywords()
+        .into_iter()
+        .map(|(key, value)| Ok((key.export()?, plugin_argument(&value)?)));
     let keywords = keywords.collect::<Result<Map, TemplateError>>()?;
     Ok(
         map! { "kind" => kind, "name" => name, "input" => input, "positional" => positional, "keywords" => keywords },

@@ -1,19 +1,24 @@
 //! Values as they travel to a worker and back: one line of JSON for each message.
 //!
 //! Every JSON object is a tag with one key, so no data from a host can pass for a template.
-//! `m` holds a mapping's pairs, `t` a template, and `f` a number that JSON lacks.
+//! `m` holds a mapping's pairs, `t` a template, `f` a number that JSON lacks, and `h` a reference
+//! to `hostvars`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value as Json, json};
 
 use crate::base::value::{Kind, Value};
 use crate::input::vault::Keyring;
+use crate::template::{hostvars_reference, referred_host};
 
 const LOCKED: &str = "{{ undef(hint='no vault password opens this value') }}";
 
 /// Opens `!vault` values with `keyring`.
 pub fn encode(value: &Value, keyring: &Keyring) -> Json {
     let each = |value| encode(value, keyring);
+    if let Some(host) = referred_host(value) {
+        return json!({ "h": host });
+    }
     match value.kind() {
         Kind::Text(text) if value.has_template() => json!({ "t": text }),
         Kind::Sealed(ciphertext) => match keyring.open(ciphertext) {
@@ -35,6 +40,9 @@ pub fn encode(value: &Value, keyring: &Keyring) -> Json {
 pub fn decode(json: Json) -> Value {
     match json {
         Json::Array(items) => items.into_iter().map(decode).collect(),
+        Json::Object(mut tag) if tag.contains_key("h") => {
+            hostvars_reference(tag["h"].take().into())
+        }
         Json::Object(tag) => match tag.into_values().next() {
             Some(Json::Array(pairs)) => {
                 let pair = |mut pair: Json| (decode(pair[0].take()), decode(pair[1].take()));

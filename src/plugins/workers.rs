@@ -198,7 +198,7 @@ impl Conversation<'_> {
                 // Rendering it may need another worker, which must not wait for this one's place.
                 self.place = None;
                 let found = templar.variable_on(&text("host"), &text("name"));
-                found.map(|found| Value::from_iter(found)).map_err(Into::into)
+                found.map(Value::from_iter).map_err(Into::into)
             }
             "decrypt" => {
                 templar.keyring().open(&text("text")).map(|it| wire::bytes(&it)).map_err(Into::into)

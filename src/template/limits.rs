@@ -5,7 +5,7 @@
 //! something much larger than its input.
 
 use std::cell::RefCell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use corosensei::stack::DefaultStack;
@@ -243,11 +243,7 @@ fn on_new_stack(work: &mut dyn FnMut()) -> Result<()> {
     METER.with_borrow_mut(|meter| meter.on_large_stack = true);
     let ended = catch_unwind(AssertUnwindSafe(|| corosensei::on_stack(stack, work)));
     METER.with_borrow_mut(|meter| meter.on_large_stack = false);
-    ended.map_err(|cause| match cause.is::<&str>() || cause.is::<String>() {
-        true => TemplateError::new("the template engine crashed"),
-        // No panic: the task was dropped while this template waited.
-        false => resume_unwind(cause),
-    })
+    ended.map_err(|_| TemplateError::new("the template engine crashed"))
 }
 
 /// Runs `work`, during which other templates may use this thread.

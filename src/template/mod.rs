@@ -27,6 +27,7 @@ mod runtime;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::foreign::{hostvars_reference, plugin_argument, referred_host};
 pub use arguments::Arguments;
 pub use error::TemplateError;
 pub use file::FileOptions;

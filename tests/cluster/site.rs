@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{DISTGL, HUB, Lab, Outcome, Running, WORKSPACE, repository};
+use crate::support::{DISTGL, HUB, Lab, Outcome, Running, WORKSPACE, repository, tools};
 
 /// Containers that already share a workspace, with stand-in wheels on the hub.
 pub fn with_stand_ins(hosts: usize) -> Lab {
@@ -89,9 +89,5 @@ pub fn boot_ids(lab: &Lab, hosts: usize) -> Vec<String> {
 
 /// Runs the real `ansible-playbook` in the hub.
 pub fn ansible_playbook(lab: &Lab, arguments: &str) -> Outcome {
-    let mut find = Command::new("bash");
-    find.args(["-ec", "source scripts/lib/install.sh; any_ansible_folder"])
-        .current_dir(repository(""));
-    let folder = Running::start(&mut find).wait().success().stdout;
-    lab.in_hub(&format!("{}/ansible-playbook {arguments}", folder.trim()))
+    lab.in_hub(&format!("{}/ansible-playbook {arguments}", tools::newest_ansible().display()))
 }

@@ -9,6 +9,7 @@ mod interruption;
 mod login;
 mod openssh;
 mod output;
+mod plugins;
 mod read_ahead;
 mod secrets;
 

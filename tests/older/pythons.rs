@@ -5,15 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::support::tools::python;
 use crate::support::{HUB, Lab, Running, WORKSPACE, repository};
-
-/// The folder of a real Python of this version, which is fetched if need be.
-fn python(version: &str) -> PathBuf {
-    let script = format!("source scripts/lib/install.sh; portable_python {version}");
-    let mut find = Command::new("bash");
-    find.args(["-ec", &script]).current_dir(repository(""));
-    Running::start(&mut find).wait().success().stdout.trim().into()
-}
 
 /// The folders of `src/` whose scripts no playbook loads. Those of any other folder must suit 3.6.
 const CLUSTER_FOLDERS: [&str; 5] = ["doctor", "jobs", "nodes", "provision", "transfer"];

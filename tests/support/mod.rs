@@ -15,6 +15,7 @@
 mod gpus;
 mod lab;
 mod process;
+pub mod tools;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

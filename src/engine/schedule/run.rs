@@ -99,7 +99,6 @@ impl Run {
 
     /// An error is one that stops the whole run. What fails on a host shows in `exit_code`.
     pub async fn plays(self: &Rc<Self>, plays: &[Play]) -> Result<()> {
-        self.prepare_ansible(plays).await?;
         for play in plays {
             if !self.play(play).await? {
                 break;

@@ -16,6 +16,7 @@ use super::{foreign, seconds};
 use crate::base::value::{Map, Value, from_value};
 use crate::engine::{Outcome, Result, Status};
 use crate::modules::Probe;
+use crate::playbook::Action;
 use crate::plugins;
 use crate::remote::{Command, Executor, Output, Request, Script, files, scripts};
 use crate::{map, request, script};
@@ -176,7 +177,7 @@ impl Turn {
         if is_self_contained {
             tokio::select! { () = detachment.started.notified() => {}, _ = finishing => {} }
         }
-        let through_ansible = matches!(self.task.action, crate::playbook::Action::Foreign(it) if !matches!(it.form, plugins::Form::Standalone(_)));
+        let through_ansible = matches!(self.action()?, Action::Foreign(it) if it.needs_worker());
         Ok(Outcome { changed: true, through_ansible, ..Outcome::ok(describe(&id, &path, false)) })
     }
 

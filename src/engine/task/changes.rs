@@ -9,8 +9,10 @@ use serde_json::Value as Json;
 use super::background::Detachment;
 use super::turn::Turn;
 use crate::base::effects::Effect;
+use crate::base::waiting;
 use crate::engine::Event;
 use crate::modules::{Change, Content, Probe, Write};
+use crate::playbook::Action;
 use crate::remote::edits::{self, Expected, Verdict};
 use crate::remote::{self, Command, Executor, Invocation, Output, RemoteError, Request, files};
 
@@ -32,6 +34,7 @@ impl Turn {
         probe: &Probe,
         detached: Option<&Detachment>,
     ) -> Result<Attempt> {
+        anyhow::ensure!(!waiting::is_abandoned(), "the task was stopped");
         let _effect = Effect::begin();
         if self.may_change_accounts(change) {
             probe.task.connection.vacate_accounts(&probe.task.runner).await?;
@@ -93,7 +96,7 @@ impl Turn {
             tracing::debug!("{}: running {command}", self.host);
         }
         // A foreign module prints only its result.
-        let hidden = hidden || matches!(self.task.action, crate::playbook::Action::Foreign(_));
+        let hidden = hidden || matches!(self.task.action, Action::Foreign(_));
         // A chunk may end in the middle of a secret, where masking could not know it.
         let show_last_whole_line = |_, data: &[u8]| {
             let tail = &data[data.len().saturating_sub(PROGRESS_WINDOW)..];

@@ -133,12 +133,19 @@ impl Turn {
         let Some(limit) = self.setting::<f64>("timeout")?.filter(|limit| *limit > 0.0) else {
             return acting.await;
         };
-        tokio::time::timeout(seconds(limit), acting).await.unwrap_or_else(|_| {
+        // Apart once more, so that the time can run out while a template waits.
+        let mut acted = None;
+        let has_waited = {
+            let acting = pin!(async { acted = Some(acting.await) });
+            tokio::time::timeout(seconds(limit), waiting::apart(acting)).await
+        };
+        let (Ok(has_waited), Some(acted)) = (has_waited, acted) else {
             let mut outcome =
                 Outcome::failed(format!("Task failed: Timed out after {limit} second(s)."));
             outcome.set("timedout", map! { "period" => limit as i64 });
-            Ok(outcome)
-        })
+            return Ok(outcome);
+        };
+        acted.map(|it| Outcome { through_ansible: it.through_ansible || has_waited, ..it })
     }
 
     async fn run_module(&self, entry: &'static Entry) -> Result<Outcome> {

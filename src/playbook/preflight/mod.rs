@@ -5,6 +5,7 @@
 
 mod findings;
 mod includes;
+mod needs;
 mod platform;
 mod task;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::findings::Findings;
+pub use self::needs::{AnsibleNeed, Likelihood};
 use super::{Control, MetaAction, Parser, Play, Result, Step, TagFilter, Task};
 use crate::base::diagnostic::quietly;
 use crate::base::value::{Value, from_value};
@@ -47,10 +49,15 @@ struct Preflight<'a> {
     may_have_more_plugins: bool,
     /// Each included file or role, with how surely it was reached.
     followed: HashSet<(PathBuf, [bool; 2])>,
+    /// For each play so far.
+    needs: Vec<AnsibleNeed>,
+    /// After a task that may have chosen another Python for a host.
+    may_change_python: bool,
 }
 
 impl Parser {
-    pub fn preflight(&self, plays: &[&Play], intent: &Intent) -> Result<()> {
+    /// Returns what each play needs of Ansible.
+    pub fn preflight(&self, plays: &[&Play], intent: &Intent) -> Result<Vec<AnsibleNeed>> {
         let mut preflight = Preflight {
             parser: self,
             intent,
@@ -60,6 +67,8 @@ impl Parser {
             may_have_ended: (false, false),
             may_have_more_plugins: false,
             followed: HashSet::new(),
+            needs: Vec::new(),
+            may_change_python: false,
         };
         let inventory = self.store.inventory();
         let mut seen = HashSet::new();
@@ -71,7 +80,8 @@ impl Parser {
         self.catalogue
             .bridge
             .tentatively(&mut || plays.iter().try_for_each(|it| preflight.play(it)))?;
-        preflight.findings.conclude(intent.is_strict)
+        preflight.findings.conclude(intent.is_strict)?;
+        Ok(preflight.needs)
     }
 }
 
@@ -80,6 +90,7 @@ impl Preflight<'_> {
         let templar = self.parser.templar(&play.context, None, &[])?.without_effects();
         self.host = quietly(|| self.first_host(play, &templar));
         self.may_have_ended = (false, false);
+        self.needs.push(AnsibleNeed::default());
         let assumes_hosts =
             !self.intent.will_run && self.parser.store.inventory().hosts().is_empty();
         let is_sure = !self.intent.may_pass_over && (self.host.is_some() || assumes_hosts);
@@ -126,6 +137,9 @@ impl Preflight<'_> {
         let is_seen = is_sure && is_selected && self.may_have_ended == (false, false);
         let reach = Reach::of(task, is_seen, &conditions);
         self.check(task, &templar, reach)?;
+        if is_selected || context.in_handlers {
+            self.note_needs(task, reach);
+        }
         if task.action.is(Control::Meta) {
             let action = task.arguments.written.get("action");
             match action.and_then(|action| from_value(action, "meta").ok()) {

@@ -46,10 +46,10 @@ def mind(lifeline: socket.socket, talk: socket.socket, work: Work) -> None:
     os.close(written)
     said = b""
     while True:
-        ready = select.select([lifeline, output], [], [], 1)[0]
+        ready = select.select([lifeline.fileno(), output], [], [], 1)[0]
         more = os.read(output, KEPT_OUTPUT) if output in ready else None
         said = (said + (more or b""))[-KEPT_OUTPUT:]
-        if lifeline in ready:
+        if lifeline.fileno() in ready:
             os.killpg(worker, signal.SIGKILL)
             return
         # A child of the worker's may keep the pipe open, so its end is not the only sign.

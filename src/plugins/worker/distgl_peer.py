@@ -23,19 +23,31 @@ def template(text: str) -> Any:
     return ansible.template.trust_as_template(text) if MARKS_TEMPLATES else text
 
 
-def decode(data: Any) -> Any:
+class Encoded:
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+
+def decode(data: Any, peer: "Peer") -> Any:
     if isinstance(data, str):
         return data if MARKS_TEMPLATES or "{" not in data else wrap_var(data)
     if isinstance(data, list):
-        return [decode(item) for item in data]
+        return [decode(item, peer) for item in data]
     if not isinstance(data, dict):
         return data
     if "m" in data:
-        return {tuple(key) if isinstance(key, list) else key: decode(value) for key, value in data["m"]}
+        return {tuple(key) if isinstance(key, list) else key: decode(value, peer) for key, value in data["m"]}
+    if "h" in data:
+        return AllHosts(peer) if data["h"] is None else OneHost(peer, data["h"])
     return template(data["t"]) if "t" in data else float(data["f"])
 
 
-def encode(value: Any) -> Any:
+def encode(value: Any, refers: bool = False) -> Any:
+    """With `refers`, `hostvars` and its entries are named and not read."""
+    if isinstance(value, Encoded):
+        return value.data
+    if refers and isinstance(value, Asking):
+        return {"h": value.host if isinstance(value, OneHost) else None}
     if isinstance(value, (bytes, bytearray)):
         return value.decode(errors="replace")
     if isinstance(value, str):
@@ -47,12 +59,12 @@ def encode(value: Any) -> Any:
     if value is None or isinstance(value, (int, float)):
         return value
     if isinstance(value, abc.Mapping):
-        return {"m": [[encode(key), encode(item)] for key, item in value.items()]}
+        return {"m": [[encode(key), encode(item, refers)] for key, item in value.items()]}
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
     is_text = isinstance(value, UserString) or hasattr(value, "__ENCRYPTED__")
     if isinstance(value, abc.Iterable) and not is_text:
-        return [encode(item) for item in value]
+        return [encode(item, refers) for item in value]
     return str(value)
 
 
@@ -63,7 +75,7 @@ class Peer:
 
     def requests(self) -> Iterator[Dict[str, Any]]:
         for line in self.lines:
-            yield decode(json.loads(line))
+            yield decode(json.loads(line), self)
 
     def tell(self, word: str, details: Any) -> None:
         self.talk.sendall(json.dumps([word, encode(details)]).encode() + b"\n")
@@ -106,24 +118,29 @@ class AllHosts(Asking):
         self.peer = peer
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.peer.ask("hosts"))
+        yield from self.peer.ask("hosts")
 
     def __getitem__(self, host: str) -> "OneHost":
-        names = self.peer.ask("names", {"host": host})
-        if names is None:
+        variables = OneHost(self.peer, host)
+        if not variables.names():
             raise KeyError(host)
-        return OneHost(self.peer, host, names)
+        return variables
 
 
 class OneHost(Asking):
-    def __init__(self, peer: Peer, host: str, names: Any) -> None:
-        self.peer, self.host, self.names = peer, host, names
+    def __init__(self, peer: Peer, host: str) -> None:
+        self.peer, self.host = peer, host
+        self.known: Dict[str, None] = {}
+
+    def names(self) -> Dict[str, None]:
+        self.known = self.known or dict.fromkeys(self.peer.ask("names", {"host": self.host}) or ())
+        return self.known
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.names)
+        return iter(self.names())
 
     def __contains__(self, name: object) -> bool:
-        return name in self.names
+        return name in self.names()
 
     def __getitem__(self, name: str) -> Any:
         for value in self.peer.ask("variable", {"host": self.host, "name": name}):

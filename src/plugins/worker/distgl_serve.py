@@ -9,6 +9,7 @@ import sys
 from typing import Any, Dict, Tuple
 
 from ansible.errors import AnsibleUndefinedVariable
+from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.vault import VaultLib, VaultSecret
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import add_all_plugin_dirs
@@ -35,12 +36,12 @@ class ActionModule(ActionBase):
     def work(self, talk: socket.socket) -> None:
         peer = self._connection.peer = Peer(talk)
         hand_over_messages(peer)
-        hand_over_vaults(peer, self._loader)
+        hand_over_vaults(peer)
         distgl_tasks.prepare()
         for number, request in enumerate(peer.requests()):
             if number == 0:
                 add_folders(request["folders"])
-            self._loader.set_basedir(request["playbook"])
+            self._loader = new_loader(request["playbook"])
             run = distgl_tasks.run if request["kind"] == "task" else distgl_templates.run
             try:
                 peer.tell("done", run(self, peer, request))
@@ -67,17 +68,27 @@ def hand_over_messages(peer: Peer) -> None:
     Display.verbose = Display.debug = Display.deprecated = ignore
 
 
-def hand_over_vaults(peer: Peer, loader: Any) -> None:
+def hand_over_vaults(peer: Peer) -> None:
     """The passwords stay with distgl."""
 
     def decrypt(_: VaultLib, vaulttext: Any, *more: Any, **options: Any) -> Tuple[bytes, None, None]:
         return base64.b64decode(peer.ask("decrypt", {"text": vaulttext})), None, None
 
     VaultLib.decrypt_and_get_vault_id = decrypt
+
+
+def new_loader(playbook_folder: str) -> Any:
+    """A loader keeps the files that it has read, and a task may have changed them since."""
+    loader = DataLoader()
+    loader.set_basedir(playbook_folder)
     loader.set_vault_secrets([("distgl", VaultSecret(b"unused"))])
+    return loader
 
 
 def describe(error: BaseException) -> str:
+    if is_undefined(error):
+        # Older releases begin with the whole mapping that they were rendering, secrets and all.
+        return str(error).rpartition("}: ")[2]
     if type(error).__module__.startswith("ansible"):
         return str(error)
     return "{}: {}".format(type(error).__name__, error)

@@ -5,6 +5,7 @@ from typing import Any, Dict, Iterator, Optional
 
 import ansible.utils.vars
 from ansible.errors import AnsibleAction, AnsibleActionSkip, AnsibleError
+from ansible.playbook.role import Role
 from ansible.plugins import loader
 from ansible.plugins.action import ActionBase
 from ansible.template import Templar
@@ -96,6 +97,10 @@ def make_task(own: Any, request: Variables, variables: Variables) -> Any:
     task.delegate_to = request["delegate"]
     task.become, task.become_user = request["become_user"] is not None, request["become_user"]
     task.get_search_path = lambda: list(variables.get("ansible_search_path", []))
+    if "role_path" in variables:
+        # Many action plugins look there for the role's templates.
+        task._role = Role()
+        task._role._role_name, task._role._role_path = variables["role_name"], variables["role_path"]
     return task
 
 

@@ -14,6 +14,8 @@ CALLS = {
     "lookup": "query('{}', *distgl.positional, **distgl.keywords)",
 }
 
+kept: List[Any] = []
+
 
 def run(action: Any, peer: Peer, request: Dict[str, Any]) -> Any:
     kind, name = request["kind"], request["name"]
@@ -24,16 +26,10 @@ def run(action: Any, peer: Peer, request: Dict[str, Any]) -> Any:
         return find(templar, request["what"], name) is not None
     needs_variables = kind == "lookup" or takes_context(find(templar, kind, name))
     variables = peer.variables() if needs_variables else {}
-    variables["distgl"] = {part: request[part] for part in ("input", "positional", "keywords")}
+    variables["distgl"] = {part: request.get(part) for part in ("input", "positional", "keywords")}
     templar.available_variables = variables
-    expression = CALLS[kind].format(name)
-    if MARKS_TEMPLATES:
-        return templar.evaluate_expression(template(expression))
-    # Older releases would turn the result into text, and text that looks like a list into a list.
-    kept: List[Any] = []
-    variables["distgl_keep"] = kept.append
-    templar.template("{{ distgl_keep(" + expression + ") }}")
-    return kept[0]
+    templar.template(template("{{ (" + CALLS[kind].format(name) + ") | distgl_keep }}"))
+    return kept.pop()
 
 
 def find(templar: Any, kind: str, name: str) -> Any:

@@ -68,6 +68,7 @@ pub(super) fn call(templar: &Templar, mut given: Arguments, always_list: bool) -
         Err(error) if error.undefined => return Ok(Failed::deferred(Err(error))),
         // While reading ahead, an ignored refusal would pass for the lookup's real result.
         Err(error) if on_error == "strict" || !templar.effects_allowed => return Err(error),
+        Err(error) if crate::base::waiting::is_abandoned() => return Err(error),
         Err(error) => {
             if on_error == "warn" {
                 limits::warn(Diagnostic::from(error));

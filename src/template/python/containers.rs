@@ -203,6 +203,15 @@ impl Dict {
         (lock(&self.0).known.is_empty() && !source.has_template()).then(|| source.clone())
     }
 
+    /// The host, if this is `hostvars[host]`, and null if it is `hostvars`.
+    pub fn host(&self) -> Option<Value> {
+        match &*self.source()? {
+            (Source::Hosts, _) => Some(Value::default()),
+            (Source::Variables, templar) => templar.host.clone().map(Value::from),
+            (Source::Mapping(_), _) => None,
+        }
+    }
+
     pub fn len(&self) -> usize {
         match self.source().as_deref() {
             None => lock(&self.0).known.len(),

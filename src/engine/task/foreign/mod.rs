@@ -17,7 +17,7 @@ use crate::base::value::{Map, Value};
 use crate::engine::{Outcome, Result};
 use crate::modules::{Attributes, Change, Content, Probe, Write};
 use crate::plugins::{self, Errand, Foreign, ForeignTask, Form, TaskHost};
-use crate::remote::{Output, Target};
+use crate::remote::{KEPT_OUTPUT, Output, Target};
 
 /// The host as one foreign task reaches it.
 struct Link<'a> {
@@ -66,7 +66,7 @@ impl Turn {
             Err(error) => Outcome::of_error(&error),
         };
         self.show_warnings(&outcome);
-        outcome.through_ansible = !matches!(foreign.form, Form::Standalone(_));
+        outcome.through_ansible = foreign.needs_worker();
         outcome
     }
 }
@@ -87,8 +87,7 @@ impl Link<'_> {
             delegate: surroundings.delegate.clone(),
             become_user: runner.escalation.as_ref().map(|sudo| sudo.user.clone()),
             uses_ansibles_python: matches!(surroundings.connection.target(), Target::Local)
-                && runner.interpreter.is_none()
-                && run.site.store.is_implicit_localhost(reached),
+                && turn.wants_ansibles_python(reached)?,
             is_detached: self.detached.is_some(),
         };
         match &self.foreign.form {
@@ -103,7 +102,7 @@ impl TaskHost for Link<'_> {
         Box::pin(async {
             let (executor, task) = (self.probe.executor().await?, &self.probe.task);
             let identity = executor.identity();
-            if !matches!(self.foreign.form, Form::Standalone(_)) {
+            if self.foreign.needs_worker() {
                 let host = task.delegate.as_ref().unwrap_or(&task.host_name);
                 let bridge = &self.turn.batch.run.site.catalogue.bridge;
                 bridge.check_python(host, identity.python_version)?;
@@ -130,6 +129,9 @@ impl TaskHost for Link<'_> {
         Box::pin(async move {
             let detached = self.detached.filter(|_| is_module);
             match self.turn.make(&change, None, self.probe, detached).await? {
+                Attempt::Made(output) if output.dropped > 0 => {
+                    anyhow::bail!("the module printed more than {} MiB", KEPT_OUTPUT >> 20)
+                }
                 Attempt::Made(output) => Ok(output),
                 Attempt::Refused(_) => anyhow::bail!("the host refused the change"),
             }

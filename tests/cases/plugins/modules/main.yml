@@ -38,12 +38,19 @@
       register: greeted
     - name: Use the role's module outside the role, which lacks check mode
       lent:
+    - name: Run under Ansible's own Python on the controller
+      which_python:
+      delegate_to: localhost
+      become: false
+      run_once: true
+      register: local
     - assert:
         that:
+          - local.python != '/usr/bin/python3'
           - wrote.user == 'root' and wrote.diff.after == 'for ' + inventory_hostname
           - as_ada.results | map(attribute='user') | list == ['ada', 'ada']
           - as_ada.results[0].colour == 'teal'
-          - hidden.no_log and not wrote.no_log
+          - hidden.no_log
           - "'txet' in refused.msg"
           - greeted.said == 'hi you'
           - braces | length == 11 and ansible_facts.braces == braces

@@ -28,6 +28,8 @@
           - "'ab' | acme.tools.backwards == 'ba'"
           - "'ab' | acme.tools.reversed == 'ba'"
           - missing | default('d') | shout == 'D!'
+          - hostvars | entries(groups.all) | map('entries', ['inventory_hostname']) | flatten == groups.all
+          - groups.all | map('extract', hostvars) | same | map(attribute='inventory_hostname') | list == groups.all
           - "'shout' is filter and 'whisper' is not filter"
     - name: Use tests
       assert:

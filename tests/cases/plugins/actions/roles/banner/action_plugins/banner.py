@@ -4,7 +4,8 @@ from ansible.plugins.action import ActionBase
 class ActionModule(ActionBase):
     def run(self, tmp=None, task_vars=None):
         task = self._task.copy()
-        task.args = dict(self._task.args, mode="0640")
+        source = f"{self._task._role._role_path}/templates/{self._task.args['src']}"
+        task.args = dict(self._task.args, src=source, mode="0640")
         template = self._shared_loader_obj.action_loader.get(
             "ansible.builtin.template",
             task=task,

@@ -1,3 +1,4 @@
+# In ansible-core 2.13, a filter replaces a built-in one only if its file sorts before `core.py`.
 from jinja2 import pass_context
 
 
@@ -18,6 +19,7 @@ class FilterModule:
             "same": lambda value: value,
             "counted_up": lambda end: (number for number in range(end)),
             "variable": variable,
+            "entries": lambda table, keys: [table[key] for key in keys],
             "basename": lambda path: "own " + path,
             **computed,
         }
