@@ -25,7 +25,7 @@
           settings: "{{ package_settings }}"
           sources: "{{ package_sources }}"
           requirements: "{{ requirements | default('', true) }}"
-          here: "{{ lookup('pipe', 'pwd') }}"
+          here: "{{ '.' | realpath }}"
           launcher_url: "{{ dgl_launch_script_url | default('', true) }}"
       register: filled
       changed_when: filled.rc == 0 and (filled.stdout | from_json).changed

@@ -6,7 +6,7 @@
     stdin: "{{ node_program }}"
   vars:
     call: bundle.pack
-    request: { source: "{{ requirements_source }}", folder: "{{ lookup('pipe', 'pwd') }}", archive: "" }
+    request: { source: "{{ requirements_source }}", folder: "{{ '.' | realpath }}", archive: "" }
   delegate_to: localhost
   run_once: true
   when: requirements != ''

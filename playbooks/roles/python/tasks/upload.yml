@@ -15,7 +15,7 @@
         call: bundle.pack
         request:
           source: "{{ requirements_source }}"
-          folder: "{{ lookup('pipe', 'pwd') }}"
+          folder: "{{ '.' | realpath }}"
           archive: "{{ packing_file.path }}"
       delegate_to: localhost
       register: packed
