@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::SYSTEM;
+use super::{JSON, SYSTEM};
 use crate::remote::{Command, Script};
 use crate::{request, script};
 
-pub static ACTIVATION: Script = script!("distgl_activation", &SYSTEM);
+pub static ACTIVATION: Script = script!("distgl_activation", &SYSTEM, &JSON);
 
 request! {
     /// `None` if it has no bin/python. The venv is not removed before the login ends.

@@ -16,7 +16,7 @@ fn each_kind_of_environment_is_activated_as_its_own_tool_would() {
         echo '{"OF_PACKAGE": "1", "OF_USER": "hidden"}' >etc/conda/env_vars.d/p.json
         echo 'echo hello; export DATA=$CONDA_PREFIX/share PATH=$CONDA_PREFIX/tools:$PATH' >etc/conda/activate.d/p.sh
         python3 -m venv --without-pip /opt/plain
-        echo 'export ADDED=yes GIVEN=script' >>/opt/plain/bin/activate
+        echo 'export ADDED=yes GIVEN=script; echo read >>/tmp/readings' >>/opt/plain/bin/activate
         cp -a /opt/plain /opt/moved"#;
     site.on(1, script).success();
     launch("--venv /opt/envs/geo", "show")
@@ -27,6 +27,7 @@ fn each_kind_of_environment_is_activated_as_its_own_tool_would() {
         .says("] CONDA_DEFAULT_ENV=geo")
         .never_says("VIRTUAL_ENV");
     launch("--venv /opt/plain --env GIVEN=flag", "env").says("] ADDED=yes").says("] GIVEN=flag");
+    assert_eq!(site.on(1, "cat /tmp/readings").stdout, "read\n");
     launch("-e virtualenv_path=/opt/moved", "which python").says("] /opt/moved/bin/python");
     site.on(1, "echo 'echo no licence >&2; exit 3' >>/opt/plain/bin/activate").success();
     launch("--venv /opt/plain", "true").exits(1).says("/opt/plain/bin/activate: no licence");

@@ -15,11 +15,13 @@ use crate::jobs::runs::record::Run;
 use crate::jobs::runs::{RECORDS, RUN_FILES, watch};
 use crate::jobs::spec::SPEC;
 use crate::jobs::supervisor::{CONTROL, HOOK, MODULES, Stop};
+use crate::nodes::activation::ACTIVATION;
 use crate::nodes::{Node, Result, gather, on_all, random_hex};
 use crate::remote::Script;
 use crate::{request, script};
 
-static START: Script = script!("distgl_start", &CONTROL, &RUN_FILES, &SPEC);
+/// The keeper inherits the activation of the preflight, so a venv's scripts run only once.
+static START: Script = script!("distgl_start", &CONTROL, &RUN_FILES, &SPEC, &ACTIVATION);
 static CREATE: Script = script!("distgl_create", &START, &RECORDS);
 
 request! {

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::record::NodeRecord;
 use crate::base::exit::Exit;
-use crate::nodes::activation::ACTIVATION;
 use crate::nodes::{JSON, SYSTEM};
 use crate::remote::{Script, scripts};
 use crate::{request, script};
@@ -15,8 +14,7 @@ static NOTE: Script = script!("distgl_note", &SYSTEM, &JSON);
 pub static CONTROL: Script = script!("distgl_control", &LEDGER, &NOTE);
 
 /// What a supervisor loads once it has left the executor, in the order of their imports.
-pub static MODULES: [&Script; 8] = [
-    &ACTIVATION,
+pub static MODULES: [&Script; 7] = [
     &script!("distgl_peers"),
     &script!("distgl_schedule"),
     &script!("distgl_output"),

@@ -3,7 +3,8 @@
 import fcntl
 import os
 
-from distgl_core import Call, RefusedError, loads, text
+from distgl_core import Call, RefusedError, text
+from distgl_json import unpack
 from distgl_system import names_in, native, readable, slurp
 
 TYPE_CHECKING = False
@@ -24,9 +25,11 @@ def hold(path: str) -> str:
         folder = os.path.realpath(path)
         try:
             record = os.open(folder + RECORD, os.O_RDONLY)
+            fcntl.flock(record, fcntl.LOCK_SH)
         except FileNotFoundError:
             continue
-        fcntl.flock(record, fcntl.LOCK_SH)
+        except OSError:  # It is another user's, or on a file system without locks.
+            return readable(folder)
         # Whoever removes a venv unlinks its record under the exclusive lock.
         if os.path.exists(folder + RECORD):
             return readable(folder)
@@ -63,7 +66,7 @@ def changes(_: Call, path: str) -> "Optional[Dict[str, Any]]":
 def activate(folder: str) -> "Tuple[Dict[str, str], Dict[str, List[str]]]":
     """distgl's own venvs have nothing in their scripts, and so cost no shell."""
     result, first = without_logins_venv(), {"PATH": [folder + "/bin"]}
-    record = slurp(folder + RECORD)
+    record = read_object(folder + RECORD)
     if os.path.isdir(folder + "/conda-meta"):
         put_first(result, "PATH", first["PATH"])
         result.update(conda_variables(folder))
@@ -75,10 +78,18 @@ def activate(folder: str) -> "Tuple[Dict[str, str], Dict[str, List[str]]]":
     if result.get("VIRTUAL_ENV") != folder:
         result["VIRTUAL_ENV"] = folder
         put_first(result, "PATH", first["PATH"])
-    if b'"library_path"' in record and b'"library_path": []' not in record:  # Few have one, and parsing takes time.
-        first["LD_LIBRARY_PATH"] = [native(it) for it in loads(text(record))["library_path"]]
+    if record.get("library_path"):
+        first["LD_LIBRARY_PATH"] = [native(it) for it in record["library_path"]]
         put_first(result, "LD_LIBRARY_PATH", first["LD_LIBRARY_PATH"])
     return result, first
+
+
+def read_object(file: str) -> "Dict[str, Any]":
+    """Read a JSON object. Empty if there is no such file."""
+    try:
+        return {**unpack(slurp(file).strip() or b"{}")}
+    except (ValueError, TypeError):
+        raise RefusedError(f"{readable(file)} is damaged, so its environment cannot be activated") from None
 
 
 def put_first(environment: "Dict[str, str]", name: str, folders: "List[str]") -> None:
@@ -106,13 +117,8 @@ def conda_variables(folder: str) -> "Dict[str, str]":
     name = name if parent.endswith("/envs") else folder
     result = {"CONDA_PREFIX": folder, "CONDA_DEFAULT_ENV": name, "CONDA_SHLVL": "1"}
     files = [f"{folder}/etc/conda/env_vars.d/{it}" for it in sorted(names_in(folder + "/etc/conda/env_vars.d"))]
-    for file in [*files, folder + "/conda-meta/state"]:
-        try:
-            found = loads(text(slurp(file)).strip() or "{}")
-            found = found if file in files else found.get("env_vars", {})
-            result.update((native(key), native(str(value))) for key, value in found.items())
-        except Exception:  # noqa: BLE001 - which error tells of damage depends on the Python
-            raise RefusedError(f"{readable(file)} is damaged, so its environment cannot be activated") from None
+    for found in [*map(read_object, files), read_object(folder + "/conda-meta/state").get("env_vars", {})]:
+        result.update((native(key), native(str(value))) for key, value in found.items())
     return {key: value for key, value in result.items() if value != "***unset***"}
 
 
