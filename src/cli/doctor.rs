@@ -30,6 +30,7 @@ impl Doctor {
         let examination = Examination {
             graph: !self.no_graph,
             train: self.train,
+            venv: self.venv.venv.map(|venv| venv.typed),
             inventory_flags: self.cluster.inventory_flags(),
         };
         let trial = Trial::default();

@@ -32,6 +32,8 @@ static VITALS: Script = script!("distgl_vitals", &HOLDINGS, &MOUNTS, &STATE);
 pub struct Examination {
     pub graph: bool,
     pub train: bool,
+    /// What `--venv` names. Nothing that `setup` recorded holds for it.
+    pub venv: Option<String>,
     /// Such as ` -i hosts`, for the commands that fixes name.
     pub inventory_flags: String,
 }

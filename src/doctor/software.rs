@@ -11,7 +11,7 @@ use super::visit::{MOUNT_PATIENCE, Visit};
 use crate::base::sync::join_all;
 use crate::nodes::activation::Activate;
 use crate::nodes::holdings::{ListVirtualenv, Virtualenv};
-use crate::remote::Command;
+use crate::remote::{Command, quote};
 
 /// The step with which `setup` proves a new venv.
 const PROOF: &str = include_str!("../../playbooks/files/proof.py");
@@ -32,7 +32,11 @@ pub async fn check(visits: &[Visit<'_>], examination: &Examination) -> String {
 
     let has = |name: &str| usable.iter().any(|(_, packages)| packages.contains_key(name));
     let recorded = visits.iter().find_map(|visit| visit.vitals.framework.as_ref().ok()?.as_deref());
-    let framework = recorded.unwrap_or(if has("torch") && !has("dgl") { "torch" } else { "dgl" });
+    let framework = match examination.venv {
+        Some(_) if has("dgl") => "dgl",
+        Some(_) => "torch",
+        None => recorded.unwrap_or(if has("torch") && !has("dgl") { "torch" } else { "dgl" }),
+    };
     if examination.graph {
         let steps =
             usable.iter().map(|(visit, packages)| step(visit, packages, framework, examination));
@@ -50,10 +54,13 @@ async fn list(visit: &Visit<'_>, examination: &Examination) -> Option<Packages> 
     let folder = &visit.node.survey.virtualenv;
     let venv = &folder.path;
     let asking = visit.ask(Check::Packages, ListVirtualenv { path: venv });
-    let fix = format!(
-        "{}, or name a venv with -e virtualenv_path=PATH",
-        examination.command("setup", "")
-    );
+    let fix = match &examination.venv {
+        Some(_) => format!("correct --venv, or make it with {}", reinstall(examination)),
+        None => format!(
+            "{}, or name a venv with -e virtualenv_path=PATH",
+            examination.command("setup", "")
+        ),
+    };
     let finding = match timeout(MOUNT_PATIENCE, asking).await {
         Ok(None) => return None,
         Ok(Some(Some(Virtualenv { pythons, mut packages }))) => {
@@ -100,13 +107,18 @@ fn compare(nodes: &[(&Visit<'_>, Packages)], examination: &Examination) {
                     model.name(),
                     differences.join(", ")
                 ),
-                format!(
-                    "install the same on all nodes, such as with {}",
-                    examination.command("setup", "--tags python")
-                ),
+                format!("install the same on all nodes, such as with {}", reinstall(examination)),
             ),
         };
         visit.note(Check::Packages, finding);
+    }
+}
+
+/// The command that fills the venv.
+fn reinstall(examination: &Examination) -> String {
+    match &examination.venv {
+        Some(name) => examination.command("env sync", &quote(name)),
+        None => examination.command("setup", "--tags python"),
     }
 }
 
@@ -119,6 +131,11 @@ fn main_versions(packages: &Packages) -> String {
 }
 
 async fn step(visit: &Visit<'_>, packages: &Packages, framework: &str, examination: &Examination) {
+    let lacking = ["torch", "numpy"].into_iter().find(|name| !packages.contains_key(*name));
+    if let (Some(_), Some(name)) = (&examination.venv, lacking) {
+        let detail = format!("the venv has no {name}, so no training step was taken");
+        return visit.note(Check::Graph, Finding::warning(detail, "add it, if jobs need it"));
+    }
     let finding = match run_python(visit, &["-c", PROOF, framework]).await {
         Ok(()) => Finding::ok(format!("took a training step for {framework}")),
         Err(why) if packages.is_empty() => Finding::failed(
@@ -127,10 +144,7 @@ async fn step(visit: &Visit<'_>, packages: &Packages, framework: &str, examinati
         ),
         Err(why) => Finding::failed(
             format!("a training step fails with {}: {why}", main_versions(packages)),
-            format!(
-                "install a set that works together: {}",
-                examination.command("setup", "--tags python")
-            ),
+            format!("install a set that works together: {}", reinstall(examination)),
         ),
     };
     visit.note(Check::Graph, finding);

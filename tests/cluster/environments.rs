@@ -138,6 +138,10 @@ fn a_requirements_file_adds_to_the_venv_and_is_remembered() {
     lab.distgl("update -i hosts").unchanged();
     lab.distgl("env sync dgl -i hosts -r needs.txt").exits(1).says("is the venv of `distgl setup`");
     lab.distgl("env export dgl -i hosts").success().says("name = \"einops\"");
+    lab.write("gnn.txt", "torch\nnumpy");
+    lab.distgl("env sync gnn -i hosts -r gnn.txt").success();
+    lab.distgl("doctor -i hosts --venv gnn --json").says("took a training step for torch");
+    lab.distgl("doctor -i hosts --venv absent").says("distgl env sync -i hosts absent");
 
     lab.distgl("eject ejected").success();
     lab.write("own/own.py", "__version__ = 'edited'");
