@@ -14,9 +14,10 @@ import locks
 import packages
 import uv
 import versions
+import web
 import wheels
 import without_uv
-from environment import PYLOCK, Target, exclusive, find_ready, in_use, prove, remove, with_libraries
+from environment import PYLOCK, PYTHON, Target, exclusive, find_ready, in_use, prove, remove, with_libraries
 from indexes import Indexes
 from node import VENV_RECORD, Failure, Json, progress, write_record
 from resolver import Resolver
@@ -45,6 +46,8 @@ def build(target: Target, sources: packages.Sources) -> Json:
                 prove(venv, lock, target["proof"], check=False)
             os.sync()
             library_path = packages.library_path(venv, with_libraries(venv, lock))
+            if web.has_login(str(lock["wanted"])):
+                os.umask(0o077)
             write_record(venv / VENV_RECORD, {"python": python, "lock": lock, "library_path": library_path})
         except (Failure, OSError) as error:
             remove(venv)
@@ -66,10 +69,12 @@ def _install(venv: Path, target: Target, files: dict[str, Path], unchanged: dict
     if "uv" not in files:
         return without_uv.install(venv, target["python"], prompt, chosen, scratch)
     tool = uv.Uv(files["uv"], scratch)
-    # A Python of uv's lies inside the venv, and so comes and goes with it.
-    python = target["python"] or tool.install_python(files["python"], venv / ".python")
-    tool.make_venv(python, venv, prompt)
-    carry_over.link(in_use(target["path"]), str(venv), {file for files in unchanged.values() for file in files})
+    python, old = target["python"], in_use(target["path"])
+    if not python and unchanged and uv.interpreter(files["python"].name, Path(old, PYTHON)).exists():
+        carry_over.link_python(Path(old, PYTHON), venv / PYTHON)
+        python = str(uv.interpreter(files["python"].name, venv / PYTHON))
+    tool.make_venv(python or tool.install_python(files["python"], venv / PYTHON), venv, prompt)
+    carry_over.link(old, str(venv), {file for files in unchanged.values() for file in files})
     if "pylock" in files:
         shutil.copyfile(files["pylock"], venv / PYLOCK)
     if not chosen:

@@ -5,7 +5,6 @@ The archive has a `Description`, and each file at its absolute path below `files
 
 from __future__ import annotations
 
-import hashlib
 import io
 import json
 import os
@@ -17,6 +16,7 @@ from typing import Iterator, TypedDict
 
 import locks
 import pylock
+import web
 from node import Failure, Json, warn
 from requirements import Requirements, read_text
 
@@ -28,6 +28,8 @@ NOT_SOURCE = re.compile(
     r"\.(git|hg|distgl|tox|nox|\w+_cache|env|secrets\.yml)|__pycache__|.*\.egg-info"
     r"|\.*vault[_.-]*(pass|passwd|password|pw)(\.txt)?"
 )
+SETTINGS_FILE = re.compile(r".*\.(toml|txt|in|cfg|ini|lock)|config")
+LISTS_PACKAGES = re.compile(r"(?m)^\s*\[?\s*(project|build-system|dependency-groups|tool\.uv\.workspace)\b")
 VERSION_FROM_GIT = re.compile(r"setuptools[_-]scm|hatch-vcs|versioneer|dynamic-versioning|versioningit")
 
 
@@ -47,6 +49,7 @@ class Description(Source):
     options: dict[str, list[str]]
     hashes: dict[str, list[str]]
     secrets: dict[str, str]
+    has_logins: bool  # The master then keeps the archive for no longer than it resolves.
     text: str  # Of the pylock.toml or pyproject.toml.
     sent: dict[str, str]  # A digest for each path.
 
@@ -59,7 +62,12 @@ def pack(source: Source, folder: str, archive: str) -> Json:
     if source["kind"] == "project":
         path = path.parent if path.name == "pyproject.toml" else path
         text = read_text(path / "pyproject.toml")
+        if not LISTS_PACKAGES.search(text):
+            raise Failure(f"{path}/pyproject.toml has no [project] table; list the packages in a file for -r")
         _add_project(path, files)
+        for lock in (path / name for name in ("poetry.lock", "pdm.lock", "Pipfile.lock")):
+            if lock.exists() and not (path / "uv.lock").exists():
+                warn(f"{lock} is not used; for its versions, have its tool export a file for -r or --lock")
     elif source["kind"] == "lock":
         text = asked.expand(read_text(path))
         if not re.search(r"(?m)^lock-version\s*=\s*[\"']1\.", text):
@@ -71,6 +79,8 @@ def pack(source: Source, folder: str, archive: str) -> Json:
         if path.suffix in (".toml", ".lock", ".yml", ".yaml"):
             raise Failure(f"{path} is not a requirements file; `distgl env sync` takes --project DIR and --lock FILE")
         asked.read(path)
+        if not (asked.lines or asked.local):
+            raise Failure(f"{path} lists no package; if that is meant, write `pip` in it")
         for package in asked.local:
             _add(Path(package["path"]), files)
         for place in map(Path, sum(asked.options.values(), [])):
@@ -83,6 +93,9 @@ def pack(source: Source, folder: str, archive: str) -> Json:
     secret = {os.path.realpath(Path(folder, os.path.expanduser(file))) for file in source["left_out"]}
     for members in files.values() if secret else ():
         members[:] = [file for file in members if os.path.realpath(file) not in secret]
+    sent = {file for members in files.values() for file in members}
+    texts = [json.dumps([asked.lines, asked.constraints, asked.options]), text]
+    texts += [it.read_text("utf-8", "replace") for it in sent if SETTINGS_FILE.fullmatch(it.name) and it.is_file()]
     description: Description = {
         **source,
         "left_out": [],
@@ -92,29 +105,37 @@ def pack(source: Source, folder: str, archive: str) -> Json:
         "options": asked.options,
         "hashes": asked.hashes,
         "secrets": asked.secrets,
+        "has_logins": bool(asked.secrets) or any(map(web.has_login, texts)),
         "path": str(path),
         "folder": folder,
         "text": text,
         "sent": {str(place): _digest(members) for place, members in files.items()},
     }
-    described = json.dumps(description, sort_keys=True).encode()
     if archive:
-        _write(archive, described, {file for members in files.values() for file in members})
+        _write(archive, json.dumps(description).encode(), sent)
     pinned = re.findall(r"(?im)^(torch|dgl)\s*==\s*([\d.]+)(?:\+\S+)?$", "\n".join(asked.lines + asked.constraints))
     return {
-        "project": hashlib.sha256(described).hexdigest()[:16],
+        # Every user may read this, and a new password is no new project.
+        "project": locks.digest(web.without_logins(json.dumps({**description, "secrets": {}}, sort_keys=True))),
         "pins": {("dgl_version" if name.lower() == "dgl" else "pytorch_version"): it for name, it in pinned},
         **_pythons(text, path),
     }
 
 
 def _pythons(text: str, path: Path) -> Json:
-    """The Python that the project names, and the oldest that it takes. Each may be empty."""
-    required = "".join(re.findall(r"(?m)^requires-python\s*=.*", text)[:1])
-    named = re.findall(r"(?:==\s*|~=\s*(?=3\.\d+\.))(3\.\d+)", required)
-    if (path / ".python-version").is_file():
-        named = re.findall(r"(?m)^[a-z@-]*(3\.\d+)", read_text(path / ".python-version")) + named
-    return {"python": "".join(named[:1]), "oldest_python": "".join(re.findall(r"[>~]=\s*(3\.\d+)", required)[:1])}
+    """The Python that the project names, and the oldest and newest that it takes. Each may be empty."""
+    oldest, newest = [], []
+    for sign, minor, rest in re.findall(r"([<>=~!]=?)\s*3\.(\d+)([.\d*]*)", pylock.field(text, "requires-python")):
+        if sign in (">", ">=", "==", "~="):
+            oldest.append(int(minor))
+        if sign in ("<", "<=", "==") or (sign == "~=" and rest):
+            newest.append(int(minor) - (sign == "<" and rest in ("", ".0")))
+    pinned = read_text(path / ".python-version") if (path / ".python-version").is_file() else ""
+    return {
+        "python": "".join(re.findall(r"(?m)^[a-z@-]*(3\.\d+)", pinned)[:1]),
+        "oldest_python": f"3.{max(oldest)}" if oldest else "",
+        "newest_python": f"3.{min(newest)}" if newest else "",
+    }
 
 
 def is_package(pyproject: str) -> bool:

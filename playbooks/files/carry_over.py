@@ -46,13 +46,36 @@ def link(old: str, new: str, files: set[str]) -> None:
     for file in files:
         source, target = f"{old}/{file}", f"{new}/{file}"
         if file.startswith("bin/") and _is_script(source):  # Its first lines name the venv's Python.
-            Path(target).write_bytes(Path(source).read_bytes().replace(os.fsencode(old), os.fsencode(new)))
-            shutil.copymode(source, target)
-            continue
-        try:
-            os.link(source, target)
-        except OSError:  # Not every file system has hard links.
-            shutil.copy2(source, target)
+            _copy_moved(source, target, old, new)
+        else:
+            _link(source, target)
+
+
+def link_python(old: Path, new: Path) -> None:
+    """A folder that uv unpacked a Python into. uv wrote the folder's path into its settings for builds."""
+    for folder, subfolders, names in os.walk(old):
+        place = f"{new}{folder[len(str(old)) :]}"
+        os.mkdir(place)
+        for name in (*subfolders, *names):
+            source, target = f"{folder}/{name}", f"{place}/{name}"
+            if os.path.islink(source):
+                os.symlink(os.readlink(source).replace(str(old), str(new)), target)
+            elif name.startswith("_sysconfigdata") and name.endswith(".py"):
+                _copy_moved(source, target, str(old), str(new))
+            elif name not in subfolders and not name.startswith("_sysconfigdata"):
+                _link(source, target)
+
+
+def _copy_moved(source: str, target: str, old: str, new: str) -> None:
+    Path(target).write_bytes(Path(source).read_bytes().replace(os.fsencode(old), os.fsencode(new)))
+    shutil.copymode(source, target)
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Not every file system has hard links.
+        shutil.copy2(source, target)
 
 
 def _is_script(path: str) -> bool:

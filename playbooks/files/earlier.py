@@ -41,15 +41,17 @@ class Earlier:
 
     def metadata(self) -> dict[str, Json]:
         """What each built wheel needs, as uv's `dependency-metadata`."""
-        found = {}
-        for name in self.files.keys() & self.lock.get("origins", {}).keys():
-            with zipfile.ZipFile(self.pool / name) as wheel:
-                member = next(it for it in wheel.namelist() if it.partition(".dist-info/")[2] == "METADATA")
-                fields = BytesHeaderParser().parsebytes(wheel.read(member))
-            found[packages.release(name)[0]] = {
-                "name": fields["Name"],
-                "version": fields["Version"],
-                "requires-dist": fields.get_all("Requires-Dist", []),
-                "provides-extra": fields.get_all("Provides-Extra", []),
-            }
-        return found
+        built = self.files.keys() & self.lock.get("origins", {}).keys()
+        return {packages.release(name)[0]: metadata_of(self.pool / name) for name in built}
+
+
+def metadata_of(file: Path) -> Json:
+    with zipfile.ZipFile(file) as wheel:
+        member = next(it for it in wheel.namelist() if it.partition(".dist-info/")[2] == "METADATA")
+        fields = BytesHeaderParser().parsebytes(wheel.read(member))
+    return {
+        "name": fields["Name"],
+        "version": fields["Version"],
+        "requires-dist": fields.get_all("Requires-Dist", []),
+        "provides-extra": fields.get_all("Provides-Extra", []),
+    }

@@ -18,10 +18,12 @@ from typing import IO, Iterator, TypedDict
 
 import locks
 import packages
-from node import VENV_RECORD, Failure, Json, progress, read_text, run, venv_record, warn, write_atomically
+from node import VENV_RECORD, Failure, Json, KilledError, progress, read_text, run, venv_record, warn, write_atomically
 
 PROVED = "distgl.proved"
 PYLOCK = "pylock.toml"
+# A Python of uv's lies inside the venv, and so comes and goes with it.
+PYTHON = ".python"
 
 
 class Target(TypedDict):
@@ -117,7 +119,10 @@ def _claim(venv: Path) -> Iterator[bool]:
     if not os.path.isfile(venv / VENV_RECORD):
         yield True
         return
-    with (venv / VENV_RECORD).open("r+") as record:  # NFS gives an exclusive lock only to a writer.
+    # Nodes that share a home folder ask at the same moment, and take turns so that none passes for a job.
+    # NFS gives an exclusive lock only to a writer.
+    with (venv / "pyvenv.cfg").open("a") as gate, (venv / VENV_RECORD).open("r+") as record:
+        fcntl.flock(gate, fcntl.LOCK_EX)
         yield _try_lock(record)
 
 
@@ -176,7 +181,11 @@ def prove(venv: Path, lock: Json, proof: str, check: bool) -> None:
     if "sha256" in lock:  # An older venv is held only to the proof that it once passed.
         arguments += filter(None, map(packages.project, lock["wanted"]["requirements"]))
         arguments += [name for name in lock.get("imports", []) if name not in lock.get("unproved", [])]
-    run(venv / "bin/python", *arguments, stdin=proof, env=packages.variables(venv, with_libraries(venv, lock)))
+    try:
+        run(venv / "bin/python", *arguments, stdin=proof, env=packages.variables(venv, with_libraries(venv, lock)))
+    except KilledError as death:
+        stage = ["the training step fails", *re.findall(r".* is installed, but `import .*", death.stdout)][-1]
+        raise Failure(f"{stage}: Python was ended by {death.signal}\n{death}") from None
     if not check:
         write_atomically(venv / PROVED, fingerprint.encode())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import Iterator
 from urllib.parse import unquote, urljoin, urlsplit
@@ -49,6 +50,8 @@ class Indexes:
                     2 * web.TIMEOUT, lambda: self.client().read(url.rstrip("/") + page if page else url, web.TIMEOUT)
                 )
             except OSError as error:
+                if page and getattr(error, "code", 0) == 401:
+                    warn(_refusal(url))
                 if not (page and isinstance(error, HTTPError)):  # An index need not have that project.
                     warn(f"{web.without_login(url)}, a further source, cannot be reached ({error}), and is left out")
                     return False
@@ -56,6 +59,16 @@ class Indexes:
 
         self.urls[:-1] = [url for url in self.urls[:-1] if answers(url, "/uv/")]
         self.pages = [url for url in self.pages if answers(url)]
+
+    def refusals(self) -> list[str]:
+        """uv takes an index that refuses the login for an empty one, and does not say so."""
+        found = []
+        for url in self.urls:
+            try:
+                within(2 * web.TIMEOUT, partial(self.client().read, f"{as_url(url).rstrip('/')}/uv/", web.TIMEOUT))
+            except Exception as error:  # noqa: BLE001, PERF203 - http.client's errors have no useful base
+                found += [_refusal(url)] * (getattr(error, "code", 0) == 401)
+        return found
 
     def uv_settings(self) -> Json:
         return {
@@ -97,6 +110,10 @@ class Indexes:
                 continue
             for link in re.findall(r"""href=["']([^"']+)""", text.decode(errors="replace")):
                 yield urljoin(base, html.unescape(link))
+
+
+def _refusal(url: str) -> str:
+    return f"{web.without_login(url)} gives no package, as its login is missing or wrong (401 Unauthorized)"
 
 
 def as_url(place: str) -> str:

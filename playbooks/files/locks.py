@@ -38,7 +38,7 @@ def files(lock: Json) -> list[str]:
 
 
 def bundle(wanted: Json) -> str:
-    """Its name in the pool. It may hold logins, so it stays on the master."""
+    """Its name in the pool. It holds the user's sources, so it stays on the master."""
     return f"project-{wanted['project']}.tar" if wanted.get("project") else ""
 
 

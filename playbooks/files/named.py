@@ -13,6 +13,7 @@ import locks
 import memory
 import packages
 import versions
+import web
 from node import VENV_RECORD, Failure, Json, read_text, run, venv_record
 
 
@@ -31,10 +32,15 @@ def describe(path: str) -> Json:
         "has_store": os.path.isdir(store),
         "is_foreign": is_foreign,
         "is_of_setup": bool(lock) and "source" not in lock,
-        "in_use": any(map(environment.is_busy, Path(store).glob("env-*"))),
         "current": "" if is_foreign else environment.in_use(path),
         "lock": lock,
     }
+
+
+def usage(path: str) -> Json:
+    """As `describe`, and whether a job runs in it or in an earlier state of it."""
+    found = describe(path)
+    return {**found, "in_use": any(map(environment.is_busy, Path(found["store"]).glob("env-*")))}
 
 
 def survey(path: str, python_executable: str) -> Json:
@@ -48,13 +54,13 @@ def survey(path: str, python_executable: str) -> Json:
     for folder in () if executable else ("/usr/local/bin", "/usr/bin"):
         names = (file.name for file in Path(folder).glob("python3.*") if file.suffix[1:].isdecimal())
         pythons.update({name[len("python") :]: f"{folder}/{name}" for name in names})
-    index = Path(found["store"], "index")
+    index, of_setup = read_text(Path(found["store"], "index")), memory.recall("")["settings"].get("pip_index_url", "")
     return {
         **found,
         "machine": versions.this_machine(),
         "own_python": "{}.{}".format(*sys.version_info),
         "pythons": pythons,
-        "pip_index_url": read_text(index) if index.exists() else memory.recall("")["settings"].get("pip_index_url", ""),
+        "pip_index_url": of_setup if index in ("", web.without_login(of_setup)) else index,
     }
 
 
@@ -62,7 +68,7 @@ def listing(also: str) -> Json:
     """The venvs that distgl made, in ~/venvs and at `also`."""
     found, usual = [], {str(path): path.name for path in Path.home().glob("venvs/[!.]*")}
     for path in sorted({also, *usual}):
-        venv = describe(path)
+        venv = usage(path)
         lock = venv.pop("lock")
         if lock:
             venv["name"] = usual.get(path, path)

@@ -29,6 +29,16 @@ class Failure(Exception):
     """Its text names the cause and the fix, and is all that the user sees."""
 
 
+class KilledError(Failure):
+    """A signal ended a command, which may have had no time to say why."""
+
+    def __init__(self, said: str, number: int, stdout: str) -> None:
+        from signal import strsignal
+
+        super().__init__(said)
+        self.signal, self.stdout = f"signal {number} ({strsignal(number)})", stdout
+
+
 def serve(call: str, request: str) -> None:
     """Call "file.function" with the request's fields, and print its answer as JSON.
 
@@ -66,8 +76,10 @@ def run(*argv: str | Path, stdin: str = "", env: Mapping[str, str] | None = None
         check=False,
     )
     if done.returncode:
-        said = last_lines((done.stderr or done.stdout).splitlines())
-        raise Failure(said or f"{argv[0]} ended with status {done.returncode}")
+        ended = f"{argv[0]} ended with status {done.returncode}"
+        if done.returncode < 0:
+            raise KilledError(last_lines(done.stderr.splitlines()) or ended, -done.returncode, done.stdout)
+        raise Failure(last_lines((done.stderr or done.stdout).splitlines()) or ended)
     return done.stdout
 
 

@@ -19,10 +19,14 @@ from node import Failure, read_text
 class Project:
     def __init__(self, archive: Path, scratch: Path, workspace: str) -> None:
         if not archive.exists():
-            raise Failure("the master no longer has the requirements that it was given; name their file again")
+            raise Failure(
+                "the master lacks the requirements that it was once given, as it keeps none that hold a login; "
+                "name their file again"
+            )
         with tarfile.open(archive) as tar:
             tar.extraction_filter = lambda member, _: member
             tar.extractall(scratch)
+        forget_logins(archive)
         self.described: Description = json.loads((scratch / DESCRIPTION).read_bytes())
         self.files, self.workspace = str(scratch / "files"), workspace
 
@@ -82,6 +86,14 @@ class Project:
             return os.path.relpath(path[len(self.files) :], self.described["folder"]) if is_sent else path
 
         return self.as_given(pylock.with_paths(pylock.with_file_urls_as_paths(text), relative))
+
+
+def forget_logins(archive: Path) -> None:
+    """Remove a bundle that holds any."""
+    with suppress(FileNotFoundError), tarfile.open(archive) as tar:
+        description = tar.extractfile(DESCRIPTION)
+        if description and json.load(description)["has_logins"]:
+            archive.unlink()
 
 
 def build_files(folder: str) -> list[str]:

@@ -13,6 +13,7 @@ import packages
 import pylock
 import web
 from bundle import is_package
+from earlier import metadata_of
 from indexes import Indexes
 from node import Failure, Json, progress, warn
 from project import Project, build_files
@@ -38,7 +39,10 @@ class ProjectResolver(Resolver):
                     f"{package.name} is installed as it is now, so sync again after each edit; to make it editable, "
                     f"`distgl push` {self.project.as_given(package.folder)} into the workspace first"
                 )
-        return {**lock, "imports": self._asked_for(requirements)}
+        # A project may keep its dependencies in another file, which only its wheel tells.
+        own = [package.name for package in self.chosen if package.folder == self.project.here(described["path"])]
+        needs = [metadata_of(pool / it)["requires-dist"] for it in lock["built"] if packages.release(it)[0] in own]
+        return {**lock, "imports": self._asked_for([*requirements, *sum(needs, [])])}
 
     def _asked_for(self, requirements: Sequence[str]) -> list[str]:
         """Of a lock that does not say, every package."""
@@ -82,6 +86,8 @@ class ProjectResolver(Resolver):
         described = self.project.described
         options = [f"--project={folder}", *(f"--extra={name}" for name in described["extras"])]
         options += [f"--group={name}" for name in described["groups"]]
+        if "[[tool.uv.index]]" in described["text"]:  # It expects uv's rule: the first index that has a package.
+            settings = {**settings, "index-strategy": None}
         if not (folder / "uv.lock").exists():
             itself = [f"-e {folder.as_uri()}"] * is_package(described["text"])
             return self._compile(itself, (), settings, str(folder / "pyproject.toml"), *options)

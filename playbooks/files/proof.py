@@ -70,7 +70,8 @@ if framework != "none":
     train(framework)
 for project in projects:
     for module in modules_of(project):
+        print(f"\n{project} is installed, but `import {module}` fails", flush=True)  # Read only after a crash.
         try:
             importlib.import_module(module)
-        except Exception as error:  # noqa: BLE001 - a package may raise anything
+        except BaseException as error:  # noqa: BLE001 - a package may raise anything, or exit with 0
             sys.exit(f"{project} is installed, but `import {module}` fails: {type(error).__name__}: {error}")

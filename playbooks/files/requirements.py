@@ -21,16 +21,17 @@ NAME_AND_REST = re.compile(r"[A-Za-z0-9][\w.-]*\s*(\[[^]]*\])?\s*(@.+|\(?\s*(?:[
 
 
 def read_text(path: Path) -> str:
-    """PowerShell's `pip freeze >` writes UTF-16."""
+    """As pip, it follows a byte order mark: PowerShell's `pip freeze >` writes UTF-16."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise Failure(f"cannot read {path}: {error.strerror}") from None
-    unmarked = "utf-16-le" if data[1:2] == b"\0" else "utf-16-be" if data[:1] == b"\0" else "utf-8"
     try:
-        text = data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else unmarked)
+        text = data.decode("utf-16" if data[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8")
     except UnicodeError:
-        raise Failure(f"cannot read {path} as text; save it as UTF-8") from None
+        text = "\0"
+    if "\0" in text:
+        raise Failure(f"cannot read {path} as text; save it as UTF-8")
     return re.sub("\r\n?", "\n", text.replace("\ufeff", ""))
 
 

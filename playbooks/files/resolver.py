@@ -193,11 +193,11 @@ class Resolver:
             options = ["--no-deps", "--no-build-isolation", "--format=pylock.toml", "--python", str(venv)]
             with suppress(Failure):  # It needs more to build, and then tells its name in the usual way.
                 for package in pylock.parse(self.uv.run("pip", "compile", "-", *options, stdin=requirement))[1]:
-                    self.names[locks.digest(requirement)] = package.name
+                    self.names[locks.digest(web.without_logins(requirement))] = package.name
         return len(self.names) > known
 
     def _named(self, requirement: str) -> str:
-        name = self.names.get(locks.digest(requirement))
+        name = self.names.get(locks.digest(web.without_logins(requirement)))
         return re.sub(r"^(-e )?(\S+?)(\[[^]/]*\])?(?= |$)", rf"\1{name}\3 @ \2", requirement) if name else requirement
 
     def _compile(

@@ -10,9 +10,11 @@ import handover
 import locks
 import packages
 import pylock
+import web
 import wheels
 from earlier import Earlier
 from node import Json, read_text
+from project import forget_logins
 
 
 def resolve(request: Json, own: Json) -> Json:
@@ -21,14 +23,14 @@ def resolve(request: Json, own: Json) -> Json:
     earlier = Earlier(pool, environment.current_of(request["store"]))
     lock, wanted = earlier.lock, request["wanted"]
     # A folder may have been edited or pushed since, which only resolving tells.
-    has_folders = any(it.folder for it in pylock.parse(read_text(pool / lock.get("pylock", "none")))[1])
+    bundle, chosen = pool / locks.bundle(wanted), pylock.parse(read_text(pool / lock.get("pylock", "none")))[1]
+    has_folders = bundle.exists() and any(package.folder for package in chosen)
     is_whole = bool(lock) and earlier.files.keys() == set(locks.files(lock))
     is_fit = is_whole and ("python" in lock) == request["brings_python"] and not has_folders and not request["upgrade"]
     if not (is_fit and locks.holds(lock, wanted, request["sources"], {})):
         lock = wheels.resolve(**request)["lock"]
-    index = Path(request["store"], "index")
-    index.touch(0o600)  # It may hold a login.
-    index.write_text(request["sources"]["pip_index_url"], encoding="utf-8")
+    forget_logins(bundle)
+    Path(request["store"], "index").write_text(web.without_login(request["sources"]["pip_index_url"]), encoding="utf-8")
     names = {packages.release(name)[0] for name in lock["wheels"]}
     # The training step goes through NumPy.
     framework = "none" if not {"torch", "numpy"} <= names else "dgl" if "dgl" in names else "torch"

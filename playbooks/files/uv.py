@@ -146,7 +146,13 @@ class Uv:
         except Failure:
             archive.unlink()  # It may be damaged, and the next run would take it again.
             raise
-        return str(folder / key / f"bin/python{major}.{minor}")
+        return str(interpreter(archive.name, folder))
+
+
+def interpreter(archive_name: str, folder: Path) -> Path:
+    """Where `install_python` puts it."""
+    key, major, minor, _, _ = PYTHON_ARCHIVE.findall(archive_name)[0]
+    return folder / f"{key}/bin/python{major}.{minor}"
 
 
 def _lacks_distutils(python: str) -> bool:

@@ -28,6 +28,11 @@ def without_logins(text: str) -> str:
     return re.sub(r"""(?<=://)(?!git@)[^/\s"']+@""", "", text)
 
 
+def has_login(text: str) -> bool:
+    """Whether a URL in it has a password or a token."""
+    return bool(re.search(r"""https?://[^/\s"']+@""", text))
+
+
 def file_name(url: str) -> str:
     return os.path.basename(unquote(urlsplit(url).path))
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -49,6 +51,7 @@ def resolve(
     pool, scratch = Path(store, "wheels"), Path(store, "scratch")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(0o700)
+    _remove_when_ended(scratch)
     pool.mkdir(exist_ok=True)
     project = Project(pool / locks.bundle(wanted), scratch, workspace) if "project" in wanted else None
     lock: Json = {"wanted": wanted, "sources": locks.sources_digest(sources)}
@@ -67,7 +70,9 @@ def resolve(
         tool = uv.Uv(tools["uv"], scratch, indexes)
         if brings_python:
             tools["python"] = fetch_python(tool, wanted["python_version"], machine["architecture"], pool)
-            python = tool.install_python(tools["python"], scratch / "pythons")
+            in_use = environment.current_of(store) or scratch
+            unpacked = uv.interpreter(tools["python"].name, in_use / environment.PYTHON)
+            python = str(unpacked) if unpacked.exists() else tool.install_python(tools["python"], scratch / "pythons")
         resolver = Resolver(tool, indexes, tool.usable(python), wanted["python_version"], cast(Machine, machine))
         requirements = packages.with_seeds(wanted)
         if project:
@@ -89,6 +94,19 @@ def resolve(
         raise Failure(web.without_logins(said)) from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)  # Now, before a sync writes it out.
+
+
+def _remove_when_ended(scratch: Path) -> None:
+    """What may hold logins goes first. SIGKILL follows soon, and an exception would wait for the downloads."""
+
+    def end(number: int, _: object) -> None:
+        for file in filter(Path.is_file, [*scratch.glob("*"), *scratch.glob("tied/*")]):
+            file.unlink()
+        for folder in (*scratch.glob("settings-*"), scratch / "files", scratch):
+            shutil.rmtree(folder, ignore_errors=True)
+        os._exit(128 + number)
+
+    signal.signal(signal.SIGTERM, end)
 
 
 def _fetch_uv(choices: list[Indexes], pool: Path, scratch: Path) -> Path:
@@ -134,7 +152,8 @@ def _explained(wanted: Json, indexes: Indexes) -> Iterator[None]:
             asked = (
                 f"the project's packages{f' beside {asked},' if asked else ''} for Python {wanted['python_version']}"
             )
-        raise Failure(f"cannot get {asked}: {fix}\n{error}") from None
+        refusals = indexes.refusals() if "No solution found" in str(error) else []
+        raise Failure("\n".join([f"cannot get {asked}: {fix}", str(error), *refusals])) from None
 
 
 def fetch_python(tool: uv.Uv, version: str, architecture: str, folder: Path) -> Path:

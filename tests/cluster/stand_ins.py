@@ -57,6 +57,7 @@ WHEELS = [
     ("ogb", "1.3.6", ["setuptools", 'backport; python_version == "3.9" and platform_system == "Linux"'], ""),
     ("backport", "1.0", [], ""),
     ("broken", "1.0", [], "raise OSError('libmissing.so: no such file')"),
+    ("crashing", "1.0", [], "import os; os.abort()"),
     ("setuptools", "79.0.1", [], ""),
     ("torchbiggraph", "1.0.0", [], ""),
 ]

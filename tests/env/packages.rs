@@ -35,7 +35,8 @@ fn folders_and_repositories_are_built_once_with_the_venvs_torch() {
          git clone -q --bare . ../../www/files/kernels.git; git -C ../../www/files/kernels.git update-server-info",
     )
     .success();
-    let sources = format!("./ops\ngit+http://{HUB}/files/kernels.git\n-e './my lib'\n");
+    let sources =
+        format!("./ops\ngit+http://ada:ZEBRA22@{HUB}/private/files/kernels.git\n-e './my lib'\n");
 
     site.sync(&format!("{sources}torch==1.12.1")).success().says("mylib is installed as it is now");
     assert_eq!([site.version("gnn", "ops"), site.version("gnn", "kernels")], ["1.12.1"; 2]);
@@ -53,7 +54,9 @@ fn folders_and_repositories_are_built_once_with_the_venvs_torch() {
     site.write_shared("my lib/mylib.py", "__version__ = 'edited in place'");
     assert_eq!(site.version("gnn", "mylib"), "edited in place");
 
-    site.write("pylock.toml", site.env("export gnn").success().says("path = \"ops\"").stdout);
+    site.on(1, &format!("grep -r ZEBRA {VENVS}")).exits(1);
+    let lock = site.env("export gnn").success().says("path = \"ops\"").never_says("ZEBRA").stdout;
+    site.write("pylock.toml", lock.replace("/private/", "/"));
     site.env("sync again --lock pylock.toml").success();
     assert_eq!(site.version("again", "kernels"), "2.1.1");
     site.sync("./nowhere").exits(2).says("./nowhere is neither on the controller");
@@ -88,4 +91,11 @@ fn a_project_gets_the_versions_of_its_uv_lock() {
     write_library(&site, "app", "app", &needs.replace("'networkx',", "'networkx', 'torch',"));
     site.env("sync locked --project app").success().says("uv.lock does not match").says("+ torch");
     assert_eq!(site.version("locked", "networkx"), "3.2.1");
+    site.env("sync locked --project app --python 3.8").exits(1).says("rules out Python 3.8");
+
+    let dynamic = "dynamic = ['dependencies']\n\
+                   [tool.setuptools.dynamic]\ndependencies = {file = ['needs.txt']}";
+    write_library(&site, "old", "old", dynamic);
+    site.write("old/needs.txt", "broken");
+    site.env("sync gnn --project old").exits(2).says("`import broken` fails");
 }

@@ -1,7 +1,7 @@
 //! With the real packages, which are 4 GB.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::site::{Site, VENVS};
 use crate::support::repository;
@@ -14,8 +14,9 @@ fn the_pyg_example_trains_beside_dgls_venv() {
     let site = Site::with(2, "--python 3.12 --wheels pyg --wheels tools --venv dgl090");
     (1..=2).for_each(|host| _ = site.on(host, &format!("chown ubuntu {VENVS}")).success());
     let run = |arguments: &str| {
+        let started = Instant::now();
         let outcome = site.spawn(arguments).wait_up_to(PATIENCE).success();
-        println!("{}", outcome.output());
+        println!("{}distgl {arguments}: {:.1?}", outcome.output(), started.elapsed());
         outcome
     };
     let example = |name: &str| fs::read_to_string(repository("examples/pyg").join(name)).unwrap();
@@ -31,5 +32,6 @@ fn the_pyg_example_trains_beside_dgls_venv() {
 
     site.write("requirements.txt", example("requirements.txt") + "wheel\n");
     run("env sync pyg -i hosts -r requirements.txt").says("+ wheel").says("installing 2 of");
+    run("exec -i hosts --venv pyg -- python -c 'import ssl, torch_geometric'");
     run("launch torch -i hosts -- python -c 'import dgl; print(dgl.__version__)'").says("] 0.9.0");
 }

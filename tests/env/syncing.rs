@@ -28,9 +28,15 @@ fn a_venv_changes_on_all_nodes_or_none_and_comes_back_from_its_export() {
 
     site.sync(&format!("{asked}dgl==0.9.1")).exits(2).says("host3: ").says("Illegal instruction");
     site.sync(&format!("{asked}absent")).exits(2).says("absent was not found");
+    site.sync("crashing").exits(2).says("`import crashing` fails: Python was ended by signal 6");
+    site.sync("# nothing").exits(1).says("lists no package");
     site.sync("broken").exits(2).says("`import broken` fails").says("--skip-import");
     site.env("sync lax -r requirements.txt --skip-import broken").success();
-    assert!(!site.in_venv("gnn", "pip freeze").contains("dgl"));
+    site.on(2, &format!("chmod a-w {VENVS}")).success();
+    site.sync("numpy").exits(2).says("have switched back").says("host2: [Errno 13]");
+    site.on(2, &format!("chmod u+w {VENVS}")).success();
+    let frozen = site.in_venv("gnn", "pip freeze");
+    assert!(frozen.contains("ogb") && !frozen.contains("dgl"), "{frozen}");
 
     let lock = site.env("export gnn").success().stdout;
     site.env("sync gnn --upgrade").success().says("networkx 3.2.1 -> 3.3");
@@ -88,15 +94,20 @@ fn a_files_own_sources_and_hashes_hold_and_its_logins_stay_hidden() {
     site.publish("files/own", "private 1.0");
     site.publish("../work/made", "handmade 2.0");
     site.write("base/limits.txt", "\u{feff}private<2  # not yet\r\n");
-    let index = format!("-i http://ada:ZEBRA22@{HUB}/files/own\n-c base/limits.txt\n");
+    let index = format!("-i http://ada:ZEBRA22@{HUB}/private/files/own\n-c base/limits.txt\n");
     let asked = format!("{index}--find-links made/handmade\nhandmade\nprivate");
     site.sync(&asked).success().never_says("ZEBRA");
     assert_eq!(site.in_venv("gnn", "pip freeze"), "handmade==2.0\nprivate==1.0");
     site.env("export gnn").success().says("path = \"made/handmade/").never_says("ZEBRA");
-    site.on(1, &format!("find {VENVS} -type f -perm /044 -exec grep -l ZEBRA {{}} +"))
-        .never_says("/");
-    site.on(2, &format!("grep -r ZEBRA {VENVS}")).exits(1);
+    site.sync(&asked).success().says("up to date");
+    site.env("sync gnn").success().says("up to date");
+    site.env("sync gnn --upgrade").exits(2).says("keeps none that hold a login");
     site.sync(&format!("{index}private==3")).exits(2).says("private==3").never_says("ZEBRA");
+    site.write("other.txt", "networkx");
+    let flag = format!("-e pip_index_url=http://ada:ZEBRA22@{HUB}/private/simple");
+    site.env(&format!("sync other -r other.txt {flag}")).success().never_says("ZEBRA");
+    site.env("sync other --upgrade").exits(2).says("401");
+    (1..=2).for_each(|host| _ = site.on(host, &format!("grep -r ZEBRA {VENVS}")).exits(1));
 
     let hash = site.in_hub("sha256sum <../www/simple/numpy/numpy-1.26.4*").stdout;
     site.sync(&format!("numpy==1.26.4 \\\n    --hash=sha256:{}", &hash[..64])).success();

@@ -1,10 +1,12 @@
 """The hub's web server. Below /simple/ it tells each file's hash and a wheel's metadata, as PyPI does.
+Below /private/ it serves the same again, but only to the login ada:ZEBRA22.
 
 usage: web.py ADDRESS FOLDER
 """
 
 from __future__ import annotations
 
+import base64
 import hashlib
 import os
 import re
@@ -14,6 +16,8 @@ from functools import lru_cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import quote
+
+LOGIN = "Basic " + base64.b64encode(b"ada:ZEBRA22").decode()
 
 
 @lru_cache(maxsize=None)
@@ -32,6 +36,13 @@ def link(file: Path) -> str:
 
 class Handler(SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
+        if self.path.startswith("/private/"):
+            if self.headers["Authorization"] != LOGIN:
+                self.send_response(401)
+                self.send_header("WWW-Authenticate", 'Basic realm="lab"')
+                self.end_headers()
+                return
+            self.path = self.path[len("/private") :]
         path = Path(self.translate_path(self.path))
         if re.fullmatch(r"/simple/[^/]+/", self.path) and path.is_dir():
             self.answer(("<!DOCTYPE html>\n" + "".join(map(link, sorted(path.iterdir())))).encode(), "text/html")

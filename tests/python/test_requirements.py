@@ -9,7 +9,7 @@ from unittest import mock
 
 from node_scripts import load
 
-bundle, node, pylock, requirements = map(load, "bundle node pylock requirements".split())
+bundle, node, project, pylock, requirements = map(load, "bundle node project pylock requirements".split())
 
 
 class Case(unittest.TestCase):
@@ -34,10 +34,15 @@ class RequirementsTest(Case):
         text = (
             "# é\r\na==1 # why\r\n\r\n b[x] >= 2 ; os_name == 'posix' \\\r\n  --hash=sha256:AA \\\r\n --hash sha256:bb"
         )
-        for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
+        for encoding in ("utf-8", "utf-8-sig", "utf-16"):
             found = self.read(text, encoding)
             self.assertEqual(found.lines, ["a==1", "b[x] >= 2 ; os_name == 'posix'"])
             self.assertEqual(found.hashes, {"b": ["aa", "bb"]})
+
+    def test_another_encoding_is_named(self):
+        for encoding in ("utf-16-le", "latin-1"):
+            with self.assertRaisesRegex(node.Failure, "save it as UTF-8"):
+                self.read("a  # é", encoding)
 
     def test_an_include_is_relative_to_its_file_and_brings_its_options(self):
         self.write("more/base.txt", "-c limits.txt\n--extra-index-url=http://b.test\n-f wheels\na")
@@ -86,8 +91,8 @@ class RequirementsTest(Case):
 
 
 class BundleTest(Case):
-    def pack(self):
-        source = {"kind": "requirements", "path": "r.txt", "extras": [], "groups": [], "left_out": ["lib/key"]}
+    def pack(self, kind="requirements", path="r.txt"):
+        source = {"kind": kind, "path": path, "extras": [], "groups": [], "left_out": ["lib/key"]}
         return bundle.pack(source, str(self.folder), str(self.folder / "out.tar"))
 
     def test_only_a_packages_sources_travel_and_count(self):
@@ -110,6 +115,41 @@ class BundleTest(Case):
         self.assertEqual(self.pack(), first)
         self.write("lib/a/b.py", "edited")
         self.assertNotEqual(self.pack()["project"], first["project"])
+
+    def test_a_bundle_is_kept_unless_a_login_is_anywhere_in_it(self):
+        def is_kept(asked, config=""):
+            self.write("r.txt", f"./lib\n{asked}")
+            self.write("lib/setup.py", "")
+            self.write("lib/setup.cfg", config)
+            self.pack()
+            project.forget_logins(self.folder / "out.tar")
+            return (self.folder / "out.tar").exists()
+
+        self.assertTrue(is_kept("git+https://g.test/a@v1\ngit+ssh://ada@g.test/b"))
+        self.assertFalse(is_kept("git+https://zebra@g.test/a"))
+        self.assertFalse(is_kept("--extra-index-url https://ada:zebra@a.test"))
+        self.assertFalse(is_kept("", "index_url = http://ada:zebra@a.test"))
+        with mock.patch.dict(os.environ, MY_TOKEN="zebra"):
+            self.assertFalse(is_kept("https://a.test/a.whl?token=${MY_TOKEN}"))
+
+    def test_a_new_password_is_no_new_project(self):
+        self.write("r.txt", "-i https://ada:old@a.test\na")
+        before = self.pack()
+        self.write("r.txt", "-i https://ada:new@a.test\na")
+        self.assertEqual(self.pack(), before)
+
+    def test_the_pythons_that_a_project_allows(self):
+        for required, limits in [
+            (">=3.9, <3.12", ["3.9", "3.11"]),
+            (">3.9.1,<3.12.4,!=3.10.1", ["3.9", "3.12"]),
+            ("<=3.11", ["", "3.11"]),
+            ("==3.12.*", ["3.12", "3.12"]),
+            ("~=3.10", ["3.10", ""]),
+            ("~=3.10.2", ["3.10", "3.10"]),
+        ]:
+            self.write("pyproject.toml", f"[project]\nrequires-python = '{required}'  # <3.8")
+            found = self.pack("project", ".")
+            self.assertEqual([found["oldest_python"], found["newest_python"]], limits, required)
 
 
 class LayoutTest(unittest.TestCase):

@@ -13,6 +13,7 @@ pub struct Wishes<'a> {
     pub given: &'a str,
     pub of_project: &'a str,
     pub oldest_of_project: &'a str,
+    pub newest_of_project: &'a str,
     pub remembered: &'a str,
     pub of_master: &'a str,
 }
@@ -23,9 +24,21 @@ impl Wishes<'_> {
             |versions: [&str; 2]| versions.into_iter().find(|it| !it.is_empty()).map(Into::into);
         first([self.given, self.of_project]).unwrap_or_else(|| {
             let usual: String = first([self.remembered, self.of_master]).unwrap_or_default();
-            let is_too_old = minor(&usual) < minor(self.oldest_of_project);
-            if is_too_old { self.oldest_of_project.into() } else { usual }
+            self.limit_passed_by(&usual).map_or(usual, Into::into)
         })
+    }
+
+    /// Refuses a version that the project rules out.
+    pub fn allow(&self, version: &str) -> Result<(), Diagnostic> {
+        let Some(limit) = self.limit_passed_by(version) else { return Ok(()) };
+        Err(Diagnostic::new(format!("the project's requires-python rules out Python {version}"))
+            .hint(format!("the nearest that it allows is --python {limit}")))
+    }
+
+    fn limit_passed_by(&self, version: &str) -> Option<&str> {
+        let (oldest, newest) = (self.oldest_of_project, self.newest_of_project);
+        let is_too_new = minor(newest).is_some() && minor(version) > minor(newest);
+        (minor(version) < minor(oldest)).then_some(oldest).or(is_too_new.then_some(newest))
     }
 }
 
@@ -46,12 +59,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_flag_beats_the_project_and_a_lower_limit_only_raises_the_usual_version() {
+    fn the_flag_beats_the_project_and_a_limit_only_moves_the_usual_version() {
         let usual = || Wishes { remembered: "3.11", of_master: "3.9", ..Wishes::default() };
         assert_eq!(usual().version(), "3.11");
         assert_eq!(Wishes { remembered: "", ..usual() }.version(), "3.9");
         assert_eq!(Wishes { oldest_of_project: "3.9", ..usual() }.version(), "3.11");
         assert_eq!(Wishes { oldest_of_project: "3.12", ..usual() }.version(), "3.12");
+        assert_eq!(Wishes { newest_of_project: "3.10", ..usual() }.version(), "3.10");
+        assert_eq!(Wishes { newest_of_project: "3.12", ..usual() }.version(), "3.11");
         assert_eq!(Wishes { of_project: "3.10", ..usual() }.version(), "3.10");
         assert_eq!(Wishes { given: "3.8", of_project: "3.10", ..usual() }.version(), "3.8");
     }

@@ -64,7 +64,7 @@ impl Environments {
     pub async fn remove(&self, nodes: &[Node], name: &str) -> Result<()> {
         let stores = on_all(nodes, async |node| {
             let (path, host) = (path_on(node), node.name());
-            let found = self.call(node, "named.describe", json!({"path": path})).await?;
+            let found = self.call(node, "named.usage", json!({"path": path})).await?;
             if found["is_foreign"] == true {
                 let problem = Diagnostic::new(format!("{host}: distgl did not make {path}"));
                 return Err(problem.hint("remove it with the tool that did").into());

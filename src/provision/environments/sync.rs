@@ -47,6 +47,7 @@ pub struct Bundle {
     project: String,
     python: String,
     oldest_python: String,
+    newest_python: String,
     #[serde(skip)]
     archive: PathBuf,
 }
@@ -115,7 +116,9 @@ impl Environments {
         if let Some(source) = &options.source {
             own["source"] = json!(text::absolute(Path::new(&source.path)).to_string_lossy());
         } else if let Some(source) = before["source"].as_str() {
-            report::eprint(&format!("taking {source} as it was at the last sync"));
+            report::eprint(&format!(
+                "taking {source} as it was at the last sync; to take in an edit, name it again"
+            ));
             (project, own["source"]) =
                 (before["wanted"]["project"].clone(), before["source"].clone());
         } else {
@@ -256,6 +259,9 @@ impl Environments {
             let undoing = done
                 .map(|(((node, found), _), _)| point(node, "named.switch_back", &found.current));
             let undone = join_all(undoing).await;
+            if undone.iter().all(Result::is_ok) {
+                report::eprint("a node could not switch, so the others have switched back");
+            }
             gather(switched.into_iter().chain(undone))?;
         }
         let tidied = on_all(each(), async |((node, found), _)| {
@@ -326,16 +332,18 @@ fn choose_python(
     executable: &str,
 ) -> Result<String> {
     let given = options.python.as_deref();
+    let wishes = Wishes {
+        given: given.unwrap_or_default(),
+        of_project: &bundle.python,
+        oldest_of_project: &bundle.oldest_python,
+        newest_of_project: &bundle.newest_python,
+        remembered: found[0].lock["wanted"]["python_version"].as_str().unwrap_or_default(),
+        of_master: &found[0].own_python,
+    };
     if executable.is_empty() {
-        let wishes = Wishes {
-            given: given.unwrap_or_default(),
-            of_project: &bundle.python,
-            oldest_of_project: &bundle.oldest_python,
-            remembered: found[0].lock["wanted"]["python_version"].as_str().unwrap_or_default(),
-            of_master: &found[0].own_python,
-        };
         let version = wishes.version();
         python::check(&version)?;
+        wishes.allow(&version)?;
         return Ok(version);
     }
     let version = given.or(found[0].pythons.keys().next().map(String::as_str)).unwrap_or("3");
@@ -344,7 +352,9 @@ fn choose_python(
         Diagnostic::new(format!("{}: {executable} is no Python {version}", node.name()))
             .hint("install it there, or do without it: -e python_executable=")
     });
-    Refusal::of_any(problems.collect()).map(|()| version.to_owned())
+    Refusal::of_any(problems.collect())?;
+    wishes.allow(version)?;
+    Ok(version.to_owned())
 }
 
 fn hint_at_skipping(mut refusal: Refusal) -> Refusal {
