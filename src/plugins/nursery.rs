@@ -76,8 +76,7 @@ pub struct Sockets {
 impl Nursery {
     /// Returns before Ansible is ready.
     pub fn start(program: &Path) -> io::Result<Self> {
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("distgl-").permissions(private).tempdir()?;
+        let folder = crate::remote::socket_folder()?;
         let inside = |name| folder.path().join(name);
         for (name, source) in FILES {
             inside(name).parent().map_or(Ok(()), std::fs::create_dir_all)?;
@@ -92,6 +91,8 @@ impl Nursery {
             .envs(OVERRIDDEN.map(|(name, value)| (format!("ANSIBLE_{name}"), value)))
             .envs(PASSWORD_FILES.map(|name| (format!("ANSIBLE_{name}"), inside("password"))))
             .env("PYTHONWARNINGS", "ignore")
+            // Ansible is killed, so it does not remove its own sockets.
+            .env("TMPDIR", folder.path())
             .env("ANSIBLE_LOCAL_TEMP", inside("tmp"))
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)

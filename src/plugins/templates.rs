@@ -44,28 +44,37 @@ impl Bridge {
             return Found::Nothing(None);
         }
         match self.find(kind, name, &[], &|_| false) {
-            Found::Nothing(_) if self.only_python_knows(kind, name) => {
-                Found::Foreign(Foreign { name: name.to_owned(), form: Form::Action })
-            }
+            Found::Nothing(advice) => match self.only_python_knows(kind, name) {
+                Ok(true) => Found::Foreign(Foreign { name: name.to_owned(), form: Form::Action }),
+                Ok(false) => Found::Nothing(advice),
+                Err(cause) => {
+                    let cause = cause.diagnostic.message;
+                    Found::Unusable(Diagnostic::new(format!("cannot look for `{name}`: {cause}")))
+                }
+            },
             found => found,
         }
     }
 
     /// Asks a worker about a name that a file of filters or tests may compute.
-    fn only_python_knows(self: &Arc<Self>, kind: PluginKind, name: &str) -> bool {
+    fn only_python_knows(
+        self: &Arc<Self>,
+        kind: PluginKind,
+        name: &str,
+    ) -> Result<bool, TemplateError> {
         let has_tables = match super::split_name(name) {
             Some((home, _)) => {
                 (self.collection(home)).is_some_and(|it| it.plugin_folder(kind).is_dir())
             }
             None => lock(&self.own).has_tables(kind),
         };
-        if kind == PluginKind::Lookup || !has_tables {
-            return false;
+        if kind == PluginKind::Lookup || !has_tables || self.ansible().is_err() {
+            return Ok(false);
         }
         let (scope, plugins) = (Arc::new(Map::new()), Plugins::built_in().into());
         let templar = Templar::new(scope, plugins, Arc::default(), [].into());
         let request = map! { "kind" => "has", "what" => kind.word(), "name" => name };
-        self.call(&templar, request).is_ok_and(|answer| answer.is_truthy())
+        Ok(self.call(&templar, request)?.is_truthy())
     }
 
     fn call(self: &Arc<Self>, templar: &Templar, request: Map) -> Result<Value, TemplateError> {

@@ -25,7 +25,7 @@ pub use askpass::{Prompter, run_as_askpass_helper};
 pub use command::{Command, KEPT_OUTPUT, Output, quote};
 pub use connection::Connection;
 pub use executor::{CHUNK, Call, Executor, Pending, Reply, Stream, decode};
-pub use pool::{Pool, PoolOptions};
+pub use pool::{Pool, PoolOptions, socket_folder};
 #[cfg(test)]
 pub use request::Declaration;
 pub use request::{Invocation, Request};

@@ -42,6 +42,16 @@ pub(super) struct Shared {
     pub lock_holder: Option<String>,
 }
 
+/// A private temporary folder, whose path is short enough for sockets.
+pub fn socket_folder() -> std::io::Result<tempfile::TempDir> {
+    let usual = std::env::temp_dir();
+    let fits = usual.as_os_str().len() <= LONGEST_TEMPORARY_FOLDER;
+    tempfile::Builder::new()
+        .prefix("distgl-")
+        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .tempdir_in(if fits { usual } else { "/tmp".into() })
+}
+
 impl Pool {
     /// Must be called inside the runtime. No host is contacted until it is used.
     pub fn new(options: PoolOptions) -> std::io::Result<Self> {
@@ -51,12 +61,7 @@ impl Pool {
             limit.current.map(|current| current.max(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
         let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, ..limit });
 
-        let usual = std::env::temp_dir();
-        let fits = usual.as_os_str().len() <= LONGEST_TEMPORARY_FOLDER;
-        let folder = tempfile::Builder::new()
-            .prefix("distgl-")
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-            .tempdir_in(if fits { usual } else { "/tmp".into() })?;
+        let folder = socket_folder()?;
         let shared = Shared {
             folder: folder.path().to_owned(),
             broker: Broker::start(folder.path().join("ask"), options.prompter)?,

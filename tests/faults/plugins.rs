@@ -70,9 +70,10 @@ fn start(lab: &Lab, tasks: &str, flags: &str) -> Running {
 
 fn assert_nothing_stays(lab: &Lab) {
     eventually("Ansible has ended and its folder is gone", || {
-        let has_socket = |entry: std::fs::DirEntry| entry.path().join("serve.yml").exists();
+        // A killed distgl leaves the folder of its SSH sockets, which has `ask`.
+        let is_ansibles = |entry: std::fs::DirEntry| !entry.path().join("ask").exists();
         !lab.in_hub("bash processes.sh").stdout.contains("serve.yml")
-            && !lab.work("tmp").read_dir().unwrap().flatten().any(has_socket)
+            && !lab.work("tmp").read_dir().unwrap().flatten().any(is_ansibles)
     });
 }
 
@@ -177,6 +178,7 @@ fn ansible_starts_only_if_it_is_needed_and_fits() {
     lab.on(1, "test ! -e /tmp/changed").success();
 
     play("new/bin", "gather:", "").exits(2).says("out of order");
+    play("new/bin", "debug: {msg: '{{ 1 | computed }}'}", "").exits(4).says("out of order");
     std::fs::remove_file(lab.work("started")).unwrap();
     play("new/bin", guarded, old).success().says("host1 has Python 3.8");
     play("new/bin", "script_only:", old).success().never_says("through Ansible");
