@@ -295,6 +295,11 @@ def _virtualenv_problems(surveys: dict[str, Json]) -> Iterator[str]:
                 f"{path} on {name} was not made by distgl, which will not replace it; "
                 "move it away, or choose another virtualenv_path"
             )
+        if "source" in survey["virtualenv"]["lock"]:
+            yield (
+                f"{path} on {name} is a project's venv from `distgl env sync`; "
+                "choose another virtualenv_path, or first run `distgl env remove`"
+            )
         if survey["virtualenv"]["other_owner"]:
             yield f"{path} on {name} is {survey['virtualenv']['other_owner']}'s venv; choose another virtualenv_path"
         yield from rules.nesting_problems(survey["workspace"]["path"], path)

@@ -154,6 +154,7 @@ class EnvironmentTest(unittest.TestCase):
 
     def test_a_venv_is_distgls_own_and_outside_the_workspace(self):
         self.assertIn("on b was not made by distgl", problems(b={"virtualenv": {"foreign": True}}))
+        self.assertIn("on b is a project's venv", problems(b={"virtualenv": {"lock": {"source": "needs.txt"}}}))
         self.assertIn("on b is ada's venv", problems(b={"virtualenv": {"other_owner": "ada"}}))
         self.assertIn("inside the workspace", problems(b={"virtualenv": {"path": "/home/ubuntu/workspace/v"}}))
 
