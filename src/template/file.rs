@@ -48,6 +48,18 @@ impl Default for FileOptions {
 }
 
 impl FileOptions {
+    /// By the names of the arguments that set them.
+    pub fn delimiters(&mut self) -> [(&'static str, &mut String); 6] {
+        [
+            ("block_start_string", &mut self.block_start_string),
+            ("block_end_string", &mut self.block_end_string),
+            ("variable_start_string", &mut self.variable_start_string),
+            ("variable_end_string", &mut self.variable_end_string),
+            ("comment_start_string", &mut self.comment_start_string),
+            ("comment_end_string", &mut self.comment_end_string),
+        ]
+    }
+
     pub(super) fn syntax(&self) -> Result<Syntax> {
         Ok(Syntax {
             trim_blocks: self.trim_blocks,

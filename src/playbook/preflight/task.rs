@@ -175,14 +175,7 @@ impl Preflight<'_> {
 /// The syntax that a `template` task asks for. `None` if only a host's variables can tell.
 pub fn file_options(task: &Task) -> Option<FileOptions> {
     let mut options = FileOptions::default();
-    for (name, mark) in [
-        ("block_start_string", &mut options.block_start_string),
-        ("block_end_string", &mut options.block_end_string),
-        ("variable_start_string", &mut options.variable_start_string),
-        ("variable_end_string", &mut options.variable_end_string),
-        ("comment_start_string", &mut options.comment_start_string),
-        ("comment_end_string", &mut options.comment_end_string),
-    ] {
+    for (name, mark) in options.delimiters() {
         match task.arguments.written.get(name) {
             Some(value) if value.has_template() => return None,
             Some(value) => *mark = Value::to_string(value),

@@ -130,14 +130,7 @@ fn template(templar: &Templar, terms: Vec<Val>, given: &mut Arguments) -> Result
     let mut options = FileOptions::default();
     options.trim_blocks = given.switch_or("trim_blocks", options.trim_blocks)?;
     options.lstrip_blocks = given.switch_or("lstrip_blocks", options.lstrip_blocks)?;
-    for (name, delimiter) in [
-        ("block_start_string", &mut options.block_start_string),
-        ("block_end_string", &mut options.block_end_string),
-        ("variable_start_string", &mut options.variable_start_string),
-        ("variable_end_string", &mut options.variable_end_string),
-        ("comment_start_string", &mut options.comment_start_string),
-        ("comment_end_string", &mut options.comment_end_string),
-    ] {
+    for (name, delimiter) in options.delimiters() {
         *delimiter = given.text_or(name, delimiter)?;
     }
     if let Some(variables) = given.optional("template_vars") {
