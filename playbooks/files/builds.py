@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import re
 from typing import Any, Iterator, Mapping
 
@@ -108,8 +106,7 @@ class Choice:
             return
         candidate = build(self.settings, self.sources, fitting[0])
         cards = {name: [it["driver"], [card["uuid"] for card in it["cards"]]] for name, it in self.gpus.items()}
-        circumstances = json.dumps([candidate, locks.sources_digest(self.sources), cards], sort_keys=True)
-        attempt = hashlib.sha256(circumstances.encode()).hexdigest()[:16]
+        attempt = locks.digest([candidate, locks.sources_digest(self.sources), cards])
         advice = f"`-e cuda={versions.cuda_name(fitting[0])}` tries it again. Or {self._advice()}"
         cramped = list(self._cramped(candidate))
         if failure.get("attempt") == attempt:

@@ -80,11 +80,6 @@ def in_use(path: str) -> str:
     return os.readlink(path) if os.path.islink(path) else ""
 
 
-def store_of(path: str) -> str:
-    parent, name = os.path.split(path)
-    return os.path.join(parent, f".{name}.distgl")
-
-
 def current_of(store: str) -> Path | None:
     venv = in_use(str(Path(store).with_name(Path(store).stem[1:])))
     return Path(venv) if venv else None

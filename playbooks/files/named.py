@@ -14,16 +14,12 @@ import memory
 import packages
 import versions
 import web
-from node import VENV_RECORD, Failure, Json, read_text, run, venv_record
+from node import VENV_RECORD, Failure, Json, is_foreign_venv, read_text, run, store_of, venv_record
 
 
 def describe(path: str) -> Json:
     """`lock` is empty where there is no venv yet."""
-    store = environment.store_of(path)
-    if os.path.islink(path):
-        is_foreign = os.path.dirname(os.readlink(path)) != store
-    else:
-        is_foreign = os.path.exists(path) and (not os.path.isdir(path) or bool(os.listdir(path)))
+    store, is_foreign = store_of(path), is_foreign_venv(path)
     record = {} if is_foreign else venv_record(Path(path))
     lock = record.get("lock", {})
     return {
@@ -89,7 +85,7 @@ def export(path: str) -> Json:
 
 
 def remove(path: str) -> Json:
-    store = environment.store_of(path)
+    store = store_of(path)
     with suppress(FileNotFoundError), environment.turn(store), environment.exclusive(store):
         current = environment.in_use(path)
         # The one in use goes last, so that a refusal leaves it working.

@@ -165,6 +165,18 @@ def read_record(
     return dict(record)
 
 
+def store_of(path: str) -> str:
+    parent, name = os.path.split(path)
+    return os.path.join(parent, f".{name}.distgl")
+
+
+def is_foreign_venv(path: str) -> bool:
+    """Whether something is at `path` that distgl did not make."""
+    if os.path.islink(path):
+        return os.path.dirname(os.readlink(path)) != store_of(path)
+    return os.path.exists(path) and (not os.path.isdir(path) or bool(os.listdir(path)))
+
+
 def venv_record(venv: Path) -> Json:
     """What a complete venv was built from. Empty for any other."""
     return read_record(venv / VENV_RECORD, "lock", recovery="delete it, and setup builds the environment again")

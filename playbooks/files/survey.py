@@ -14,7 +14,7 @@ import distgl_nvidia
 import memory
 import versions
 from distgl_mounts import mounts_at
-from node import CUDA_ROOM, Failure, Json, has_systemd, read_text, run, venv_record
+from node import CUDA_ROOM, Failure, Json, has_systemd, is_foreign_venv, read_text, run, store_of, venv_record
 
 # Files that distgl writes again by itself, so that a mount may hide them.
 OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
@@ -137,12 +137,7 @@ def _workspace(setting: str) -> Json:
 
 def _virtualenv(setting: str) -> Json:
     path = _expand(setting)
-    parent, name = os.path.split(path)
-    store = os.path.join(parent, f".{name}.distgl")
-    if os.path.islink(path):
-        foreign = os.path.dirname(os.readlink(path)) != store
-    else:
-        foreign = os.path.exists(path) and (not os.path.isdir(path) or bool(os.listdir(path)))
+    store, foreign = store_of(path), is_foreign_venv(path)
     return {
         "path": path,
         "store": store,
