@@ -66,16 +66,16 @@ fn folders_and_repositories_are_built_once_with_the_venvs_torch() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_project_gets_the_versions_of_its_uv_lock() {
     let site = Site::new(2);
-    write_library(&site, "shared", "shared", "");
-    let needs = "dependencies = ['networkx', 'shared', \"backport; os_name == 'nt'\"]\n\
+    write_library(&site, "support", "support", "");
+    let needs = "dependencies = ['networkx', 'support', \"backport; os_name == 'nt'\"]\n\
                  optional-dependencies = {more = ['numpy']}\n\
                  [dependency-groups]\ndev = ['broken']\n\
-                 [tool.uv.sources]\nshared = {path = '../shared'}";
+                 [tool.uv.sources]\nsupport = {path = '../support'}";
     write_library(&site, "app", "app", needs);
     site.write("app/.secrets.yml", "password: ZEBRA22");
     site.env("sync gnn --project app --extra more").success();
     let frozen = site.in_venv("gnn", "pip freeze");
-    assert_eq!(frozen, "app==1.0\nnetworkx==3.2.1\nnumpy==2.0.2\nshared==1.0");
+    assert_eq!(frozen, "app==1.0\nnetworkx==3.2.1\nnumpy==2.0.2\nsupport==1.0");
     site.on(1, &format!("grep -r ZEBRA {VENVS}")).exits(1);
 
     site.in_hub(&format!(
@@ -85,7 +85,7 @@ fn a_project_gets_the_versions_of_its_uv_lock() {
     .success();
     site.publish("simple", "networkx 3.3");
     site.env("sync locked --project app").success().never_says("does not match");
-    assert_eq!(site.in_venv("locked", "pip freeze"), "app==1.0\nnetworkx==3.2.1\nshared==1.0");
+    assert_eq!(site.in_venv("locked", "pip freeze"), "app==1.0\nnetworkx==3.2.1\nsupport==1.0");
     site.env("sync locked --project app --group dev").exits(2).says("`import broken` fails");
 
     write_library(&site, "app", "app", &needs.replace("'networkx',", "'networkx', 'torch',"));
