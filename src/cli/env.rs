@@ -243,12 +243,6 @@ impl List {
         let titles =
             ["NAME", "PYTHON", "TORCH", "PACKAGES", "NODES", "IN USE", "FROM"].map(str::to_owned);
         let rows = Vec::from_iter([titles].into_iter().chain(venvs.iter().map(row)));
-        let width =
-            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        for row in &rows {
-            let cells =
-                row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column)));
-            report::print(Vec::from_iter(cells).join("  ").trim_end());
-        }
+        report::print_columns(&rows);
     }
 }

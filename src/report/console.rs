@@ -62,6 +62,17 @@ pub fn print(text: &str) {
     print_unmasked(&printable(text));
 }
 
+/// Prints rows with their cells lined up.
+pub fn print_columns<const N: usize>(rows: &[[String; N]]) {
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    for row in rows {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        print(cells.collect::<String>().trim_end());
+    }
+}
+
 pub(super) fn print_styled(style: &Style, text: &str) {
     print_unmasked(&style.apply_to(printable(text)).to_string());
 }

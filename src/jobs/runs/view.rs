@@ -204,10 +204,5 @@ pub fn print_table(records: &[Record]) {
             console::truncate_str(&shell_words(&run.command).replace('\n', " "), 100, "...").into(),
         ]);
     }
-    let widths: [usize; 8] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    for row in &rows {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
-        report::print(cells.collect::<String>().trim_end());
-    }
+    report::print_columns(&rows);
 }
