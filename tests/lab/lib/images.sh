@@ -13,6 +13,7 @@ REPOSITORY_PACKAGES=(
     make nano nfs-common nfs-kernel-server psmisc python3-apt python3-debian python3-packaging python3-pip
     python3-setuptools python3-venv python3-virtualenv python3.9-venv rsync samba tree tzdata ufw unzip
     virtualenv wget xz-utils zip zsh zstd openssh-client btrfs-progs dosfstools locales xfsprogs
+    munge slurm-client slurmctld slurmd
 )
 # The newer releases serve tests of `setup` only.
 NEWER_REPOSITORY_PACKAGES=(cifs-utils keyutils libgomp1 nfs-common nfs-kernel-server openssh-client python3-venv)
