@@ -9,7 +9,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::record::Record;
-use crate::jobs::runs::{view, watch};
+use crate::jobs::runs::{listing, view, watch};
 use crate::jobs::spec::RANK;
 use crate::nodes::Result;
 use crate::report;
@@ -84,7 +84,7 @@ impl List {
         } else if records.is_empty() {
             report::print(&format!("no runs in {}", history.workspace()));
         } else {
-            view::print_table(&records);
+            listing::print_table(&records);
         }
         Ok(Exit::SUCCESS)
     }

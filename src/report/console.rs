@@ -63,14 +63,21 @@ pub fn print(text: &str) {
 }
 
 /// Prints rows with their cells lined up.
-pub fn print_columns<const N: usize>(rows: &[[String; N]]) {
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
-    for row in rows {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
-        print(cells.collect::<String>().trim_end());
-    }
+pub fn print_columns(rows: &[impl AsRef<[String]>]) {
+    columns(&Vec::from_iter(rows.iter().map(AsRef::as_ref))).iter().for_each(|line| print(line));
+}
+
+/// The lines that `print_columns` prints.
+pub fn columns(rows: &[&[String]]) -> Vec<String> {
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
+    };
+    let widths = Vec::from_iter((0..rows.first().map_or(0, |row| row.len())).map(width));
+    let line = |row: &&[String]| {
+        let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
 }
 
 pub(super) fn print_styled(style: &Style, text: &str) {

@@ -16,13 +16,17 @@ fn runs_are_numbered_recorded_and_cleaned() {
     std::fs::remove_dir_all(cluster.path("share/.distgl/runs/1")).unwrap();
     cluster.launch(r#"torch -- 'printf "from $RANK\377\033[2J"'"#).success().never_says("\x1b");
     cluster.launch("torch -- 'exit $((RANK * 3))'").exits(3);
-    cluster.launch("torch -- seq 100000").success().says("[host2 rank 1] 100000\n");
+    cluster
+        .launch("torch --label 'lr 0.1' -- seq 100000")
+        .success()
+        .says("[host2 rank 1] 100000\n");
     cluster.manage("logs 1 --rank 1").success().says("[host2 rank 1] from 1").never_says("from 0");
     cluster.manage("logs 1 --rank 2").exits(1).says("no rank 2");
 
     let runs: Json = serde_json::from_str(&cluster.manage("jobs --json").success().stdout).unwrap();
     assert_eq!(runs[0]["state"], "succeeded");
     assert_eq!(runs[1]["state"], "failed");
+    assert_eq!(runs[2]["label"], "lr 0.1");
     assert_eq!(runs[2]["command"][0], "seq");
     assert_eq!(runs[2]["nodes"][1]["packages"]["dgl"], "0.9.0");
     assert!(cluster.shared_file(".distgl/runs/2/node-1.json").contains(r#""code": 3"#));
@@ -32,7 +36,7 @@ fn runs_are_numbered_recorded_and_cleaned() {
 
     cluster.write_shared(".distgl/runs/1/model.pt", "weights");
     cluster.write_shared(".distgl/runs/2/run.json", r#"{"version": 2}"#);
-    cluster.manage("jobs").success().says("its version is 2").says("seq 100000");
+    cluster.manage("jobs").success().says("its version is 2").says("lr 0.1  seq 100000");
     cluster.manage("clean --keep 0").success().says("removed 2 records");
     assert_eq!(cluster.shared_file(".distgl/runs/1/model.pt"), "weights");
     assert!(!cluster.path("share/.distgl/runs/1/logs").exists());

@@ -46,6 +46,10 @@ pub struct Options<L: Args> {
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
 
+    /// A name for the run, which `distgl jobs` shows
+    #[arg(long, value_name = "TEXT", value_parser = parse_label)]
+    label: Option<String>,
+
     /// Print every process with its variables, and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -100,6 +104,7 @@ impl<L: Flags> Options<L> {
 
     async fn launch(&self, pool: &Pool, logins: Vec<Login>) -> Result<Exit> {
         let options = LaunchOptions {
+            label: self.label.clone(),
             environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
             timeout: self.time_limit,
             grace: self.grace,
@@ -153,6 +158,12 @@ impl<L: Flags> Options<L> {
             () = interruption => Ok(Exit::INTERRUPTED),
         }
     }
+}
+
+fn parse_label(text: &str) -> std::result::Result<String, &'static str> {
+    let is_fit =
+        (1..=200).contains(&text.trim().chars().count()) && !text.contains(char::is_control);
+    is_fit.then(|| text.trim().to_owned()).ok_or("expected one line of 1 to 200 characters")
 }
 
 fn parse_duration(text: &str) -> std::result::Result<Duration, String> {

@@ -2,6 +2,7 @@
 
 mod hints;
 pub mod history;
+pub mod listing;
 pub mod record;
 pub mod running;
 pub mod state;

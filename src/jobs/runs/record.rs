@@ -22,6 +22,8 @@ pub struct Run {
     pub id: String,
     pub kind: String,
     pub command: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     pub user: String,
     /// Like all times here, in seconds since the epoch.
     pub started: f64,

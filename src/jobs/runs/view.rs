@@ -59,7 +59,7 @@ fn print_lines(label: &str, data: &[u8]) {
     }
 }
 
-fn shell_words(words: &[String]) -> String {
+pub(super) fn shell_words(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 
@@ -171,7 +171,7 @@ fn last_words(output: &str) -> Vec<&str> {
     lines.split_off(start.unwrap_or(lines.len().saturating_sub(SHOWN_LINES)))
 }
 
-fn duration(record: &Record) -> String {
+pub(super) fn duration(record: &Record) -> String {
     if record.run.started == 0.0 {
         return "an unknown time".to_owned();
     }
@@ -181,28 +181,4 @@ fn duration(record: &Record) -> String {
         whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
         whole => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
     }
-}
-
-pub fn print_table(records: &[Record]) {
-    let mut rows = vec![
-        ["RUN", "STATE", "EXIT", "STARTED", "TIME", "KIND", "NODES", "COMMAND"].map(str::to_owned),
-    ];
-    for record in records {
-        let run = &record.run;
-        let has_start = run.started > 0.0;
-        let started = jiff::Timestamp::from_second(run.started as i64).unwrap_or_default();
-        let started = started.to_zoned_datetime(jiff::tz::TimeZone::system());
-        let has_time = has_start && (record.state == State::Running || record.ended().is_some());
-        rows.push([
-            run.number.to_string(),
-            record.state.word().to_owned(),
-            record.verdict().map_or_else(|| "-".to_owned(), |verdict| verdict.code.0.to_string()),
-            if has_start { started.strftime("%Y-%m-%d %H:%M").to_string() } else { "-".to_owned() },
-            if has_time { duration(record) } else { "-".to_owned() },
-            run.kind.clone(),
-            run.nodes.len().to_string(),
-            console::truncate_str(&shell_words(&run.command).replace('\n', " "), 100, "...").into(),
-        ]);
-    }
-    report::print_columns(&rows);
 }

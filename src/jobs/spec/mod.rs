@@ -37,6 +37,9 @@ pub struct JobSpec {
     pub kind: &'static str,
     /// What `distgl jobs` shows.
     pub command: Vec<String>,
+    /// The user's name for the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// How many nodes it needs. The one in slot 0 leads the supervisors.
     pub slots: usize,
     pub processes: Vec<Process>,
@@ -138,6 +141,7 @@ impl JobSpec {
     pub fn withhold_secrets(&mut self) -> Vec<String> {
         let mut withheld = Vec::new();
         self.command.iter_mut().for_each(|word| *word = secrets::mask(word).into_owned());
+        self.label.iter_mut().for_each(|label| *label = secrets::mask(label).into_owned());
         for process in &mut self.processes {
             for word in &mut process.argv {
                 word.withhold(&mut withheld, |text| secrets::mask(text).into_owned());

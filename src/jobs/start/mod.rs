@@ -25,6 +25,7 @@ const USUAL_SUPERVISOR_PORT: u16 = 29400;
 /// What holds for a job of any kind.
 #[derive(Debug, Default)]
 pub struct LaunchOptions {
+    pub label: Option<String>,
     /// Set for every process, over the launcher's own.
     pub environment: BTreeMap<String, String>,
     pub timeout: Option<Duration>,
@@ -76,6 +77,7 @@ pub async fn prepare(
     nodes.sort_by_cached_key(|each| slots.iter().position(|slot| slot.name == each.node.name()));
     (spec.kind, spec.command, spec.slots) =
         (launcher.kind(), launcher.command().argv(), slots.len());
+    spec.label.clone_from(&options.label);
     spec.port("supervisor", USUAL_SUPERVISOR_PORT, 1, Listeners::First);
     spec.timeout = options.timeout.map(|limit| limit.as_secs_f64());
     spec.grace = options.grace.as_secs_f64();

@@ -50,6 +50,7 @@ def first_attempt(spec: "Json", job: str, run: int, nodes: "List[Json]", ports: 
         "files": [file["path"] for file in shown["files"]],
         "attempts": [{"number": 1, "started": started, "nodes": places, "ports": ports}],
     }
+    record.update((name, spec[name]) for name in ("label", "invocation", "code", "is_local") if spec.get(name))
     return {"attempt": attempt, "run": record, "files": shown["files"]}
 
 

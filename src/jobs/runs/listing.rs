@@ -1,0 +1,40 @@
+//! The table of `distgl jobs`.
+
+use super::record::Record;
+use super::state::State;
+use super::view::{duration, shell_words};
+use crate::report;
+
+const LABEL_COLUMN: usize = 7;
+
+pub fn print_table(records: &[Record]) {
+    let mut rows = vec![
+        ["RUN", "STATE", "EXIT", "STARTED", "TIME", "KIND", "NODES", "LABEL", "COMMAND"]
+            .map(str::to_owned),
+    ];
+    for record in records {
+        let run = &record.run;
+        let has_start = run.started > 0.0;
+        let started = jiff::Timestamp::from_second(run.started as i64).unwrap_or_default();
+        let started = started.to_zoned_datetime(jiff::tz::TimeZone::system());
+        let has_time = has_start && (record.state == State::Running || record.ended().is_some());
+        rows.push([
+            run.number.to_string(),
+            record.state.word().to_owned(),
+            record.verdict().map_or_else(|| "-".to_owned(), |verdict| verdict.code.0.to_string()),
+            if has_start { started.strftime("%Y-%m-%d %H:%M").to_string() } else { "-".to_owned() },
+            if has_time { duration(record) } else { "-".to_owned() },
+            run.kind.clone(),
+            run.nodes.len().to_string(),
+            run.label
+                .as_deref()
+                .map_or_else(|| "-".to_owned(), |it| it.replace(char::is_control, " ")),
+            console::truncate_str(&shell_words(&run.command).replace('\n', " "), 100, "...").into(),
+        ]);
+    }
+    let mut rows = Vec::from_iter(rows.into_iter().map(Vec::from));
+    if records.iter().all(|record| record.run.label.is_none()) {
+        rows.iter_mut().for_each(|row| drop(row.remove(LABEL_COLUMN)));
+    }
+    report::print_columns(&rows);
+}
