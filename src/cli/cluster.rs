@@ -50,7 +50,7 @@ pub struct Eject {
 
 impl Provision {
     pub async fn run(self, playbook: &str, verbosity: u8) -> Result<Exit> {
-        let site = self.hosts.load(Vec::new())?;
+        let site = self.hosts.load_cluster()?;
         super::nodes::require_inventory(&site)?;
         self.check_tags(&site)?;
         let nodes = groups::members(&site.inventory())?;

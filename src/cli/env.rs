@@ -98,7 +98,7 @@ impl Env {
             }
             Self::List(list) => (&list.cluster, None),
         };
-        let site = cluster.hosts.load(Vec::new())?;
+        let site = cluster.hosts.load_cluster()?;
         let ((pool, logins), venvs) = (cluster.nodes_of(&site)?, Environments::new()?);
         let (path, name) = (name.map(|it| it.path.as_str()), name.map_or("", |it| &it.typed));
         if let Self::Sync(sync) = &self {

@@ -37,7 +37,7 @@ struct Attempt {
 
 impl Exec {
     pub async fn run(self) -> anyhow::Result<Exit> {
-        let site = self.hosts.load(Vec::new())?;
+        let site = self.hosts.load_cluster()?;
         let hosts = site.hosts("all")?;
         let none = Diagnostic::new("the inventory has no host").hint("name one with -i");
         anyhow::ensure!(!hosts.is_empty(), none);

@@ -13,6 +13,7 @@ mod manual;
 mod nodes;
 mod options;
 mod play;
+mod ssh;
 mod stop;
 mod transfer;
 mod vars;
@@ -69,6 +70,8 @@ enum Command {
     Pull(transfer::Pull),
     /// Run one command on every host
     Exec(exec::Exec),
+    /// Open a shell on a node, in the workspace and the venv, or forward a port from there
+    Ssh(ssh::Ssh),
     /// Start a distributed job, and supervise it on the nodes
     #[command(subcommand)]
     Launch(launch::Launch),
@@ -102,6 +105,7 @@ impl Cli {
             Command::Push(push) => push.run(self.verbose).await,
             Command::Pull(pull) => pull.run(self.verbose).await,
             Command::Exec(exec) => exec.run().await,
+            Command::Ssh(ssh) => ssh.run().await,
             Command::Launch(launch) => launch.run().await,
             Command::Job(command) => command.run().await,
             Command::Inventory(inventory) => inventory.run(),

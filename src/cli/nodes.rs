@@ -40,7 +40,7 @@ impl VenvOption {
 impl ClusterOptions {
     /// The selected nodes, master first. Contacts none of them.
     pub fn load(&self) -> Result<(Pool, Vec<Login>)> {
-        self.nodes_of(&self.hosts.load(Vec::new())?)
+        self.nodes_of(&self.hosts.load_cluster()?)
     }
 
     pub(super) fn nodes_of(&self, site: &Site) -> Result<(Pool, Vec<Login>)> {
@@ -77,6 +77,7 @@ impl ClusterOptions {
             workspace: self.workspace.clone().or(text("workspace")?).or(text("workspace_path")?),
             virtualenv_path: text("virtualenv_path")?,
             cluster_address: text("cluster_address")?,
+            procs_per_node: text("procs_per_node")?,
         })
     }
 }
@@ -90,7 +91,7 @@ pub fn conclude(outcome: nodes::Result<Exit>) -> Exit {
 }
 
 pub fn require_inventory(site: &Site) -> Result<()> {
-    let hint = "add -i hosts, a file with one host under [master] and the others under [worker]";
+    let hint = "write ./hosts with one host under [master] and the others under [worker], or name one with -i";
     anyhow::ensure!(
         !site.inventory_sources.is_empty(),
         Diagnostic::new("no inventory was given").hint(hint)

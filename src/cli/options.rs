@@ -1,5 +1,6 @@
 //! The flags that every command which reaches hosts takes, and the `Site` that they describe.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::report::Terminal;
 use crate::vars::{Level, Store};
 
 const DEFAULT_TIMEOUT_SECONDS: u32 = 10;
+const USUAL_INVENTORY: &str = "./hosts";
 
 #[derive(Args, Clone, Default)]
 pub struct HostOptions {
@@ -132,7 +134,23 @@ impl HostOptions {
     /// Reads the settings, the inventory and `-e`, and asks for passwords. Contacts no host.
     /// `group_vars` and `host_vars` are also read from `variable_folders`.
     pub fn load(&self, variable_folders: Vec<PathBuf>) -> Result<Site> {
-        let (config, sources) = (Config::load()?, &self.sources);
+        self.load_with(Config::load()?, variable_folders)
+    }
+
+    /// As `load`, with `./hosts` where nothing names an inventory. Playbooks keep Ansible's rule.
+    pub fn load_cluster(&self) -> Result<Site> {
+        let mut config = Config::load()?;
+        let is_unnamed = self.sources.inventory.is_empty()
+            && config.inventory.iter().all(|source| is_ansibles_example(source));
+        if is_unnamed && Path::new(USUAL_INVENTORY).exists() {
+            refuse_strangers_inventory()?;
+            config.inventory = vec![USUAL_INVENTORY.to_owned()];
+        }
+        self.load_with(config, Vec::new())
+    }
+
+    fn load_with(&self, config: Config, variable_folders: Vec<PathBuf>) -> Result<Site> {
+        let sources = &self.sources;
         let keyring = config.keyring(
             &sources.vault_id,
             &sources.vault_password_file,
@@ -168,6 +186,25 @@ impl HostOptions {
         }
         Ok(site)
     }
+}
+
+/// Ansible's packages install one that holds only comments.
+fn is_ansibles_example(source: &str) -> bool {
+    let is_blank = |line: &str| line.trim().is_empty() || line.trim().starts_with('#');
+    source == "/etc/ansible/hosts"
+        && text::read(Path::new(source)).is_ok_and(|text| text.lines().all(is_blank))
+}
+
+/// An inventory can run commands here, and anyone can leave one in a folder such as /tmp.
+fn refuse_strangers_inventory() -> Result<()> {
+    let is_open = std::fs::metadata(".")?.mode() & 0o002 != 0;
+    let owner = std::fs::symlink_metadata(USUAL_INVENTORY)?.uid();
+    anyhow::ensure!(
+        !is_open || owner == rustix::process::geteuid().as_raw(),
+        Diagnostic::new("./hosts is another user's, in a folder that anyone can write to")
+            .hint("if you trust it, add -i hosts")
+    );
+    Ok(())
 }
 
 /// Connections that put ssh's questions to the terminal. With `locks_hosts`, other runs wait.

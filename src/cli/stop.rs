@@ -1,9 +1,13 @@
 //! `distgl stop` and `distgl clean`.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 
+use super::nodes::conclude;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
+use crate::base::sync::join_all;
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::running::{self, Belonging};
 use crate::jobs::runs::state::State;
@@ -11,12 +15,15 @@ use crate::jobs::runs::{Stop, record, watch};
 use crate::nodes::{Result, RunningJob};
 use crate::report::{self, counted};
 
+type Job<'a> = (&'a RunningJob, Belonging);
+
 #[derive(Args)]
 pub struct Which {
-    /// The run's number [default: the one that is running]
-    run: Option<u32>,
+    /// The runs' numbers [default: the one that is running]
+    #[arg(value_name = "RUN")]
+    runs: Vec<u32>,
     /// Stop all of the workspace's running jobs
-    #[arg(long, conflicts_with = "run")]
+    #[arg(long, conflicts_with = "runs")]
     all: bool,
 }
 
@@ -30,47 +37,68 @@ pub struct Clean {
 impl Which {
     /// `is_limited` if `-l` left some nodes out.
     pub async fn run(&self, history: &History, is_limited: bool) -> Result<Exit> {
-        let (mut chosen, mut others): (Vec<_>, Vec<_>) = (running::jobs(&history.nodes).await)
-            .into_iter()
-            .filter(|(job, _)| self.run.is_none_or(|number| job.number == number))
-            .partition(|(_, belonging)| *belonging == Belonging::Here);
-        // The number that the user typed settles the doubt, unless several jobs have it.
-        if self.run.is_some()
-            && chosen.is_empty()
-            && matches!(others[..], [(_, Belonging::Doubtful)])
-        {
-            std::mem::swap(&mut chosen, &mut others);
-        }
-        match (chosen.as_slice(), self.run) {
-            ([], Some(number)) if others.iter().all(|(_, it)| *it != Belonging::Doubtful) => {
-                return not_running(history, number).await;
-            }
-            ([], None) if others.is_empty() => {
-                report::print(match (history.is_complete, is_limited) {
-                    (false, _) => "the nodes that answered run no job; the others may",
-                    (true, true) => "the selected nodes run no job; the others may",
-                    (true, false) => "no job is running",
-                })
-            }
-            ([_, _, ..], None) if !self.all => {
-                let numbers: Vec<_> =
-                    chosen.iter().map(|(job, _)| job.number.to_string()).collect();
-                let problem = format!("runs {} are running", numbers.join(", "));
-                return Err(Diagnostic::new(problem).hint("name one, or add --all").into());
-            }
-            _ => {}
-        }
-        let stop = Stop { code: Exit::INTERRUPTED, reason: "ended by `distgl stop`".into() };
-        for (job, _) in &chosen {
-            watch::stop(&history.nodes, job.number, &job.id, &stop).await?;
-            report::print(&format!("stopped run {}", job.number));
-        }
-        let mut code = sweep(history).await?;
-        if chosen.is_empty() || self.all {
-            code = others.iter().map(|(job, it)| explain_left(job, it)).fold(code, Exit::max);
-        }
-        Ok(code)
+        let jobs = running::jobs(&history.nodes).await;
+        let code = if self.runs.is_empty() {
+            self.stop_unnamed(history, &jobs, is_limited).await?
+        } else {
+            // All at once, since each may take its time to save.
+            let numbers = BTreeSet::from_iter(&self.runs);
+            let stops = numbers.into_iter().map(|&number| stop_named(history, &jobs, number));
+            join_all(stops).await.into_iter().map(conclude).fold(Exit::SUCCESS, Exit::max)
+        };
+        Ok(code.max(sweep(history).await?))
     }
+
+    async fn stop_unnamed(
+        &self,
+        history: &History,
+        jobs: &[Job<'_>],
+        is_limited: bool,
+    ) -> Result<Exit> {
+        let (chosen, others): (Vec<_>, Vec<_>) =
+            jobs.iter().partition(|(_, belonging)| *belonging == Belonging::Here);
+        if jobs.is_empty() {
+            report::print(match (history.is_complete, is_limited) {
+                (false, _) => "the nodes that answered run no job; the others may",
+                (true, true) => "the selected nodes run no job; the others may",
+                (true, false) => "no job is running",
+            })
+        } else if chosen.len() > 1 && !self.all {
+            let numbers: Vec<_> = chosen.iter().map(|(job, _)| job.number.to_string()).collect();
+            let problem = format!("runs {} are running", numbers.join(", "));
+            return Err(Diagnostic::new(problem).hint("name one or more, or add --all").into());
+        }
+        let code = stop_all(history, &chosen).await;
+        let left = if chosen.is_empty() || self.all { &others[..] } else { &[] };
+        Ok(left.iter().map(|(job, it)| explain_left(job, it)).fold(code, Exit::max))
+    }
+}
+
+async fn stop_named(history: &History, jobs: &[Job<'_>], number: u32) -> Result<Exit> {
+    let (chosen, others): (Vec<_>, Vec<_>) = (jobs.iter())
+        .filter(|(job, _)| job.number == number)
+        .partition(|(_, belonging)| *belonging == Belonging::Here);
+    match others[..] {
+        _ if !chosen.is_empty() => Ok(stop_all(history, &chosen).await),
+        // The number that the user typed settles the doubt, unless several jobs have it.
+        [(_, Belonging::Doubtful)] => Ok(stop_all(history, &others).await),
+        _ if others.iter().all(|(_, it)| *it != Belonging::Doubtful) => {
+            not_running(history, number).await
+        }
+        _ => {
+            Ok(others.iter().map(|(job, it)| explain_left(job, it)).fold(Exit::SUCCESS, Exit::max))
+        }
+    }
+}
+
+async fn stop_all(history: &History, jobs: &[&Job<'_>]) -> Exit {
+    let stop = Stop { code: Exit::INTERRUPTED, reason: "ended by `distgl stop`".into() };
+    let stops = jobs.iter().map(async |(job, _)| {
+        watch::stop(&history.nodes, job.number, &job.id, &stop).await?;
+        report::print(&format!("stopped run {}", job.number));
+        Ok(Exit::SUCCESS)
+    });
+    join_all(stops).await.into_iter().map(conclude).fold(Exit::SUCCESS, Exit::max)
 }
 
 /// Says why a running job was not stopped.
@@ -104,14 +132,13 @@ async fn not_running(history: &History, number: u32) -> Result<Exit> {
             Err(problem.hint(format!("log in as {user} to stop it")).into())
         }
         State::Unknown if !history.has_ended(&record) => {
-            let code = sweep(history).await?.max(Exit::ERROR);
             let problem = format!("run {number} may be running on a node that was not reached");
             report::eprint(&Diagnostic::new(problem).render());
-            Ok(code)
+            Ok(Exit::ERROR)
         }
         state => {
             report::print(&format!("run {number} is not running: its state is `{}`", state.word()));
-            sweep(history).await
+            Ok(Exit::SUCCESS)
         }
     }
 }

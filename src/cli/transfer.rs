@@ -87,7 +87,7 @@ impl TransferOptions {
             let message = "--delete is refused, because an --exclude is an empty string";
             return Err(Diagnostic::new(message).hint("is a shell variable unset?").into());
         }
-        let site = options.load(Vec::new())?;
+        let site = options.load_cluster()?;
         let (pool, logins) = self.cluster.nodes_of(&site)?;
         let secrets = secret_files(options, &site)?;
         let in_use = if delete { files_in_use(options, &site) } else { FileSet::default() };

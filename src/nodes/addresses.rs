@@ -130,6 +130,7 @@ mod tests {
             workspace: None,
             virtualenv_path: None,
             cluster_address: cluster_address.map(Into::into),
+            procs_per_node: None,
         };
         let eth0 = Interface { name: "eth0".into(), address: Ipv4Addr::new(10, 0, 0, 1) };
         Network::new(

@@ -12,6 +12,7 @@ pub mod links;
 mod node;
 mod refusal;
 pub mod sharing;
+pub mod shell;
 mod survey;
 
 pub use node::{LONG_PATIENCE, Login, Node, PATIENCE, join};

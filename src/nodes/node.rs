@@ -25,6 +25,7 @@ pub struct Login {
     pub workspace: Option<String>,
     pub virtualenv_path: Option<String>,
     pub cluster_address: Option<String>,
+    pub procs_per_node: Option<String>,
 }
 
 #[derive(Clone)]

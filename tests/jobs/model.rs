@@ -53,6 +53,7 @@ fn login(name: &str) -> Login {
         workspace: None,
         virtualenv_path: None,
         cluster_address: None,
+        procs_per_node: None,
     }
 }
 

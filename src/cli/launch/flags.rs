@@ -4,7 +4,7 @@ use clap::builder::{NonEmptyStringValueParser, RangedI64ValueParser};
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::jobs::launchers::ranks::Ranks;
-use crate::jobs::launchers::{Launcher, PerNode, dgl, dorylus, gigl, pbg, torch};
+use crate::jobs::launchers::{Launcher, MOST_PROCESSES, PerNode, dgl, dorylus, gigl, pbg, torch};
 use crate::jobs::spec::UserCommand;
 use crate::nodes::Login;
 use crate::remote::Target;
@@ -56,10 +56,9 @@ impl RankOptions {
 
 #[derive(Args)]
 pub struct Torch {
-    /// Ranks on each node, or `gpu` for one for each card
+    /// Ranks on each node, or `gpu` for one for each card [default: the host's procs_per_node, or 1]
     #[arg(long, aliases = ["nproc_per_node", "nproc-per-node"], value_name = "N")]
-    #[arg(default_value = "1", value_parser = per_node)]
-    procs_per_node: PerNode,
+    procs_per_node: Option<PerNode>,
 
     #[command(flatten)]
     ranks: RankOptions,
@@ -67,7 +66,10 @@ pub struct Torch {
 
 impl Flags for Torch {
     fn launcher(&self) -> Box<dyn Launcher> {
-        Box::new(torch::Torch { procs_per_node: self.procs_per_node, ranks: self.ranks.ranks() })
+        Box::new(torch::Torch {
+            procs_per_node: self.procs_per_node.unwrap_or_default(),
+            ranks: self.ranks.ranks(),
+        })
     }
 }
 
@@ -78,10 +80,9 @@ pub struct Dgl {
     #[arg(long, visible_alias = "part_config", value_name = "FILE")]
     part_config: String,
 
-    /// Trainers on each node, or `gpu` for one for each card
+    /// Trainers on each node, or `gpu` for one for each card [default: the host's procs_per_node, or 1]
     #[arg(long, visible_alias = "num_trainers", value_name = "N")]
-    #[arg(default_value = "1", value_parser = per_node)]
-    trainers: PerNode,
+    trainers: Option<PerNode>,
 
     /// Servers on each node; all but the first are backups
     #[arg(long, visible_alias = "num_servers", value_name = "N")]
@@ -125,7 +126,7 @@ impl Flags for Dgl {
         let Self { trainers, servers, samplers, server_threads, .. } = *self;
         Box::new(dgl::Dgl {
             part_config: self.part_config.clone(),
-            trainers,
+            trainers: trainers.unwrap_or_default(),
             servers,
             samplers,
             ip_config: self.ip_config.clone(),
@@ -167,9 +168,9 @@ impl Flags for Pbg {
 
 #[derive(Args)]
 pub struct Gigl {
-    /// The workers that GiGL spawns on each compute node, or `gpu` for one for each card
-    #[arg(long, value_name = "N", default_value = "1", value_parser = per_node)]
-    procs_per_node: PerNode,
+    /// The workers that GiGL spawns on each compute node, or `gpu` for one for each card [default: the host's procs_per_node, or 1]
+    #[arg(long, value_name = "N")]
+    procs_per_node: Option<PerNode>,
 
     /// The value of GIGL_JOB_TYPE
     #[arg(long, value_name = "TYPE", default_value = "train")]
@@ -189,7 +190,7 @@ impl Flags for Gigl {
     fn launcher(&self) -> Box<dyn Launcher> {
         let storage = self.storage_command.as_ref().map(std::slice::from_ref).map(UserCommand::new);
         Box::new(gigl::Gigl {
-            procs_per_node: self.procs_per_node,
+            procs_per_node: self.procs_per_node.unwrap_or_default(),
             job_type: self.job_type.clone(),
             command: UserCommand::new(&self.command),
             storage_command: storage,
@@ -270,19 +271,9 @@ impl Flags for Dorylus {
     }
 }
 
-const MOST_PROCESSES: u16 = 1024;
-
 /// A number of processes on each node.
 fn count(least: i64) -> RangedI64ValueParser<u16> {
     value_parser!(u16).range(least..=i64::from(MOST_PROCESSES))
-}
-
-fn per_node(text: &str) -> Result<PerNode, String> {
-    match text.parse() {
-        Ok(count @ 1..=MOST_PROCESSES) => Ok(PerNode::Count(count)),
-        _ if text == "gpu" => Ok(PerNode::Cards),
-        _ => Err(format!("expected a number from 1 to {MOST_PROCESSES}, or `gpu`")),
-    }
 }
 
 fn parse_override(text: &str) -> Result<String, &'static str> {

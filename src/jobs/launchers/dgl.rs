@@ -38,8 +38,8 @@ impl Launcher for Dgl {
         self.ranks.command.clone()
     }
 
-    fn counts_cards(&self, _login: &Login) -> bool {
-        self.trainers == PerNode::Cards
+    fn counts_cards(&self, login: &Login) -> bool {
+        self.trainers.counts_cards(login)
     }
 
     fn files_to_read(&self) -> Vec<String> {

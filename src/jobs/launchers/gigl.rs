@@ -47,7 +47,7 @@ impl Launcher for Gigl {
     }
 
     fn counts_cards(&self, login: &Login) -> bool {
-        self.procs_per_node == PerNode::Cards && !login.is_in(STORAGE)
+        self.procs_per_node.counts_cards(login) && !login.is_in(STORAGE)
     }
 
     fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {

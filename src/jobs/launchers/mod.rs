@@ -13,7 +13,7 @@ pub mod torch;
 
 use serde_json::Value as Json;
 
-pub use self::per_node::PerNode;
+pub use self::per_node::{MOST_PROCESSES, PerNode};
 pub use self::placement::{Placement, Slot};
 use super::runs::record::RunNode;
 use super::spec::{JobSpec, UserCommand};

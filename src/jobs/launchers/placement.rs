@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::PerNode;
 use crate::jobs::spec::Files;
 use crate::nodes::addresses::Interface;
 use crate::nodes::join;
@@ -25,6 +26,8 @@ pub struct Slot {
     pub interface: Interface,
     /// How many a job sees there, if the launcher `counts_cards`.
     pub cards: usize,
+    /// What its variable `procs_per_node` says.
+    pub per_node: PerNode,
     /// The version in its venv.
     pub torch: Option<String>,
     /// The names of the variables that a job inherits from its login.
@@ -55,6 +58,7 @@ impl Placement {
                 interfaces: vec![interface.clone()],
                 interface,
                 cards: number.into(),
+                per_node: PerNode::OfHost,
                 torch: None,
                 inherited: BTreeSet::new(),
             }

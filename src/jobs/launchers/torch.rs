@@ -20,8 +20,8 @@ impl Launcher for Torch {
         self.ranks.command.clone()
     }
 
-    fn counts_cards(&self, _login: &Login) -> bool {
-        self.procs_per_node == PerNode::Cards
+    fn counts_cards(&self, login: &Login) -> bool {
+        self.procs_per_node.counts_cards(login)
     }
 
     fn files_to_read(&self) -> Vec<String> {
@@ -73,6 +73,19 @@ mod tests {
         let rows = (job.processes.iter())
             .map(|rank| names.map(|name| rank.environment[name].sketch(true)).join(" "));
         assert_eq!(Vec::from_iter(rows), ["0 0 0 1 3", "1 1 0 2 3", "2 1 1 2 3"]);
+    }
+
+    #[test]
+    fn a_hosts_own_count_holds_unless_the_flag_is_given() {
+        let nodes = |procs_per_node| {
+            let mut placement = Placement::of(&["worker"; 3], &[]);
+            placement.slots[0].per_node = PerNode::Count(3);
+            placement.slots[1].per_node = PerNode::Cards;
+            let torch = Torch { procs_per_node, ranks: Ranks::new(&["train".into()]) };
+            Vec::from_iter(torch.plan(&mut placement).unwrap().processes.iter().map(|it| it.node))
+        };
+        assert_eq!(nodes(PerNode::OfHost), [0, 0, 0, 1, 1, 2]);
+        assert_eq!(nodes(PerNode::Count(1)), [0, 1, 2]);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::record::Record;
 use super::state::{self, State};
-use super::{RECORDS, Swept, stored};
+use super::{RECORDS, Swept, scattered};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::join_all;
 use crate::jobs::supervisor::{Forget, Sweep};
@@ -54,7 +54,7 @@ impl History {
     /// Oldest first.
     pub async fn records(&self) -> Result<Vec<Record>> {
         let skip = |problem: Diagnostic| Diagnostic::new(format!("skipping {problem}")).warn();
-        let entries = stored::read(&self.nodes[0], None).await?;
+        let entries = scattered::read(&self.nodes, None).await?;
         let mut records: Vec<_> =
             entries.into_iter().filter_map(|it| it.map_err(skip).ok()).collect();
         self.settle(&mut records).await;
@@ -64,7 +64,7 @@ impl History {
     /// The run with this number, or else the latest.
     pub async fn record(&self, number: Option<u32>) -> Result<Record> {
         let only = number.as_ref().map(std::slice::from_ref);
-        let entry = stored::read(&self.nodes[0], only).await?.pop().unwrap_or_else(|| {
+        let entry = scattered::read(&self.nodes, only).await?.pop().unwrap_or_else(|| {
             let which = number.map_or_else(String::new, |number| format!(" {number}"));
             Err(Diagnostic::new(format!("there is no run{which} in {}", self.workspace())))
         });
@@ -99,15 +99,29 @@ impl History {
     }
 
     pub async fn remove(&self, records: &[&Record]) -> Result<Vec<Removed>> {
-        let runs = records.iter().map(|Record { run, .. }| Removal {
-            number: run.number,
-            files: run.processes.iter().map(|process| &process.log).chain(&run.files).collect(),
-        });
-        let node = &self.nodes[0];
-        // Large logs may take long to remove, so this call has no time limit.
-        let removing =
-            node.executor.ask(Remove { workspace: node.workspace(), runs: runs.collect() });
-        let removed = removing.await.map_err(|error| node.login.blame(&error))?;
+        let mut removed = vec![Ok(false); records.len()];
+        let all = Vec::from_iter(&self.nodes);
+        for node in &self.nodes {
+            let is_here = |(_, record): &(_, &&Record)| {
+                scattered::keepers(&all, &record.run).iter().any(|it| it.name() == node.name())
+            };
+            let (outcomes, here): (Vec<_>, Vec<&&Record>) =
+                removed.iter_mut().zip(records).filter(is_here).unzip();
+            if here.is_empty() {
+                continue;
+            }
+            let runs = here.iter().map(|Record { run, .. }| Removal {
+                number: run.number,
+                files: run.processes.iter().map(|process| &process.log).chain(&run.files).collect(),
+            });
+            // Large logs may take long to remove, so this call has no time limit.
+            let removing =
+                node.executor.ask(Remove { workspace: node.workspace(), runs: runs.collect() });
+            let found = removing.await.map_err(|error| node.login.blame(&error))?;
+            for (outcome, found) in outcomes.into_iter().zip(found) {
+                *outcome = outcome.clone().and_then(|stays| Ok(found? || stays));
+            }
+        }
         let gone = records.iter().zip(&removed).filter(|(_, removed)| removed.is_ok());
         let jobs = &Vec::from_iter(gone.map(|(record, _)| record.run.id.as_str()));
         on_all(&self.nodes, async |node| node.ask(Forget { jobs }).await).await?;

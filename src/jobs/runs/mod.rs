@@ -5,6 +5,7 @@ pub mod history;
 pub mod listing;
 pub mod record;
 pub mod running;
+mod scattered;
 pub mod state;
 mod stored;
 pub mod verdict;

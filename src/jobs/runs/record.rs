@@ -24,6 +24,9 @@ pub struct Run {
     pub command: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// Each node has the run's folder in a workspace of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_local: bool,
     pub user: String,
     /// Like all times here, in seconds since the epoch.
     pub started: f64,

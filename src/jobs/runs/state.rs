@@ -54,7 +54,11 @@ pub(super) async fn settle(nodes: &[&Node], records: &mut [Record]) {
     judge_all(&mut open);
     // These may have ended between the reading of their records and the question to the nodes.
     let unended = open.iter_mut().filter(|it| matches!(it.state, State::Unknown | State::Died));
-    stored::add_ends(reader, &mut Vec::from_iter(unended.map(|record| &mut **record))).await;
+    let mut unended = Vec::from_iter(unended.map(|record| &mut **record));
+    let is_scattered = unended.iter().any(|record| record.run.is_local);
+    for node in if is_scattered { nodes } else { std::slice::from_ref(reader) } {
+        stored::add_ends(node, &mut unended).await;
+    }
     judge_all(&mut open);
 }
 

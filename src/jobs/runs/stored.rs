@@ -9,6 +9,7 @@ use super::RECORDS;
 use super::record::{self, NodeRecord, Record, Run, RunProcess, VERSION};
 use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Node, Result};
+use crate::remote::files::Stat;
 use crate::request;
 
 request! {
@@ -35,6 +36,14 @@ pub async fn read(node: &Node, only: Option<&[u32]>) -> Result<Vec<Entry>> {
     Ok(stored.into_iter().map(|stored| parse(node.workspace(), stored)).collect())
 }
 
+/// As `read`, on a node that need not have the workspace.
+pub async fn read_if_any(node: &Node, only: Option<&[u32]>) -> Result<Vec<Entry>> {
+    match node.ask(Stat { path: node.workspace(), follow: true, checksum: None }).await? {
+        Some(_) => read(node, only).await,
+        None => Ok(Vec::new()),
+    }
+}
+
 /// Adds the ends that the workspace has by now, if it answers.
 pub async fn add_ends(node: &Node, records: &mut [&mut Record]) {
     let numbers = Vec::from_iter(records.iter().map(|record| record.run.number));
@@ -42,7 +51,11 @@ pub async fn add_ends(node: &Node, records: &mut [&mut Record]) {
         return;
     }
     for stored in read(node, Some(&numbers)).await.into_iter().flatten().flatten() {
-        if let Some(record) = records.iter_mut().find(|it| it.run.number == stored.run.number) {
+        // Where nodes share no workspace, one number may name another run on each.
+        let is_same = |run: &Run| {
+            run.number == stored.run.number && (run.id == stored.run.id || stored.run.id.is_empty())
+        };
+        if let Some(record) = records.iter_mut().find(|it| is_same(&it.run)) {
             stored.ends.into_iter().for_each(|end| record.add_end(end));
         }
     }

@@ -73,8 +73,10 @@ async fn await_end(nodes: &[Node], run: &Run) -> Result<Record> {
             None => break,
         }
     }
-    if let Some(node) = answered.first().filter(|_| record.ends.len() < run.nodes.len().max(1)) {
-        stored::add_ends(node, &mut [&mut record]).await;
+    if record.ends.len() < run.nodes.len().max(1) {
+        for node in super::scattered::keepers(&answered, run) {
+            stored::add_ends(node, &mut [&mut record]).await;
+        }
     }
     if record.ends.is_empty() {
         state::settle(&answered, std::slice::from_mut(&mut record)).await;

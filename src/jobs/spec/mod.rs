@@ -42,6 +42,10 @@ pub struct JobSpec {
     pub label: Option<String>,
     /// How many nodes it needs. The one in slot 0 leads the supervisors.
     pub slots: usize,
+    /// It needs no shared workspace: each node keeps the run's folder, with the job's files and its
+    /// own logs, in its own. `Requirements::uploads` then go to every node.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_local: bool,
     pub processes: Vec<Process>,
     /// Written before anything starts.
     pub files: Vec<File>,
@@ -177,6 +181,7 @@ impl JobSpec {
         };
         json!({
             "version": VERSION,
+            "is_local": self.is_local,
             "processes": Vec::from_iter(self.processes.iter().map(process)),
             "files": Vec::from_iter(self.files.iter().map(|file| json!({"path": file.path}))),
             "ports": self.ports,

@@ -3,6 +3,7 @@
 
 mod cards;
 mod inquiry;
+mod local;
 mod preflight;
 mod ssh;
 mod upload;
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 use self::preflight::{Inspected, ReadFiles};
 pub use self::ssh::{Launch, Rehearsal};
-use super::launchers::{Launcher, Placement, Slot};
+use super::launchers::{Launcher, PerNode, Placement, Slot};
 use super::spec::{JobSpec, Listeners, UserCommand};
 use super::staging::Staging;
 use crate::base::diagnostic::Diagnostic;
@@ -93,7 +94,9 @@ pub async fn prepare(
             .warn();
     }
     if !options.is_dry_run {
-        upload::upload(&nodes[0].node, &spec.requirements.uploads).await?;
+        for each in &nodes[..if spec.is_local { nodes.len() } else { 1 }] {
+            upload::upload(&each.node, &spec.requirements.uploads).await?;
+        }
     }
     let secrets = spec.withhold_secrets();
     Ok(ReadyJob { spec, nodes, slots, secrets, masked })
@@ -120,6 +123,7 @@ async fn place(pool: &Pool, logins: Vec<Login>) -> Result<(Vec<Inspected>, Place
                 interfaces: network.interfaces.clone(),
                 interface: network.chosen.clone()?,
                 cards: 0,
+                per_node: PerNode::of_host(&node.login)?,
                 torch: found.virtualenv.as_ref().and_then(|it| it.packages.get("torch").cloned()),
                 inherited: node.executor.identity().environment.keys().cloned().collect(),
             })

@@ -120,9 +120,6 @@ pub(super) async fn check_cluster(nodes: &[Inspected], networks: &[Network]) -> 
             return Err(Diagnostic::new(problem).hint(hint).into());
         }
     }
-    let workspace = format!("the workspace {}", nodes[0].node.workspace());
-    let hint = "share it with `distgl setup`, or name a shared folder with -e workspace=PATH";
-    check_sharing(nodes, "", &workspace, hint).await?;
     warn_about(nodes, networks);
     Ok(())
 }
@@ -186,6 +183,11 @@ pub(super) async fn check_job(
     job: &JobSpec,
     options: &LaunchOptions,
 ) -> Result<()> {
+    if !job.is_local {
+        let workspace = format!("the workspace {}", nodes[0].node.workspace());
+        let hint = "share it with `distgl setup`, name a shared folder with -e workspace=PATH, or add --local";
+        check_sharing(nodes, "", &workspace, hint).await?;
+    }
     Refusal::of_any(Vec::from_iter(collision(nodes, job)))?;
     if job.requirements.advertises_host_names {
         on_all(nodes.iter().zip(slots), async |(each, slot)| {

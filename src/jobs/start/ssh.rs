@@ -6,8 +6,8 @@ use std::net::Ipv4Addr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::ReadyJob;
 use super::preflight::Inspected;
+use super::{ReadyJob, local};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::launchers::Slot;
@@ -99,8 +99,14 @@ impl ReadyJob {
     pub async fn record(self) -> Result<Launch> {
         let (spec, nodes, busy_ports) = (self.spec.stored(), self.facts()?, self.busy_ports());
         let create = Create { spec, job: random_hex::<8>(), nodes, busy_ports };
-        let Created { run, attempt } = self.nodes[0].node.ask(create).await?;
-        let nodes = self.nodes.iter().map(|each| each.node.clone()).collect();
+        let nodes = Vec::from_iter(self.nodes.iter().map(|each| each.node.clone()));
+        if self.spec.is_local {
+            local::agree_on_number(&nodes).await?;
+        }
+        let Created { run, attempt } = nodes[0].ask(create).await?;
+        if self.spec.is_local {
+            local::spread_record(&nodes, &self.spec, &attempt, &run).await?;
+        }
         Ok(Launch { run, nodes, job: self, attempt })
     }
 

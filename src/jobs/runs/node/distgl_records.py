@@ -151,7 +151,8 @@ def remove_files(folder: str, listed: "Set[str]") -> "Optional[str]":
         for path in sorted(present & {*own, *listed, last}, key=lambda path: path == last):
             os.unlink(path)
     except OSError as error:
-        return str(error.strerror)
+        # Nodes that were taken to share nothing may share this folder, and one has removed it.
+        return str(error.strerror) if os.path.lexists(folder) else None
     return None
 
 
