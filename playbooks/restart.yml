@@ -13,3 +13,4 @@
     # cloud-init may have rewritten /etc/hosts.
     - { role: network, tags: network, become: true, when: "'network' in cluster.parts" }
     - { role: workspace, tags: nfs, when: "'nfs' in cluster.parts" }
+    - { role: slurm, tags: always }

@@ -4,6 +4,7 @@
     users/USER/workspace.json  how the user's workspace is shared, and what is `mounted` and `exported` for it
     users/USER/nodes.json      on the master, the nodes as that user's run saw them
     python.json, workspace.json   the cluster's settings: a copy of those of the first `user`, with no login in a URL
+    slurm.json                 one of the cluster's options: its `settings`, which stay when it is turned off
 
 Format 1, of distgl 0.1.0, had only the three files at the top. They are read as the records of python.json's owner,
 until migration.py moves them.
@@ -24,6 +25,7 @@ USERS = STATE / "users"
 EXPORTS = Path("/etc/exports.d/distgl.exports")
 CLUSTER_FORMAT = 2
 SETTINGS = ("workspace.json", "python.json")
+OPTIONS = ("slurm",)
 
 
 def recall(virtualenv_path: str) -> Json:
@@ -44,8 +46,12 @@ def recall(virtualenv_path: str) -> Json:
         settings.pop("project", None)  # The requirements lie in the store of the one venv that got them.
     if virtualenv_path:
         settings.update(virtualenvs.get(os.path.normpath(os.path.expanduser(virtualenv_path)), {}))
+    options = {name: _read(STATE / f"{name}.json") for name in OPTIONS}
+    for record in options.values():
+        settings.update(record.get("settings", {}))
     return {
         "settings": settings,
+        "options": options,
         "virtualenvs": virtualenvs,
         "nodes": own["nodes.json"].get("nodes", {}),
         "leads": [name for name in SETTINGS if clusters[name].get("user", user) == user],

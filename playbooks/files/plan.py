@@ -11,6 +11,7 @@ import layout
 import locks
 import packages
 import rules
+import slurm_plan
 import versions
 from node import Json, escape, warn
 
@@ -41,6 +42,12 @@ class WorkspaceSettings(TypedDict):
     mount_ops: str
 
 
+class OptionSettings(TypedDict):
+    """What a cluster gets only if it is asked for."""
+
+    slurm: bool
+
+
 def plan(
     run: Run,
     inventory: list[list[str]],
@@ -49,6 +56,7 @@ def plan(
     package_settings: packages.PackageSettings,
     package_sources: packages.Sources,
     workspace_settings: WorkspaceSettings,
+    option_settings: OptionSettings,
 ) -> Json:
     """`inventory` has each member's name, ansible_host and cluster_address, master first.
 
@@ -77,7 +85,10 @@ def plan(
         }
         parts = [part for part in parts if restorable.get(part)]
 
-    if not run["force"] and {"system", "nfs", "python"} & set(parts):
+    slurm = slurm_plan.plan(option_settings["slurm"], parts, here, surveys[master])
+    if slurm["action"] == "converge":
+        problems += slurm_plan.problems(here)
+    if not run["force"] and (rules.DISRUPTIVE & set(parts) or slurm["action"] == "undo"):
         problems += _job_problems(command, surveys)
     if settings["sharing"] == "cifs" and {"system", "nfs"} & set(parts):
         is_set = {"mount_username": run["has_mount_username"], "mount_password": run["has_mount_password"]}
@@ -128,13 +139,17 @@ def plan(
         "missing_packages": {
             name: [
                 package
-                for package in _apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings)
+                for package in (
+                    *_apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings),
+                    *slurm["packages"][name],
+                )
                 if package not in survey["installed"] and package != needless
             ]
             for name, survey in here.items()
         },
         "python_version": package_settings["python_version"],
         "environment": environment,
+        "slurm": slurm,
         "token": os.urandom(8).hex(),
     }
 
@@ -229,11 +244,12 @@ def _machine_problems(
 
 
 def _job_problems(command: str, surveys: dict[str, Json]) -> Iterator[str]:
-    busy = {job: name for name, survey in surveys.items() for job in survey["jobs"]}
+    busy = {f"job {job}": name for name, survey in surveys.items() for job in survey["jobs"]}
+    busy = busy or {f"Slurm's job {job}": name for name, it in surveys.items() for job in it["slurm"]["jobs"]}
     for job, name in busy.items():
         yield (
-            f"job {job} is running on {name}, and {command} could reboot, upgrade or remount "
-            "under it; wait for it, end it with `distgl stop`, or add --force"
+            f"{job} is running on {name}, and {command} could reboot, upgrade or remount "
+            f"under it; wait for it, end it with `{'scancel' if 'Slurm' in job else 'distgl stop'}`, or add --force"
         )
 
 

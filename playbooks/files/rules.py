@@ -13,7 +13,9 @@ from typing import Iterator
 import packages
 from node import Json
 
-PARTS = ("system", "network", "ssh", "nfs", "python", "dgl")
+PARTS = ("system", "network", "ssh", "nfs", "python", "dgl", "slurm")
+# These may reboot, upgrade or remount under a job.
+DISRUPTIVE = {"system", "nfs", "python"}
 
 
 def selected_parts(tags: list[str], skip_tags: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 import distgl_addresses
 import distgl_nvidia
 import memory
+import slurm_survey
 import versions
 from distgl_mounts import mounts_at
 from node import CUDA_ROOM, Failure, Json, has_systemd, is_foreign_venv, read_text, run, store_of, venv_record
@@ -28,6 +29,7 @@ def survey(
     virtualenv_path: str,
     python_executable: str,
     with_gpus: bool,
+    with_slurm: bool,
 ) -> Json:
     user = pwd.getpwuid(os.getuid())
     connection = os.environ.get("SSH_CONNECTION", "").split()
@@ -53,6 +55,7 @@ def survey(
         "gpus": gpus,
         "has_nvidia_driver": bool(gpus["cards"]) or os.path.isdir("/sys/module/nvidia"),
         "jobs": _running_jobs(),
+        "slurm": slurm_survey.survey(with_slurm),
         "workspace": _workspace(workspace),
         "virtualenv": _virtualenv(virtualenv_path),
         "python": _python(os.path.expanduser(python_executable)),
@@ -82,7 +85,7 @@ def _installed_packages() -> list[str]:
     """Of those that the playbooks may need."""
     if not os.path.exists("/var/lib/dpkg/status"):
         raise Failure("this node has no apt; distgl sets up Ubuntu and Debian only")
-    pattern = r"^Package: ((?:nfs|cifs|keyutils|openssh|libgomp|python3\.)\S*)\nStatus: \w+ ok installed"
+    pattern = r"^Package: ((?:nfs|cifs|keyutils|openssh|libgomp|munge|slurm|python3\.)\S*)\nStatus: \w+ ok installed"
     return re.findall(pattern, read_text("/var/lib/dpkg/status"), re.MULTILINE)
 
 

@@ -18,7 +18,7 @@ use crate::provision::{embedded, rules, settings};
 use crate::vars::Level;
 use crate::{map, report};
 
-const TAGS: [&str; 6] = ["system", "network", "ssh", "nfs", "python", "dgl"];
+const TAGS: [&str; 7] = ["system", "network", "ssh", "nfs", "python", "dgl", "slurm"];
 const SPECIAL_TAGS: [&str; 2] = ["all", "tagged"];
 
 #[derive(Args)]

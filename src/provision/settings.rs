@@ -22,7 +22,7 @@ enum Reading {
 }
 
 /// These hold for the whole cluster, so all nodes must agree on them.
-const SETTINGS: [(&str, Reading); 16] = [
+const SETTINGS: [(&str, Reading); 17] = [
     ("dgl_version", Reading::AsTyped),
     ("pytorch_version", Reading::AsTyped),
     ("python_version", Reading::AsTyped),
@@ -30,6 +30,7 @@ const SETTINGS: [(&str, Reading); 16] = [
     ("wheelhouse_glibc", Reading::AsTyped),
     ("use_cifs", Reading::Flag),
     ("shared_workspace", Reading::Flag),
+    ("slurm", Reading::Flag),
     ("wheelhouse", Reading::Wheelhouse),
     ("framework", Reading::Unchanged),
     ("python_executable", Reading::Unchanged),

@@ -12,6 +12,7 @@ mod nodes;
 mod refusals;
 mod releases;
 mod site;
+mod slurm;
 mod sources;
 mod training;
 mod users;

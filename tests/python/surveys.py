@@ -37,6 +37,8 @@ def survey(name, address, workspace=(), virtualenv=(), **changes):
         "host_keys": [],
         "installed": [],
         "jobs": [],
+        "systemd": True,
+        "slurm": {"is_ours": False, "foreign": "", "version": "", "jobs": []},
         "gpus": {"cards": [], "driver": None, "problem": None},
         "python": {},
         "workspace": {

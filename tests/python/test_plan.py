@@ -22,7 +22,8 @@ WORKSPACE = {"workspace": "~/workspace", "sharing": "nfs", "mount_src": "", "mou
 SOURCES = {"pip_index_url": "", "pytorch_index_url": "https://ada:old@mirror.test/cpu", "dgl_find_links_url": ""}
 CIFS = {"sharing": "cifs", "mount_src": "//nas/share"}
 LOCK = {"wanted": load("packages").wanted(DEFAULTS), "wheels": ["torch-1.12.1-py3-none-any.whl"]}
-PARTS = (RUN, DEFAULTS, WORKSPACE, SOURCES)
+OPTIONS = {"slurm": False}
+PARTS = (RUN, DEFAULTS, WORKSPACE, SOURCES, OPTIONS)
 
 
 def plan(a=(), b=(), remembered=(), known=(), **changes):
@@ -37,6 +38,7 @@ def plan(a=(), b=(), remembered=(), known=(), **changes):
         package_settings=parts[1],
         package_sources=parts[3],
         workspace_settings=parts[2],
+        option_settings=parts[4],
     )
 
 

@@ -34,6 +34,9 @@ mount_password: ""
 # Per host: the address at which the other nodes reach it. Empty finds it.
 cluster_address: ""
 
+# A queue for `launch --via slurm`, with its controller on the master.
+slurm: "{{ remembered.slurm | default(false) }}"
+
 apt_upgrade: true
 # Also upgrade a loaded NVIDIA driver, and the kernel under it.
 apt_upgrade_driver: false

@@ -1,4 +1,4 @@
-# Looks at the nodes and plans the run. Changes nothing, and stops the run on bad input.
+# Looks at the nodes and plans the run. Stops the run on bad input, and changes nothing but to hold Slurm's queue.
 
 - name: Recall what earlier runs chose
   ansible.builtin.command:
@@ -72,6 +72,7 @@
       virtualenv_path: "{{ virtualenv_path | string }}"
       python_executable: "{{ package_settings.python_executable }}"
       with_gpus: "{{ distgl_command != 'restart' and package_settings.cuda not in ['false', 'no', 'off'] }}"
+      with_slurm: "{{ option_settings.slurm }}"
   register: surveyed
   changed_when: surveyed.rc == 0 and (surveyed.stdout | from_json).changed
   check_mode: false
@@ -91,6 +92,7 @@
       virtualenv_path: "{{ master_record.settings.virtualenv_path | default(virtualenv_path) | string }}"
       python_executable: ""
       with_gpus: false
+      with_slurm: false
   loop: >-
     {{ ([master_name] + member_names[1:] | reject('in', master_record.nodes) | list)
        | reject('in', ansible_play_hosts_all) | list }}
@@ -127,6 +129,7 @@
       package_settings: "{{ package_settings }}"
       package_sources: "{{ package_sources }}"
       workspace_settings: "{{ workspace_settings }}"
+      option_settings: "{{ option_settings }}"
   run_once: true
   register: planned
   changed_when: planned.rc == 0 and (planned.stdout | from_json).changed
@@ -149,3 +152,7 @@
     msg: "WARNING: {{ cluster.warnings | join('\nWARNING: ') }}"
   run_once: true
   when: cluster.warnings | length > 0
+
+- name: Hold the queue
+  ansible.builtin.include_tasks: drain.yml
+  when: cluster.slurm.drained | length > 0 and not ansible_check_mode

@@ -12,3 +12,4 @@ dependencies:
   - role: dgl
     tags: dgl
     when: inventory_hostname == cluster.selected[0] and framework == 'dgl'
+  - { role: slurm, tags: always }

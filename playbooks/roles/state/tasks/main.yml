@@ -1,6 +1,6 @@
 - name: Prepare distgl's records
   become: true
-  when: cluster.parts | intersect(['network', 'nfs', 'python']) | length > 0
+  when: cluster.parts | intersect(['network', 'nfs', 'python', 'slurm']) | length > 0
   block:
     - name: Create the folder for distgl's records
       ansible.builtin.file:

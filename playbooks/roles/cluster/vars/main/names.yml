@@ -52,3 +52,5 @@ workspace_settings:
   mount_src: "{{ mount_src | default('', true) | string }}"
   mount_domain: "{{ mount_domain | default('', true) | string }}"
   mount_ops: "{{ mount_ops | default('', true) | string }}"
+option_settings:
+  slurm: "{{ slurm | bool }}"
