@@ -75,6 +75,8 @@ enum Command {
     /// Start a distributed job, and supervise it on the nodes
     #[command(subcommand)]
     Launch(launch::Launch),
+    /// Launch a run again, with the same code, flags and variables
+    Rerun(launch::Rerun),
     #[command(flatten)]
     Job(jobs::JobCommand),
     /// Show the hosts, groups and variables of an inventory
@@ -107,6 +109,7 @@ impl Cli {
             Command::Exec(exec) => exec.run().await,
             Command::Ssh(ssh) => ssh.run().await,
             Command::Launch(launch) => launch.run().await,
+            Command::Rerun(rerun) => rerun.run().await,
             Command::Job(command) => command.run().await,
             Command::Inventory(inventory) => inventory.run(),
             Command::Vault(vault) => vault.run(),

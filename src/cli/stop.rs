@@ -9,9 +9,10 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::base::sync::join_all;
 use crate::jobs::runs::history::History;
+use crate::jobs::runs::record::Record;
 use crate::jobs::runs::running::{self, Belonging};
 use crate::jobs::runs::state::State;
-use crate::jobs::runs::{Stop, record, watch};
+use crate::jobs::runs::{Stop, copies, record, watch};
 use crate::nodes::{Result, RunningJob};
 use crate::report::{self, counted};
 
@@ -149,6 +150,7 @@ impl Clean {
         let records = history.records().await?;
         let ended = records.iter().filter(|record| history.has_ended(record));
         let old: Vec<_> = ended.rev().skip(self.keep).collect();
+        copies::empty(&history.nodes, &old).await?;
         let outcomes = if old.is_empty() { Vec::new() } else { history.remove(&old).await? };
         for (old, outcome) in old.iter().zip(&outcomes) {
             let folder = record::folder(old.run.number);
@@ -166,7 +168,14 @@ impl Clean {
                 }
             }
         }
-        let removed = outcomes.iter().flatten().count();
+        let is_gone = |record: &&Record| {
+            old.iter()
+                .zip(&outcomes)
+                .any(|(it, outcome)| std::ptr::eq(*it, *record) && outcome.is_ok())
+        };
+        let (gone, kept): (Vec<_>, Vec<_>) = records.iter().partition(is_gone);
+        copies::prune(&history.nodes, &kept, &gone).await?;
+        let removed = gone.len();
         report::print(&format!(
             "removed {}, kept {}",
             counted(removed, "record"),

@@ -118,7 +118,7 @@ impl TransferOptions {
     }
 }
 
-fn secret_files(options: &HostOptions, site: &Site) -> anyhow::Result<FileSet> {
+pub(super) fn secret_files(options: &HostOptions, site: &Site) -> anyhow::Result<FileSet> {
     let mut files = FileSet::default();
     password_files(options, site).iter().for_each(|path| files.add_file(path));
     // A pipe cannot be read twice, and is never copied.

@@ -8,16 +8,20 @@ mod in_use;
 mod manifest;
 mod place;
 mod progress;
+mod project;
 mod pull;
 mod push;
 mod scan;
+pub mod trees;
 
 pub use excludes::Excludes;
 pub use in_use::FileSet;
 pub use progress::Summary;
+pub use project::Project;
 pub use pull::pull;
 pub use push::push;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::nodes::{self, Refusal};
 use crate::remote::Script;
@@ -28,6 +32,7 @@ static TREE: Script = script!("distgl_tree");
 static SEND: Script = script!("distgl_send", &TREE);
 static CHANGES: Script = script!("distgl_changes", &TREE);
 static RECEIVE: Script = script!("distgl_receive", &CHANGES);
+static TREES: Script = script!("distgl_trees", &TREE, &nodes::SYSTEM, &nodes::JSON);
 
 /// The folder of the run records, which no transfer deletes and `push` never writes.
 const RECORDS: &str = ".distgl";
@@ -48,6 +53,13 @@ pub struct CopyRules {
     pub in_use: FileSet,
     /// Those of them that `push` leaves out.
     pub secrets: FileSet,
+}
+
+/// Reads the controller's disk while the logins go on.
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Diagnostic> + Send + 'static,
+) -> Result<T, Diagnostic> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Diagnostic::new(error.to_string()))?
 }
 
 /// Why nodes have dropped out of a transfer. The others go on.

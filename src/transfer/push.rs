@@ -72,7 +72,7 @@ pub async fn push(
     Ok(failures.after(join_all(answers.into_iter().map(|answer| offer.fulfil(answer))).await))
 }
 
-fn warn_of_secrets(left_out: &[PathBuf]) {
+pub(super) fn warn_of_secrets(left_out: &[PathBuf]) {
     let mut names: Vec<_> = left_out.iter().map(|path| path.display().to_string()).collect();
     names.sort();
     if !names.is_empty() {

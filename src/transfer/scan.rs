@@ -1,5 +1,6 @@
 //! Lists what `push` offers, without what is excluded and without secrets.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, DirEntry, Metadata};
 use std::io;
@@ -14,6 +15,8 @@ use crate::remote::{RemoteError, Result};
 pub struct Scan {
     root: PathBuf,
     excludes: Excludes,
+    /// If set, all other paths are excluded too.
+    wanted: Option<HashSet<PathBuf>>,
     secrets: FileSet,
     /// A secrets file has turned out to have another name, which may have been listed already.
     is_outdated: bool,
@@ -31,19 +34,31 @@ impl Scan {
         excludes: Excludes,
         secrets: FileSet,
     ) -> Result<Self> {
-        let (entries, left_out) = Default::default();
-        let mut scan =
-            Self { root, excludes, secrets, is_outdated: only.is_none(), entries, left_out };
+        let mut scan = Self { excludes, is_outdated: only.is_none(), ..Self::blank(root, secrets) };
         if let Some(name) = only.filter(|name| !scan.excludes.matches(Path::new(name), false)) {
             let file = scan.root.join(name);
             fs::metadata(&file)
                 .and_then(|it| scan.add(name.into(), &it))
                 .map_err(RemoteError::about_local(&file))?;
         }
-        while std::mem::take(&mut scan.is_outdated) {
-            scan.walk()?;
+        scan.finish()
+    }
+
+    /// Lists those of `root`'s paths that are `wanted`.
+    pub fn among(root: PathBuf, wanted: HashSet<PathBuf>, secrets: FileSet) -> Result<Self> {
+        Self { wanted: Some(wanted), ..Self::blank(root, secrets) }.finish()
+    }
+
+    fn blank(root: PathBuf, secrets: FileSet) -> Self {
+        let (excludes, wanted, entries, left_out) = Default::default();
+        Self { root, excludes, wanted, secrets, is_outdated: true, entries, left_out }
+    }
+
+    fn finish(mut self) -> Result<Self> {
+        while std::mem::take(&mut self.is_outdated) {
+            self.walk()?;
         }
-        Ok(scan)
+        Ok(self)
     }
 
     fn walk(&mut self) -> Result<()> {
@@ -77,7 +92,8 @@ impl Scan {
         let name = item.file_name();
         let path = folder.join(&name);
         let is_ours = name == RECORDS || name.as_bytes().starts_with(PARTIAL.as_bytes());
-        if is_ours || self.excludes.matches(&path, item.file_type()?.is_dir()) {
+        let is_unwanted = self.wanted.as_ref().is_some_and(|wanted| !wanted.contains(&path));
+        if is_ours || is_unwanted || self.excludes.matches(&path, item.file_type()?.is_dir()) {
             return Ok(());
         }
         let status = item.metadata()?;

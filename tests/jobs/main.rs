@@ -4,12 +4,15 @@
 mod support;
 
 mod cluster;
+mod daily;
 mod dgl;
 mod dorylus;
+mod frozen;
 mod gigl;
 mod gpus;
 mod hdfs;
 mod hidden_failures;
+mod local;
 mod model;
 mod pbg;
 mod preflight;

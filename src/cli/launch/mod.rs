@@ -1,6 +1,8 @@
 //! `distgl launch`: plan a job, start it, and watch it.
 
 mod flags;
+mod repeat;
+mod rerun;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,12 +11,14 @@ use clap::{Args, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::flags::{Dgl, Dorylus, Flags, Gigl, Pbg, Torch};
+use self::repeat::{CodeOptions, Typed};
+pub use self::rerun::Rerun;
 use super::nodes::{ClusterOptions, VenvOption, conclude};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::{record, view, watch};
 use crate::jobs::staging::{Staging, Transfer, parse_input, parse_output};
-use crate::jobs::start::{self, LaunchOptions};
+use crate::jobs::start::{self, LaunchOptions, Repeat};
 use crate::nodes::{Login, Result};
 use crate::remote::Pool;
 use crate::report;
@@ -37,6 +41,9 @@ pub enum Launch {
 #[command(mut_arg("timeout", |connecting| connecting.long("connect-timeout")))]
 pub struct Options<L: Args> {
     #[command(flatten)]
+    typed: Typed,
+
+    #[command(flatten)]
     launcher: L,
 
     #[command(flatten)]
@@ -45,6 +52,9 @@ pub struct Options<L: Args> {
     /// Set a variable for every process. With no value, it is copied from this environment
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+
+    #[command(flatten)]
+    code: CodeOptions,
 
     /// A name for the run, which `distgl jobs` shows
     #[arg(long, value_name = "TEXT", value_parser = parse_label)]
@@ -95,15 +105,17 @@ impl Launch {
 }
 
 impl<L: Flags> Options<L> {
-    async fn run(self) -> anyhow::Result<Exit> {
-        let (pool, mut logins) = self.cluster.load()?;
+    async fn run(mut self) -> anyhow::Result<Exit> {
+        let kind = self.launcher.launcher().kind();
+        let (pool, mut logins, repeat) = self.typed.load(kind, &self.code, &self.cluster)?;
         self.venv.apply(&mut logins);
         logins.iter_mut().for_each(|login| self.launcher.adjust(login));
-        Ok(conclude(self.launch(&pool, logins).await))
+        Ok(conclude(self.launch(&pool, logins, repeat).await))
     }
 
-    async fn launch(&self, pool: &Pool, logins: Vec<Login>) -> Result<Exit> {
+    async fn launch(&self, pool: &Pool, logins: Vec<Login>, repeat: Repeat) -> Result<Exit> {
         let options = LaunchOptions {
+            repeat,
             label: self.label.clone(),
             environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
             timeout: self.time_limit,

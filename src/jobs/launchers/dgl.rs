@@ -47,6 +47,22 @@ impl Launcher for Dgl {
         optional.into_iter().flatten().chain([self.part_config.clone()]).collect()
     }
 
+    fn index_of_parts(&self) -> Option<String> {
+        Some(self.part_config.clone())
+    }
+
+    fn files_of_parts(&self, index: &str) -> Result<Vec<Vec<String>>, Diagnostic> {
+        let config = self.parse_config(index)?;
+        let files = |part| {
+            let key = format!("part-{part}");
+            let files = config[&key].as_object().ok_or_else(|| self.lacks(&key))?.values();
+            Ok(files.filter_map(|file| Some(file.as_str()?.to_owned())).collect())
+        };
+        (0..config["num_parts"].as_u64().ok_or_else(|| self.lacks("num_parts"))?)
+            .map(files)
+            .collect()
+    }
+
     fn plan(&self, placement: &mut Placement) -> Result<JobSpec, Diagnostic> {
         // DGL finds a trainer's share of the graph by dividing the clients by the machines.
         self.trainers.on_all(&placement.slots, "DistDGL", "--trainers")?;
@@ -88,7 +104,10 @@ impl Launcher for Dgl {
             process
                 .with("DGLBACKEND", "pytorch")
                 .with("DGL_IP_CONFIG", ip_config.clone().in_workspace_of(node))
-                .with("DGL_CONF_PATH", Text::from(&self.part_config).in_workspace_of(node))
+                .with(
+                    "DGL_CONF_PATH",
+                    Text::from(placement.place_of(&self.part_config)).in_workspace_of(node),
+                )
                 .with("DGL_NUM_SERVER", self.servers)
                 .with("DGL_NUM_SAMPLER", self.samplers)
                 .with("DGL_NUM_CLIENT", clients)
@@ -115,6 +134,19 @@ impl Dgl {
         }
     }
 
+    fn parse_config(&self, text: &str) -> Result<Json, Diagnostic> {
+        serde_json::from_str(text).map_err(|error| {
+            Diagnostic::new(format!("{} is not JSON that DGL reads: {error}", self.part_config))
+        })
+    }
+
+    fn lacks(&self, key: &str) -> Diagnostic {
+        Diagnostic::new(format!(
+            "{} is not a partition config: it has no `{key}`",
+            self.part_config
+        ))
+    }
+
     fn named_ip_config(&self) -> Option<String> {
         self.ip_config.clone().or_else(|| self.command().path_of("--ip_config"))
     }
@@ -126,7 +158,14 @@ impl Dgl {
         job: &mut JobSpec,
     ) -> Result<Text, Diagnostic> {
         let named = self.named_ip_config();
-        let path = named.as_ref().map_or_else(|| Text::run_folder() + "/ip_config.txt", Text::from);
+        if let (Some(name), Some(frozen)) = (&named, &placement.frozen)
+            && !(name.starts_with('/') || frozen.contains_key(name))
+        {
+            return Err(Diagnostic::new(format!("the ip_config {name} is not in the frozen copy"))
+                .hint("leave that option out: distgl writes one, and gives it to a script that declares --ip_config"));
+        }
+        let path = named.as_ref().map(|name| placement.place_of(name));
+        let path = path.map_or_else(|| Text::run_folder() + "/ip_config.txt", Text::from);
         if let Some((name, text)) = named.and_then(|name| placement.files.get_key_value(&name)) {
             let firsts = ip_config::adopt(&mut placement.slots, name, text)?;
             for (node, first) in firsts.into_iter().enumerate() {
@@ -148,12 +187,7 @@ impl Dgl {
             Diagnostic::new(format!("the partition config {path} is missing on {node}"))
                 .hint("--part-config is relative to the workspace")
         })?;
-        let config: Json = serde_json::from_str(text).map_err(|error| {
-            Diagnostic::new(format!("{path} is not JSON that DGL reads: {error}"))
-        })?;
-        let lacks = |key: &str| {
-            Diagnostic::new(format!("{path} is not a partition config: it has no `{key}`"))
-        };
+        let (config, lacks) = (self.parse_config(text)?, |key: &str| self.lacks(key));
         let name = config["graph_name"].as_str().ok_or_else(|| lacks("graph_name"))?;
         let parts = config["num_parts"].as_u64().ok_or_else(|| lacks("num_parts"))?;
         let machines = placement.slots.len();

@@ -52,6 +52,16 @@ pub trait Launcher {
         Vec::new()
     }
 
+    /// The one of those files that lists a part of the data for each node, for `--local`.
+    fn index_of_parts(&self) -> Option<String> {
+        None
+    }
+
+    /// Each slot's files by that index, relative to its folder.
+    fn files_of_parts(&self, _index: &str) -> Result<Vec<Vec<String>>, Diagnostic> {
+        Ok(Vec::new())
+    }
+
     /// What `plan` wants answered, on the first node, in `Placement::answer`.
     fn inquiry(&self, _placement: &Placement) -> Result<Option<Inquiry>, Diagnostic> {
         Ok(None)

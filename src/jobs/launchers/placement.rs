@@ -12,6 +12,8 @@ pub struct Placement {
     pub slots: Vec<Slot>,
     /// Those of the files that the launcher asked for that exist.
     pub files: Files,
+    /// Under `--push`, those of `files` that are frozen, each with its path in the workspace.
+    pub frozen: Option<Files>,
     /// To the launcher's inquiry.
     pub answer: String,
 }
@@ -32,6 +34,13 @@ pub struct Slot {
     pub torch: Option<String>,
     /// The names of the variables that a job inherits from its login.
     pub inherited: BTreeSet<String>,
+}
+
+impl Placement {
+    /// Where the job finds one of `files`, relative to the workspace.
+    pub fn place_of<'a>(&'a self, path: &'a String) -> &'a String {
+        self.frozen.as_ref().and_then(|frozen| frozen.get(path)).unwrap_or(path)
+    }
 }
 
 impl Slot {
@@ -64,6 +73,11 @@ impl Placement {
             }
         };
         let files = files.iter().map(|&(path, text)| (path.into(), text.into())).collect();
-        Self { slots: (1..).zip(groups).map(slot).collect(), files, answer: String::new() }
+        Self {
+            slots: (1..).zip(groups).map(slot).collect(),
+            files,
+            frozen: None,
+            answer: String::new(),
+        }
     }
 }

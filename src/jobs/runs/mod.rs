@@ -1,8 +1,10 @@
 //! Runs, once they have started: their records, their state, and watching and stopping them.
 
+pub mod copies;
 mod hints;
 pub mod history;
 pub mod listing;
+pub mod origin;
 pub mod record;
 pub mod running;
 mod scattered;

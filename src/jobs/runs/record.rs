@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::origin::{Code, Invocation};
 use super::state::State;
 use super::verdict::{Cause, Outcome, Verdict};
 
@@ -24,6 +25,10 @@ pub struct Run {
     pub command: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Invocation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
     /// Each node has the run's folder in a workspace of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_local: bool,

@@ -59,7 +59,7 @@ fn print_lines(label: &str, data: &[u8]) {
     }
 }
 
-pub(super) fn shell_words(words: &[String]) -> String {
+pub fn shell_words(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 

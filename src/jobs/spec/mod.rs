@@ -21,6 +21,7 @@ pub use self::command::UserCommand;
 pub use self::process::{Duty, Evidence, Phase, Process, RANK, Ready};
 pub use self::text::{Fact, Text};
 use crate::base::secrets;
+use crate::jobs::runs::origin::{Code, Invocation};
 use crate::remote::Script;
 use crate::script;
 
@@ -40,6 +41,10 @@ pub struct JobSpec {
     /// The user's name for the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Invocation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<Code>,
     /// How many nodes it needs. The one in slot 0 leads the supervisors.
     pub slots: usize,
     /// It needs no shared workspace: each node keeps the run's folder, with the job's files and its
@@ -139,6 +144,14 @@ impl JobSpec {
     ) -> Text {
         self.ports.push(Port { name, preferred, count, listeners });
         Text::port(name)
+    }
+
+    /// Points the variables that name this file of the workspace, on one node, to another place.
+    pub fn relocate(&mut self, slot: usize, path: &str, place: &Text) {
+        let old = Text::from(path).in_workspace_of(slot);
+        let own = self.processes.iter_mut().filter(|process| process.node == slot);
+        let values = own.flat_map(|process| process.environment.values_mut());
+        values.filter(|value| **value == old).for_each(|value| value.clone_from(place));
     }
 
     /// Leaves a blank in place of each text that holds a secret, and returns those texts.

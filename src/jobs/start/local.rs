@@ -6,13 +6,14 @@ use serde_json::Value as Json;
 use crate::jobs::runs::RECORDS;
 use crate::jobs::runs::record::Run;
 use crate::jobs::spec::{JobSpec, SPEC};
-use crate::nodes::{Node, Result, on_all};
-use crate::remote::Script;
+use crate::nodes::{Login, Node, Refusal, Result, on_all};
+use crate::remote::{Pool, Script};
 use crate::{request, script};
 
 pub static LOCAL: Script = script!("distgl_local", &RECORDS, &SPEC);
 
 request! {
+    MakeWorkspace<'a> = LOCAL.make_workspace(workspace: &'a str) -> ();
     NextNumber<'a> = LOCAL.next_number(workspace: &'a str) -> u32;
     SkipTo<'a> = LOCAL.skip_to(workspace: &'a str, number: u32) -> ();
     JoinRun<'a> = LOCAL.join_run(
@@ -23,6 +24,16 @@ request! {
         attempt: &'a Json,
         run: &'a Run,
     ) -> ();
+}
+
+/// Such a job's workspace holds nothing of the user's, so it is made where it is missing.
+pub(super) async fn make_workspaces(pool: &Pool, logins: &[Login]) -> Result<()> {
+    let making = on_all(logins, async |login| {
+        let node = login.reach(pool).await?;
+        Refusal::of_any(Vec::from_iter(node.workspace_doubt()))?;
+        node.ask(MakeWorkspace { workspace: node.workspace() }).await
+    });
+    making.await.map(drop)
 }
 
 /// Before the first node takes the run's number, which must be free on all.

@@ -2,16 +2,22 @@
 //! its spec, and the preflight checks that. `ssh` then starts it.
 
 mod cards;
+mod frozen;
 mod inquiry;
 mod local;
+mod parts;
 mod preflight;
+mod repeat;
 mod ssh;
 mod upload;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+pub use self::frozen::CodeSource;
+use self::frozen::Frozen;
 use self::preflight::{Inspected, ReadFiles};
+pub use self::repeat::Repeat;
 pub use self::ssh::{Launch, Rehearsal};
 use super::launchers::{Launcher, PerNode, Placement, Slot};
 use super::spec::{JobSpec, Listeners, UserCommand};
@@ -33,6 +39,7 @@ pub struct LaunchOptions {
     /// How long services may outlive the work.
     pub grace: Duration,
     pub staging: Staging,
+    pub repeat: Repeat,
     pub is_dry_run: bool,
     /// Such as ` -i hosts`, for the commands that hints name.
     pub inventory_flags: String,
@@ -59,7 +66,11 @@ pub async fn prepare(
     let register =
         |command: &UserCommand| secrets::register_job(&options.environment, &command.argv());
     let masked = commands.iter().flat_map(register).collect();
-    let (mut nodes, mut placement) = place(pool, launcher.choose(logins)?).await?;
+    let (logins, repeat) = (launcher.choose(logins)?, &options.repeat);
+    if repeat.is_local && !options.is_dry_run {
+        local::make_workspaces(pool, &logins).await?;
+    }
+    let (mut nodes, mut placement) = place(pool, logins).await?;
     on_all(nodes.iter().zip(&mut placement.slots), async |(each, slot)| {
         if launcher.counts_cards(&each.node.login) {
             slot.cards = cards::count(&each.node, &options.environment).await?;
@@ -68,6 +79,7 @@ pub async fn prepare(
     })
     .await?;
     read_inputs(&nodes[0], launcher, &commands, options, &mut placement).await?;
+    let frozen = Frozen::gather(repeat, &nodes[0].node, launcher, &mut placement).await?;
     let instead = format!("distgl launch {}{}", launcher.kind_for_ranks(), options.inventory_flags);
     let nested =
         commands.iter().filter_map(|command| command.nested_launcher(&placement.files, &instead));
@@ -84,6 +96,10 @@ pub async fn prepare(
     spec.grace = options.grace.as_secs_f64();
     let workspace = nodes[0].node.workspace();
     spec.requirements.needs.retain(|need| !options.staging.brings(workspace, &need.path));
+    if let Some(frozen) = &frozen {
+        let nodes = Vec::from_iter(nodes.iter().map(|each| &each.node));
+        frozen.install(&mut spec, launcher, &nodes, options.is_dry_run).await?;
+    }
     preflight::check_job(&nodes, &slots, &spec, options).await?;
 
     options.staging.surround(&mut spec);
@@ -98,6 +114,7 @@ pub async fn prepare(
             upload::upload(&each.node, &spec.requirements.uploads).await?;
         }
     }
+    repeat.record(&mut spec, &nodes, &placement.files);
     let secrets = spec.withhold_secrets();
     Ok(ReadyJob { spec, nodes, slots, secrets, masked })
 }
@@ -129,7 +146,10 @@ async fn place(pool: &Pool, logins: Vec<Login>) -> Result<(Vec<Inspected>, Place
             })
         }))?;
     preflight::check_cluster(&inspected, &networks).await?;
-    Ok((inspected, Placement { slots, files: BTreeMap::new(), answer: String::new() }))
+    Ok((
+        inspected,
+        Placement { slots, files: BTreeMap::new(), frozen: None, answer: String::new() },
+    ))
 }
 
 /// Gets what the launcher wants to know from the first node.

@@ -242,13 +242,16 @@ async fn warn_about_host_name(node: &Node, slot: &Slot) -> Result<()> {
 
 /// The programs that no earlier step of the job can bring, and that the login's PATH must find.
 fn first_programs(job: &JobSpec, node: usize) -> BTreeSet<&str> {
+    // Frozen code brings only programs that are named by a path, and those are checked with it.
+    let is_frozen = job.code.is_some();
     let first = job.processes.iter().map(|process| process.phase).min().unwrap_or(Phase::Main);
     (job.processes.iter())
-        .filter(|process| process.node == node && process.phase == first)
+        .filter(|process| process.node == node && !process.environment.contains_key("PATH"))
         .filter(|process| {
-            process.directory.literal() == Some("") && !process.environment.contains_key("PATH")
+            is_frozen || (process.phase == first && process.directory.literal() == Some(""))
         })
         .filter_map(|process| process.argv.first()?.literal())
+        .filter(|program| !(is_frozen && program.contains('/')))
         .collect()
 }
 

@@ -13,7 +13,7 @@ use crate::{report, request};
 
 request! {
     /// Returns the mode for a file there.
-    MakeFolders<'a> = RECORDS.make_folders(workspace: &'a str, folder: &'a str) -> u32;
+    pub(super) MakeFolders<'a> = RECORDS.make_folders(workspace: &'a str, folder: &'a str) -> u32;
 }
 
 pub async fn upload(node: &Node, uploads: &[Upload]) -> Result<()> {

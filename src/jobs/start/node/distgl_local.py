@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     Json = Dict[str, Any]
 
 
+def make_workspace(_: Call, workspace: str) -> None:
+    """Make the workspace if it is missing."""
+    os.makedirs(native(workspace), exist_ok=True)
+
+
 def next_number(_: Call, workspace: str) -> int:
     """Return the lowest number that no run has had here."""
     return distgl_records.next_number(native(workspace))
