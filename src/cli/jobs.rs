@@ -9,7 +9,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::record::Record;
-use crate::jobs::runs::{listing, view, watch};
+use crate::jobs::runs::{listing, queue, view, watch};
 use crate::jobs::spec::RANK;
 use crate::nodes::Result;
 use crate::report;
@@ -61,7 +61,10 @@ impl JobCommand {
         | Self::Clean(WithCluster { cluster, .. })) = &self;
         let (pool, logins) = cluster.load()?;
         let work = async {
-            let history = History::reach(&pool, logins).await?;
+            let mut history = History::reach(&pool, logins).await?;
+            if matches!(self, Self::Stop(_)) {
+                history.add_queued().await;
+            }
             match &self {
                 Self::Jobs(command) => command.own.run(&history).await,
                 Self::Logs(command) => command.own.run(&history).await,
@@ -92,13 +95,18 @@ impl List {
 
 impl Logs {
     async fn run(&self, history: &History) -> Result<Exit> {
-        let Record { run, lost_logs, .. } = history.record(self.run).await?;
+        let Record { mut run, lost_logs, queue, .. } = history.record(self.run).await?;
+        if self.follow {
+            run = queue::await_start(&history.nodes[0], run).await?;
+        } else if let Some(remark) = queue.and_then(|queue| queue.standing.remark(run.number)) {
+            report::eprint(&remark);
+        }
         let is_wanted = |&index: &usize| {
             let process = &run.processes[index];
             self.rank.is_none_or(|rank| process.role == RANK && process.number == rank)
         };
         let processes: Vec<_> = (0..run.processes.len()).filter(is_wanted).collect();
-        if let (Some(rank), []) = (self.rank, processes.as_slice()) {
+        if let (Some(rank), [], [_, ..]) = (self.rank, &processes[..], &run.processes[..]) {
             return Err(Diagnostic::new(format!("run {} has no rank {rank}", run.number)).into());
         }
         for &process in processes.iter().filter(|process| lost_logs.contains(process)) {

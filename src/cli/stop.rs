@@ -12,7 +12,7 @@ use crate::jobs::runs::history::History;
 use crate::jobs::runs::record::Record;
 use crate::jobs::runs::running::{self, Belonging};
 use crate::jobs::runs::state::State;
-use crate::jobs::runs::{Stop, copies, record, watch};
+use crate::jobs::runs::{Stop, copies, record};
 use crate::nodes::{Result, RunningJob};
 use crate::report::{self, counted};
 
@@ -95,7 +95,7 @@ async fn stop_named(history: &History, jobs: &[Job<'_>], number: u32) -> Result<
 async fn stop_all(history: &History, jobs: &[&Job<'_>]) -> Exit {
     let stop = Stop { code: Exit::INTERRUPTED, reason: "ended by `distgl stop`".into() };
     let stops = jobs.iter().map(async |(job, _)| {
-        watch::stop(&history.nodes, job.number, &job.id, &stop).await?;
+        history.stop(job, &stop).await?;
         report::print(&format!("stopped run {}", job.number));
         Ok(Exit::SUCCESS)
     });
@@ -127,7 +127,7 @@ fn explain_left(job: &RunningJob, belonging: &Belonging) -> Exit {
 async fn not_running(history: &History, number: u32) -> Result<Exit> {
     let record = history.record(Some(number)).await?;
     match record.state {
-        State::Running => {
+        State::Queued | State::Running => {
             let user = &record.run.user;
             let problem = Diagnostic::new(format!("run {number} belongs to {user}"));
             Err(problem.hint(format!("log in as {user} to stop it")).into())

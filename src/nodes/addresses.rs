@@ -12,7 +12,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::remote::{Script, Target};
 use crate::{request, script};
 
-static RULE: Script = script!("distgl_addresses");
+pub static RULE: Script = script!("distgl_addresses");
 static ADDRESSING: Script = script!("distgl_addressing", &RULE);
 
 request! {

@@ -42,6 +42,9 @@ pub struct RunningJob {
     pub is_own: bool,
     pub number: u32,
     pub id: String,
+    /// A scheduler has it, and the workspace told of it.
+    #[serde(default)]
+    pub is_queued: bool,
 }
 
 impl Folder {

@@ -9,6 +9,16 @@ pub struct Script {
     pub needs: &'static [&'static Script],
 }
 
+impl Script {
+    /// Adds this script behind all that it needs, unless `loaded` has it.
+    pub fn add_to(&'static self, loaded: &mut Vec<[&'static str; 2]>) {
+        if loaded.iter().all(|[name, _]| *name != self.name) {
+            self.needs.iter().for_each(|need| need.add_to(loaded));
+            loaded.push([self.name, self.source]);
+        }
+    }
+}
+
 /// Embeds `node/NAME.py` from beside the calling file: `script!("distgl_facts", &scripts::READ)`.
 #[macro_export]
 macro_rules! script {

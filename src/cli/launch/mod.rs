@@ -3,6 +3,8 @@
 mod flags;
 mod repeat;
 mod rerun;
+mod sweep;
+mod via;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,11 +15,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use self::flags::{Dgl, Dorylus, Flags, Gigl, Pbg, Torch};
 use self::repeat::{CodeOptions, Typed};
 pub use self::rerun::Rerun;
+use self::via::ViaOptions;
 use super::nodes::{ClusterOptions, VenvOption, conclude};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::{record, view, watch};
 use crate::jobs::staging::{Staging, Transfer, parse_input, parse_output};
+use crate::jobs::start::queued::Queueing;
 use crate::jobs::start::{self, LaunchOptions, Repeat};
 use crate::nodes::{Login, Result};
 use crate::remote::Pool;
@@ -89,6 +93,9 @@ pub struct Options<L: Args> {
     stage_overwrite: bool,
 
     #[command(flatten)]
+    via: ViaOptions,
+
+    #[command(flatten)]
     cluster: ClusterOptions,
 }
 
@@ -113,8 +120,8 @@ impl<L: Flags> Options<L> {
         Ok(conclude(self.launch(&pool, logins, repeat).await))
     }
 
-    async fn launch(&self, pool: &Pool, logins: Vec<Login>, repeat: Repeat) -> Result<Exit> {
-        let options = LaunchOptions {
+    fn launch_options(&self, repeat: Repeat, queueing: Option<Queueing>) -> Result<LaunchOptions> {
+        Ok(LaunchOptions {
             repeat,
             label: self.label.clone(),
             environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
@@ -127,9 +134,17 @@ impl<L: Flags> Options<L> {
             },
             inventory_flags: self.cluster.inventory_flags(),
             is_dry_run: self.dry_run,
-        };
+            queueing,
+        })
+    }
+
+    async fn launch(&self, pool: &Pool, mut logins: Vec<Login>, repeat: Repeat) -> Result<Exit> {
         let mut interrupts = signal(SignalKind::interrupt())
             .map_err(|error| Diagnostic::new(format!("cannot watch for Ctrl-C: {error}")))?;
+        if self.via.queueing(&mut logins)?.is_some() {
+            return self.queue(pool, logins, repeat, interrupts).await;
+        }
+        let options = self.launch_options(repeat, None)?;
         let launcher = self.launcher.launcher();
         let job = tokio::select! {
             job = start::prepare(pool, logins, launcher.as_ref(), &options) => job?,

@@ -17,7 +17,7 @@ use crate::nodes::Login;
 use crate::remote::Pool;
 
 /// These say how one launch was watched or timed, and not what its job is.
-const NOT_REPEATED: [&str; 3] = ["detach", "dry_run", "after"];
+const NOT_REPEATED: [&str; 4] = ["detach", "dry_run", "after", "sweep"];
 const VARIABLES: [&str; 2] = ["env", "extra_envs"];
 /// The launchers whose processes are a command of the user's.
 const WITH_COMMAND: [&str; 3] = ["dgl", "gigl", "torch"];

@@ -6,7 +6,7 @@ use super::ranks::Ranks;
 use super::{Launcher, PerNode, Placement, ip_config};
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::runs::record::RunNode;
-use crate::jobs::spec::{Duty, File, JobSpec, Listeners, Need, Process, Text, UserCommand};
+use crate::jobs::spec::{Duty, File, Files, JobSpec, Listeners, Need, Process, Text, UserCommand};
 use crate::nodes::{Login, join};
 
 const MISMATCH_SIGNS: [&str; 4] = [
@@ -36,6 +36,11 @@ impl Launcher for Dgl {
 
     fn command(&self) -> UserCommand {
         self.ranks.command.clone()
+    }
+
+    fn tie_to_nodes(&self, _logins: &[Login], files: &Files) -> Option<String> {
+        let path = self.named_ip_config().filter(|path| files.contains_key(path))?;
+        Some(format!("{path} names its nodes; delete that file, and distgl writes it for each run"))
     }
 
     fn counts_cards(&self, login: &Login) -> bool {

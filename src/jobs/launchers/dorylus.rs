@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Launcher, Placement, groups};
 use crate::base::diagnostic::Diagnostic;
 use crate::jobs::spec::{
-    Duty, Evidence, Fact, File, JobSpec, Listeners, Process, Ready, Text, UserCommand,
+    Duty, Evidence, Fact, File, Files, JobSpec, Listeners, Process, Ready, Text, UserCommand,
 };
 use crate::jobs::staging::copies::{self, LocalCopy, Source};
 use crate::nodes::Login;
@@ -55,6 +55,10 @@ impl Launcher for Dorylus {
             format!("--layers={}", layers.join(",")),
             format!("--epochs={}", self.epochs),
         ])
+    }
+
+    fn tie_to_nodes(&self, _logins: &[Login], _files: &Files) -> Option<String> {
+        Some("its graph and weight servers are those of the inventory's groups".to_owned())
     }
 
     fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Launcher, PerNode, Placement, groups, ranks};
 use crate::base::diagnostic::Diagnostic;
-use crate::jobs::spec::{Duty, Fact, JobSpec, Process, RANK, Text, UserCommand};
+use crate::jobs::spec::{Duty, Fact, Files, JobSpec, Process, RANK, Text, UserCommand};
 use crate::nodes::Login;
 
 const COMPUTE: &str = "compute";
@@ -44,6 +44,11 @@ impl Launcher for Gigl {
             true => groups::in_order(logins, COMPUTE, STORAGE),
             false => Ok(logins),
         }
+    }
+
+    fn tie_to_nodes(&self, logins: &[Login], _files: &Files) -> Option<String> {
+        (self.storage_command.is_some() || logins.iter().any(|each| each.is_in(STORAGE)))
+            .then(|| format!("its storage nodes are those of the inventory's [{STORAGE}]"))
     }
 
     fn counts_cards(&self, login: &Login) -> bool {

@@ -16,7 +16,7 @@ use serde_json::Value as Json;
 pub use self::per_node::{MOST_PROCESSES, PerNode};
 pub use self::placement::{Placement, Slot};
 use super::runs::record::RunNode;
-use super::spec::{JobSpec, UserCommand};
+use super::spec::{Files, JobSpec, UserCommand};
 use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{Login, gpus};
 
@@ -40,6 +40,11 @@ pub trait Launcher {
     /// Picks or orders the nodes before anything logs in.
     fn choose(&self, logins: Vec<Login>) -> Result<Vec<Login>, Diagnostic> {
         Ok(logins)
+    }
+
+    /// Why it cannot run on whichever nodes a scheduler gives it, if it cannot.
+    fn tie_to_nodes(&self, _logins: &[Login], _files: &Files) -> Option<String> {
+        None
     }
 
     /// Whether `plan` wants this node's `Slot::cards`. A node with none is then refused.

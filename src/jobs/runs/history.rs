@@ -4,22 +4,22 @@ use serde::Serialize;
 
 use super::record::Record;
 use super::state::{self, State};
-use super::{RECORDS, Swept, scattered};
+use super::{RECORDS, Stop, Swept, queue, scattered, watch};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::join_all;
 use crate::jobs::supervisor::{Forget, Sweep};
-use crate::nodes::{Login, Node, Result, gather, on_all};
+use crate::nodes::{Login, Node, Result, RunningJob, gather, on_all};
 use crate::remote::Pool;
 use crate::request;
 
 request! {
-    Remove<'a> = RECORDS.remove_runs(workspace: &'a str, runs: Vec<Removal<'a>>) -> Vec<Removed>;
+    Remove<'a> = RECORDS.remove_runs(workspace: &'a str, runs: Vec<Removal>) -> Vec<Removed>;
 }
 
 #[derive(Serialize)]
-struct Removal<'a> {
+struct Removal {
     number: u32,
-    files: Vec<&'a String>,
+    files: Vec<String>,
 }
 
 /// Whether the folder stays because it holds files that distgl did not write, or else the error.
@@ -85,12 +85,27 @@ impl History {
         let mut jobs = self.nodes.iter().flat_map(|node| &node.survey.jobs);
         let is_seen = |name: &str| self.nodes.iter().any(|node| node.name() == name);
         match record.state {
-            State::Running => false,
+            State::Queued | State::Running => false,
+            State::Unknown if record.run.via.is_some() => false,
             State::Ended(_) | State::Died => true,
             State::Unknown if record.run.id.is_empty() || record.run.nodes.is_empty() => {
                 self.is_complete && jobs.all(|job| job.number != record.run.number)
             }
             State::Unknown => record.run.nodes.iter().all(|node| is_seen(&node.name)),
+        }
+    }
+
+    /// Counts the runs that a scheduler has among the first node's jobs, so that they can be stopped.
+    pub async fn add_queued(&mut self) {
+        let queued = queue::open_runs(&self.nodes[0]).await;
+        self.nodes[0].survey.jobs.splice(..0, queued);
+    }
+
+    /// Returns once the job has ended.
+    pub async fn stop(&self, job: &RunningJob, stop: &Stop) -> Result<()> {
+        match job.is_queued {
+            true => queue::stop(&self.nodes[0], job.number, stop).await,
+            false => watch::stop(&self.nodes, job.number, &job.id, stop).await,
         }
     }
 
@@ -112,7 +127,14 @@ impl History {
             }
             let runs = here.iter().map(|Record { run, .. }| Removal {
                 number: run.number,
-                files: run.processes.iter().map(|process| &process.log).chain(&run.files).collect(),
+                files: run
+                    .processes
+                    .iter()
+                    .map(|process| &process.log)
+                    .chain(&run.files)
+                    .cloned()
+                    .chain(queue::files(run))
+                    .collect(),
             });
             // Large logs may take long to remove, so this call has no time limit.
             let removing =

@@ -25,7 +25,7 @@ pub fn print_table(records: &[Record]) {
             if has_start { started.strftime("%Y-%m-%d %H:%M").to_string() } else { "-".to_owned() },
             if has_time { duration(record) } else { "-".to_owned() },
             run.kind.clone(),
-            run.nodes.len().to_string(),
+            record.queue.as_ref().map_or(run.nodes.len(), |queue| queue.slots).to_string(),
             run.label
                 .as_deref()
                 .map_or_else(|| "-".to_owned(), |it| it.replace(char::is_control, " ")),
@@ -37,4 +37,6 @@ pub fn print_table(records: &[Record]) {
         rows.iter_mut().for_each(|row| drop(row.remove(LABEL_COLUMN)));
     }
     report::print_columns(&rows);
+    let remark = |record: &Record| record.queue.as_ref()?.standing.remark(record.run.number);
+    records.iter().filter_map(remark).for_each(|remark| report::print(&remark));
 }

@@ -5,6 +5,7 @@ mod hints;
 pub mod history;
 pub mod listing;
 pub mod origin;
+pub mod queue;
 pub mod record;
 pub mod running;
 mod scattered;

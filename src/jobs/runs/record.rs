@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::origin::{Code, Invocation};
+use super::queue::Queue;
 use super::state::State;
 use super::verdict::{Cause, Outcome, Verdict};
 
@@ -32,6 +33,9 @@ pub struct Run {
     /// Each node has the run's folder in a workspace of its own.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_local: bool,
+    /// The scheduler that it was handed to. Until that starts it, it has no nodes and no processes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
     pub user: String,
     /// Like all times here, in seconds since the epoch.
     pub started: f64,
@@ -116,6 +120,8 @@ pub struct Record {
     #[serde(flatten)]
     pub run: Run,
     pub ends: Vec<NodeRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<Queue>,
     /// What is wrong with each of its files that cannot be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub damage: Vec<String>,
@@ -162,6 +168,7 @@ impl Record {
         Self {
             run,
             ends: Vec::new(),
+            queue: None,
             damage: Vec::new(),
             lost_logs: Vec::new(),
             state: State::Unknown,
@@ -171,7 +178,8 @@ impl Record {
     /// The first node's verdict. A node that merely lost contact yields to one that knows the cause.
     pub fn verdict(&self) -> Option<&Verdict> {
         let weight = |end: &&NodeRecord| (end.cause() == Cause::LostContact, end.node);
-        self.ends.iter().min_by_key(weight).map(|end| &end.verdict)
+        let own = self.ends.iter().min_by_key(weight).map(|end| &end.verdict);
+        self.queue.as_ref().map_or(own, |queue| queue.verdict(own))
     }
 
     /// Does nothing if that node's end is already known.
@@ -182,7 +190,11 @@ impl Record {
     }
 
     pub fn ended(&self) -> Option<f64> {
-        self.ends.iter().map(|end| end.ended).reduce(f64::max)
+        self.ends
+            .iter()
+            .map(|end| end.ended)
+            .reduce(f64::max)
+            .or(self.queue.as_ref().and_then(Queue::ended))
     }
 
     pub fn process_ends(&self) -> impl Iterator<Item = &ProcessEnd> {

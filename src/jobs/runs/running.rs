@@ -46,6 +46,9 @@ async fn belonging(node: &Node, job: &RunningJob) -> Belonging {
     if !job.is_own {
         return Belonging::OtherUser;
     }
+    if job.is_queued {
+        return Belonging::Here;
+    }
     let started_in = node.ask(WorkspaceOf { job: &job.id }).await.ok().flatten();
     if started_in.as_deref() == Some(node.workspace()) {
         return Belonging::Here;

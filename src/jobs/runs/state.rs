@@ -1,8 +1,8 @@
 //! Whether a run goes on, has ended or has died. Where the nodes cannot tell, it is `unknown`.
 
 use super::record::Record;
-use super::stored;
 use super::verdict::Outcome;
+use super::{queue, stored};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::join_all;
 use crate::jobs::supervisor::{Trace, Traces};
@@ -10,6 +10,8 @@ use crate::nodes::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
+    /// It waits for its scheduler to start it.
+    Queued,
     Running,
     Ended(Outcome),
     /// Its supervisors vanished without a verdict, as at a reboot.
@@ -20,6 +22,7 @@ pub enum State {
 impl State {
     pub fn word(self) -> &'static str {
         match self {
+            Self::Queued => "queued",
             Self::Running => "running",
             Self::Ended(Outcome::Succeeded) => "succeeded",
             Self::Ended(Outcome::Failed) => "failed",
@@ -33,9 +36,13 @@ impl State {
 
 /// Gives each record its state. The nodes are asked about those that lack some node's end.
 pub(super) async fn settle(nodes: &[&Node], records: &mut [Record]) {
-    records.iter_mut().for_each(|record| judge(record, &[]));
-    let is_open = |record: &&mut Record| record.ends.len() < record.run.nodes.len().max(1);
-    let mut open: Vec<_> = records.iter_mut().filter(is_open).collect();
+    let (mut queued, mut open): (Vec<_>, Vec<_>) =
+        records.iter_mut().partition(|record| record.run.via.is_some());
+    if let Some(node) = nodes.first() {
+        queue::settle(node, &mut queued).await;
+    }
+    open.iter_mut().for_each(|record| judge(record, &[]));
+    open.retain(|record| record.ends.len() < record.run.nodes.len().max(1));
     let ids: Vec<_> = open.iter().map(|record| record.run.id.as_str()).collect();
     let Some(reader) = nodes.first().filter(|_| !ids.is_empty()) else { return };
     let answers = join_all(nodes.iter().map(async |node| {

@@ -103,9 +103,10 @@ fn salvage(stored: &Stored) -> Run {
     let mut fields =
         json!(Run { version: VERSION, kind: "?".into(), user: "?".into(), ..Run::default() });
     let readable = understand::<Json>(&stored.run).unwrap_or_default();
-    for name in
-        ["id", "kind", "command", "label", "code", "is_local", "user", "started", "nodes", "files"]
-    {
+    for name in [
+        "id", "kind", "command", "label", "code", "is_local", "via", "user", "started", "nodes",
+        "files",
+    ] {
         let before = std::mem::replace(&mut fields[name], readable[name].clone());
         if Run::deserialize(&fields).is_err() {
             fields[name] = before;

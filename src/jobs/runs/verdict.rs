@@ -39,6 +39,12 @@ pub enum Cause {
     /// By `distgl stop`, Ctrl-C, or a signal to a supervisor.
     StopRequested,
     TimeLimit,
+    /// A queued run ended before its supervisors had started.
+    NeverStarted,
+    /// Its scheduler gave its nodes to another job.
+    Preempted,
+    /// Its scheduler found one of its nodes down.
+    NodeFailed,
 }
 
 impl Cause {
@@ -52,6 +58,9 @@ impl Cause {
             Self::SupervisorKilled => "a supervisor was killed",
             Self::StopRequested => "it was told to stop",
             Self::TimeLimit => "it reached its time limit",
+            Self::NeverStarted => "it never started",
+            Self::Preempted => "it was preempted",
+            Self::NodeFailed => "a node failed",
         }
     }
 }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::record::{Record, Run};
 use super::view::Transcript;
-use super::{RUN_FILES, Stop, state, stored};
+use super::{RUN_FILES, Stop, queue, state, stored};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::join_all;
 use crate::jobs::supervisor::Wait;
@@ -32,9 +32,21 @@ pub async fn stop(nodes: &[Node], number: u32, job: &str, stop: &Stop) -> Result
 
 /// Shows the output of `processes` until the run has ended, and returns its record.
 pub async fn follow(nodes: &[Node], run: &Run, processes: &[usize]) -> Result<Record> {
+    match run.via {
+        Some(_) => follow_until(nodes, run, processes, queue::await_end(&nodes[0], run)).await,
+        None => follow_until(nodes, run, processes, await_end(nodes, run)).await,
+    }
+}
+
+async fn follow_until(
+    nodes: &[Node],
+    run: &Run,
+    processes: &[usize],
+    end: impl Future<Output = Result<Record>>,
+) -> Result<Record> {
     let (ended, _) = tokio::sync::watch::channel(false);
     let ending = async {
-        let record = await_end(nodes, run).await;
+        let record = end.await;
         ended.send_replace(true);
         record
     };

@@ -116,7 +116,7 @@ pub struct Upload {
 }
 
 /// A file or folder that must be on a node.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Need {
     pub node: usize,
     /// Relative to the workspace.

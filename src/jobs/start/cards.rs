@@ -2,12 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use super::preflight::Inspected;
 use crate::base::diagnostic::Diagnostic;
+use crate::jobs::launchers::{Launcher, Slot};
 use crate::nodes::gpus::{self, ReadGpus, VISIBLE_DEVICES};
-use crate::nodes::{Node, Result};
+use crate::nodes::{Node, Result, on_all};
+
+pub(super) async fn count_all(
+    nodes: &[Inspected],
+    slots: &mut [Slot],
+    launcher: &dyn Launcher,
+    variables: &BTreeMap<String, String>,
+) -> Result<()> {
+    let counting = on_all(nodes.iter().zip(slots), async |(Inspected { node, .. }, slot)| {
+        if launcher.counts_cards(&node.login) {
+            slot.cards = count(node, variables).await?;
+        }
+        Ok(())
+    });
+    counting.await.map(drop)
+}
 
 /// How many cards a process with these `variables` sees there. None is an error.
-pub(super) async fn count(node: &Node, variables: &BTreeMap<String, String>) -> Result<usize> {
+async fn count(node: &Node, variables: &BTreeMap<String, String>) -> Result<usize> {
     let asking = node.executor.ask(ReadGpus { with_users: false });
     let found = node.within(gpus::PATIENCE, asking).await?;
     let given = variables.get(VISIBLE_DEVICES).map(String::as_str);

@@ -22,7 +22,7 @@ use crate::transfer::{FileSet, Project};
 /// The copy appears whole or not at all. A restart, or a node that shares the folder, finds it made.
 const MAKE_COPY: &str = r#"PATH=/usr/bin:/bin; new=$2.$(uname -n).$$; [ -d "$2" ] || { cp -RP "$1" "$new" && mv -T "$new" "$2"; rm -rf "$new"; [ -d "$2" ]; }"#;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum CodeSource {
     /// On the controller, with the files that hold secrets.
     Folder(PathBuf, FileSet),

@@ -7,7 +7,9 @@ mod inquiry;
 mod local;
 mod parts;
 mod preflight;
+pub mod queued;
 mod repeat;
+mod slurm;
 mod ssh;
 mod upload;
 
@@ -17,6 +19,7 @@ use std::time::Duration;
 pub use self::frozen::CodeSource;
 use self::frozen::Frozen;
 use self::preflight::{Inspected, ReadFiles};
+use self::queued::Queueing;
 pub use self::repeat::Repeat;
 pub use self::ssh::{Launch, Rehearsal};
 use super::launchers::{Launcher, PerNode, Placement, Slot};
@@ -41,6 +44,8 @@ pub struct LaunchOptions {
     pub staging: Staging,
     pub repeat: Repeat,
     pub is_dry_run: bool,
+    /// Set if a scheduler is to choose the nodes.
+    pub queueing: Option<Queueing>,
     /// Such as ` -i hosts`, for the commands that hints name.
     pub inventory_flags: String,
 }
@@ -66,18 +71,19 @@ pub async fn prepare(
     let register =
         |command: &UserCommand| secrets::register_job(&options.environment, &command.argv());
     let masked = commands.iter().flat_map(register).collect();
-    let (logins, repeat) = (launcher.choose(logins)?, &options.repeat);
-    if repeat.is_local && !options.is_dry_run {
-        local::make_workspaces(pool, &logins).await?;
-    }
-    let (mut nodes, mut placement) = place(pool, logins).await?;
-    on_all(nodes.iter().zip(&mut placement.slots), async |(each, slot)| {
-        if launcher.counts_cards(&each.node.login) {
-            slot.cards = cards::count(&each.node, &options.environment).await?;
+    let repeat = &options.repeat;
+    let (mut nodes, mut placement) = match &options.queueing {
+        Some(queueing) => queueing.place(pool, logins, launcher).await?,
+        None => {
+            let logins = launcher.choose(logins)?;
+            if repeat.is_local && !options.is_dry_run {
+                local::make_workspaces(pool, &logins).await?;
+            }
+            let (nodes, mut placement) = place(pool, logins).await?;
+            cards::count_all(&nodes, &mut placement.slots, launcher, &options.environment).await?;
+            (nodes, placement)
         }
-        Ok(())
-    })
-    .await?;
+    };
     read_inputs(&nodes[0], launcher, &commands, options, &mut placement).await?;
     let frozen = Frozen::gather(repeat, &nodes[0].node, launcher, &mut placement).await?;
     let instead = format!("distgl launch {}{}", launcher.kind_for_ranks(), options.inventory_flags);
@@ -85,7 +91,10 @@ pub async fn prepare(
         commands.iter().filter_map(|command| command.nested_launcher(&placement.files, &instead));
     nested.for_each(|warning| warning.warn());
 
-    let mut spec = launcher.plan(&mut placement)?;
+    let mut spec = match &options.queueing {
+        Some(queueing) => queueing.plan(launcher, &mut placement)?,
+        None => launcher.plan(&mut placement)?,
+    };
     let slots = placement.slots;
     nodes.sort_by_cached_key(|each| slots.iter().position(|slot| slot.name == each.node.name()));
     (spec.kind, spec.command, spec.slots) =
@@ -100,7 +109,10 @@ pub async fn prepare(
         let nodes = Vec::from_iter(nodes.iter().map(|each| &each.node));
         frozen.install(&mut spec, launcher, &nodes, options.is_dry_run).await?;
     }
-    preflight::check_job(&nodes, &slots, &spec, options).await?;
+    match &options.queueing {
+        Some(queueing) => queueing.check(&nodes[0], &spec, options).await?,
+        None => preflight::check_job(&nodes, &slots, &spec, options).await?,
+    }
 
     options.staging.surround(&mut spec);
     set_variables(&mut spec, &options.environment);

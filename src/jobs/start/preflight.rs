@@ -19,7 +19,7 @@ use crate::nodes::{Node, PATIENCE, Refusal, Result, gather, on_all};
 use crate::remote::Script;
 use crate::{request, script};
 
-static PREFLIGHT: Script = script!("distgl_preflight", &CONTROL, &HOLDINGS, &ACTIVATION);
+pub(super) static PREFLIGHT: Script = script!("distgl_preflight", &CONTROL, &HOLDINGS, &ACTIVATION);
 
 request! {
     Inspect<'a> = PREFLIGHT.inspect(workspace: &'a str, virtualenv: &'a str) -> Inspection;
@@ -143,7 +143,7 @@ fn names<'a>(nodes: impl Iterator<Item = &'a Node>) -> Option<String> {
     (!names.is_empty()).then(|| names.join(", "))
 }
 
-fn warn_about(nodes: &[Inspected], networks: &[Network]) {
+pub(super) fn warn_about(nodes: &[Inspected], networks: &[Network]) {
     let bare = nodes.iter().filter(|each| each.virtualenv().is_none());
     if let Some(bare) = names(bare.map(|each| &each.node)) {
         Diagnostic::new(format!("no venv at ~/venvs/dgl on {bare}: the login's PATH is used"))
@@ -218,6 +218,37 @@ pub(super) async fn check_job(
     })
     .await
     .map(drop)
+}
+
+/// What the node that submits a job can tell of the nodes that it will get: they share its files.
+/// They may have other programs, so one that it lacks costs only a warning.
+pub(super) async fn check_files(
+    on: &Inspected,
+    job: &JobSpec,
+    options: &LaunchOptions,
+) -> Result<()> {
+    let node = &on.node;
+    let mut needs = Vec::from_iter(&job.requirements.needs);
+    let mut seen = BTreeSet::new();
+    needs.retain(|need| seen.insert(&need.path));
+    let has_own_path = options.environment.contains_key("PATH");
+    let verify = Verify {
+        workspace: node.workspace(),
+        virtualenv: on.virtualenv(),
+        files: needs.iter().map(|need| need.path.as_str()).collect(),
+        programs: if has_own_path { BTreeSet::new() } else { first_programs(job, 0) },
+        ports: Vec::new(),
+        shared_memory_names: &[],
+        sweep: false,
+    };
+    let mut findings = node.ask(verify).await?;
+    for program in std::mem::take(&mut findings.missing_programs) {
+        Diagnostic::new(format!("{}: the program `{program}` is not found", node.name()))
+            .hint("the job will fail unless its nodes have it")
+            .warn();
+    }
+    findings.shared_memory.free = u64::MAX;
+    Refusal::of_any(judge(node, &needs, &findings))
 }
 
 async fn warn_about_host_name(node: &Node, slot: &Slot) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::report;
 
 const SHOWN_PACKAGES: usize = 5;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Repeat {
     /// For `Invocation::words`. A run with none cannot be repeated.
     pub words: Vec<String>,
@@ -46,9 +46,8 @@ impl Repeat {
                 "note: run {number} had no --push, so this one takes the workspace's files as they are now"
             ));
         } else if changes.is_empty() {
-            report::eprint(&format!(
-                "repeating run {number}: the same code, flags, packages and nodes"
-            ));
+            let rest = if earlier.via.is_some() { " and packages" } else { ", packages and nodes" };
+            report::eprint(&format!("repeating run {number}: the same code, flags{rest}"));
         }
     }
 }
@@ -59,13 +58,22 @@ fn changes(earlier: &Run, spec: &JobSpec, nodes: &[Inspected]) -> Vec<String> {
         changes.extend((before != now).then(|| format!("{what} changed from {before} to {now}")));
     };
     let names = Vec::from_iter(earlier.nodes.iter().map(|node| node.name.as_str())).join(", ");
-    compare("the nodes", names, Vec::from_iter(nodes.iter().map(|it| it.node.name())).join(", "));
+    // A scheduler picks the nodes anew for each run.
+    if earlier.via.is_none() {
+        compare(
+            "the nodes",
+            names,
+            Vec::from_iter(nodes.iter().map(|it| it.node.name())).join(", "),
+        );
+    }
     let on_slot = |slot| earlier.processes.iter().filter(|it| it.node == Some(slot)).count();
     let before = Vec::from_iter((0..earlier.nodes.len()).map(on_slot));
     let now = Vec::from_iter(
-        (0..nodes.len()).map(|slot| spec.processes.iter().filter(|it| it.node == slot).count()),
+        (0..spec.slots).map(|slot| spec.processes.iter().filter(|it| it.node == slot).count()),
     );
-    compare("the processes on each node", format!("{before:?}"), format!("{now:?}"));
+    if !before.is_empty() {
+        compare("the processes on each node", format!("{before:?}"), format!("{now:?}"));
+    }
     if let (Some(before), Some(now)) = (&earlier.invocation, &spec.invocation) {
         let venv = |it: &Invocation| it.virtualenv.clone().unwrap_or_else(|| "none".into());
         compare("the venv", venv(before), venv(now));

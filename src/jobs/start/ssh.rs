@@ -22,7 +22,7 @@ use crate::{request, script};
 
 /// The keeper inherits the activation of the preflight, so a venv's scripts run only once.
 static START: Script = script!("distgl_start", &CONTROL, &RUN_FILES, &SPEC, &ACTIVATION);
-static CREATE: Script = script!("distgl_create", &START, &RECORDS);
+pub(super) static CREATE: Script = script!("distgl_create", &START, &RECORDS);
 
 request! {
     Rehearse<'a> = CREATE.rehearse(spec: Json, job: String, nodes: Vec<NodeFacts<'a>>, busy_ports: BTreeSet<u16>) -> Rehearsal;
@@ -39,7 +39,7 @@ request! {
 
 /// The node in a slot, with all that the spec's blanks can ask of it.
 #[derive(Serialize)]
-struct NodeFacts<'a> {
+pub(super) struct NodeFacts<'a> {
     name: &'a str,
     address: Ipv4Addr,
     interface: &'a str,
@@ -114,10 +114,14 @@ impl ReadyJob {
         self.nodes.iter().flat_map(|each| &each.found.busy_ports).copied().collect()
     }
 
-    fn facts(&self) -> Result<Vec<NodeFacts<'_>>> {
+    pub(super) fn facts(&self) -> Result<Vec<NodeFacts<'_>>> {
         let needs_home = self.spec.requirements.needs_home;
         gather(
-            self.nodes.iter().zip(&self.slots).map(|(each, slot)| facts_of(each, slot, needs_home)),
+            self.nodes
+                .iter()
+                .cycle()
+                .zip(&self.slots)
+                .map(|(each, slot)| facts_of(each, slot, needs_home)),
         )
     }
 }
@@ -135,7 +139,7 @@ fn facts_of<'a>(
         return Err(Diagnostic::new(problem).into());
     }
     Ok(NodeFacts {
-        name: node.name(),
+        name: &slot.name,
         address: slot.interface.address,
         interface: &slot.interface.name,
         user: &node.survey.user,
