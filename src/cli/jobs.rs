@@ -4,11 +4,13 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::nodes::{ClusterOptions, conclude};
+use super::stacks::Stacks;
 use super::stop::{Clean, Which};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::record::Record;
+use crate::jobs::runs::state::State;
 use crate::jobs::runs::{listing, queue, view, watch};
 use crate::jobs::spec::RANK;
 use crate::nodes::Result;
@@ -20,6 +22,8 @@ pub enum JobCommand {
     Jobs(WithCluster<List>),
     /// Show a run's output
     Logs(WithCluster<Logs>),
+    /// Show where each Python of a running job is
+    Stacks(WithCluster<Stacks>),
     /// End a running job
     Stop(WithCluster<Which>),
     /// Remove old run records, and what dead jobs left on the nodes
@@ -57,6 +61,7 @@ impl JobCommand {
     pub async fn run(self) -> anyhow::Result<Exit> {
         let (Self::Jobs(WithCluster { cluster, .. })
         | Self::Logs(WithCluster { cluster, .. })
+        | Self::Stacks(WithCluster { cluster, .. })
         | Self::Stop(WithCluster { cluster, .. })
         | Self::Clean(WithCluster { cluster, .. })) = &self;
         let (pool, logins) = cluster.load()?;
@@ -68,6 +73,7 @@ impl JobCommand {
             match &self {
                 Self::Jobs(command) => command.own.run(&history).await,
                 Self::Logs(command) => command.own.run(&history).await,
+                Self::Stacks(command) => command.own.run(&history).await,
                 Self::Stop(command) => command.own.run(&history, cluster.is_limited()).await,
                 Self::Clean(command) => command.own.run(&history).await,
             }
@@ -95,7 +101,7 @@ impl List {
 
 impl Logs {
     async fn run(&self, history: &History) -> Result<Exit> {
-        let Record { mut run, lost_logs, queue, .. } = history.record(self.run).await?;
+        let Record { mut run, lost_logs, queue, state, .. } = history.record(self.run).await?;
         if self.follow {
             run = queue::await_start(&history.nodes[0], run).await?;
         } else if let Some(remark) = queue.and_then(|queue| queue.standing.remark(run.number)) {
@@ -117,6 +123,7 @@ impl Logs {
             watch::replay(&history.nodes, &run, &processes).await;
             return Ok(Exit::SUCCESS);
         }
-        Ok(view::print_ending(&watch::follow(&history.nodes, &run, &processes).await?))
+        let absent = if state == State::Running { &history.absent[..] } else { &[] };
+        Ok(view::print_ending(&watch::follow_with(&history.nodes, absent, &run, &processes).await?))
     }
 }

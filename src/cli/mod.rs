@@ -14,6 +14,7 @@ mod nodes;
 mod options;
 mod play;
 mod ssh;
+mod stacks;
 mod stop;
 mod transfer;
 mod vars;

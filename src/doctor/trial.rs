@@ -17,6 +17,7 @@ use crate::jobs::launchers::torch::Torch;
 use crate::jobs::runs::record::Record;
 use crate::jobs::runs::state::State;
 use crate::jobs::runs::watch;
+use crate::jobs::spec::Policy;
 use crate::jobs::start::{self, Launch, LaunchOptions};
 use crate::nodes::{Result, join};
 use crate::remote::Pool;
@@ -80,8 +81,10 @@ impl Trial {
             Box::new(Torch { procs_per_node: PerNode::Count(1), ranks: ranks("torch") })
         };
         let logins = visits.iter().map(|visit| visit.node.login.clone()).collect();
+        // A trial has nothing to save, and nobody wants to sit out an outage for it.
+        let policy = Policy { patience: 20.0, stop_grace: 2.0, ..Policy::default() };
         let options =
-            LaunchOptions { timeout: Some(TIME_LIMIT), grace: GRACE, ..Default::default() };
+            LaunchOptions { timeout: Some(TIME_LIMIT), grace: GRACE, policy, ..Default::default() };
         let launch =
             start::prepare(pool, logins, launcher.as_ref(), &options).await?.record().await?;
         let launch = self.0.get_or_init(|| launch);

@@ -15,7 +15,7 @@ pub mod sharing;
 pub mod shell;
 mod survey;
 
-pub use node::{LONG_PATIENCE, Login, Node, PATIENCE, join};
+pub use node::{LONG_PATIENCE, Login, Node, PATIENCE, Route, join};
 pub use refusal::{Refusal, Result, gather, on_all};
 pub use survey::RunningJob;
 

@@ -7,7 +7,7 @@ use super::survey::{Survey, TakeSurvey};
 use super::{Refusal, Result};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
-use crate::remote::{self, Executor, Pool, RemoteError, Request, Runner, Target};
+use crate::remote::{self, Connection, Executor, Pool, RemoteError, Request, Runner, Target};
 
 /// A node that takes longer to answer has a dead mount.
 pub const PATIENCE: Duration = Duration::from_secs(20);
@@ -33,6 +33,29 @@ pub struct Node {
     pub login: Login,
     pub executor: Arc<Executor>,
     pub survey: Survey,
+    connection: Arc<Connection>,
+}
+
+/// The way to a node, which outlasts any one login.
+#[derive(Clone)]
+pub struct Route {
+    pub login: Login,
+    connection: Arc<Connection>,
+}
+
+impl Route {
+    /// Logs in, unless a login is open.
+    pub async fn executor(&self) -> remote::Result<Arc<Executor>> {
+        self.connection.executor(&self.login.runner).await
+    }
+
+    pub async fn log_in(&self) -> remote::Result<Node> {
+        let (executor, Self { login, connection }) = (self.executor().await?, self.clone());
+        let (workspace, virtualenv) =
+            (login.workspace.as_deref(), login.virtualenv_path.as_deref());
+        let survey = executor.ask(TakeSurvey { workspace, virtualenv }).await?;
+        Ok(Node { login, executor, survey, connection })
+    }
 }
 
 impl Login {
@@ -40,11 +63,12 @@ impl Login {
         self.groups.iter().any(|own| own == group)
     }
 
+    pub fn route(&self, pool: &Pool) -> Route {
+        Route { login: self.clone(), connection: pool.connection(&self.target) }
+    }
+
     pub async fn log_in(&self, pool: &Pool) -> remote::Result<Node> {
-        let executor = pool.connection(&self.target).executor(&self.runner).await?;
-        let (workspace, virtualenv) = (self.workspace.as_deref(), self.virtualenv_path.as_deref());
-        let survey = executor.ask(TakeSurvey { workspace, virtualenv }).await?;
-        Ok(Node { login: self.clone(), executor, survey })
+        self.route(pool).log_in().await
     }
 
     /// As `log_in`, with the node's name in the error.
@@ -64,6 +88,10 @@ impl Login {
 impl Node {
     pub fn name(&self) -> &str {
         &self.login.name
+    }
+
+    pub fn route(&self) -> Route {
+        Route { login: self.login.clone(), connection: Arc::clone(&self.connection) }
     }
 
     pub fn workspace(&self) -> &str {

@@ -13,8 +13,9 @@ use super::askpass::Asker;
 use super::channel::Channel;
 use super::{HostKeyPolicy, RemoteError, Result, SshTarget, lock, quote};
 
-/// A silent link is given up after five unanswered probes, 25 s at most.
-const KEEP_ALIVE: [&str; 2] = ["ServerAliveInterval=5", "ServerAliveCountMax=4"];
+/// A silent link is given up after 60 s. That outlasts an outage of 25 s, after which TCP may wait
+/// as long again before it resends.
+const KEEP_ALIVE: [&str; 2] = ["ServerAliveInterval=5", "ServerAliveCountMax=11"];
 
 /// How the lines start in which ssh tells of things that went well, or that caused no failure.
 const CHATTER: [&str; 5] =

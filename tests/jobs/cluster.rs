@@ -66,19 +66,23 @@ impl Cluster {
 
     /// Starts stubborn.py on all hosts, and waits until it has made its mess.
     pub fn start_stubborn_job(&self) -> Running {
-        let mut job = self.start_job("torch -- python stubborn.py");
+        let mut job = self.start_job("torch --stop-grace 1 --patience 5 -- python stubborn.py");
         for rank in 0..self.hosts {
             job.wait_for(&format!("[host{} rank {rank}] settled", rank + 1));
         }
         job
     }
 
-    /// Kills the process on `host` that has this variable and the supervisor as its parent.
     pub fn kill_process(&self, host: usize, variable: &str) {
+        self.signal_process(host, variable, "KILL");
+    }
+
+    /// Signals the process on `host` that has this variable and the supervisor as its parent.
+    pub fn signal_process(&self, host: usize, variable: &str, signal: &str) {
         let script = format!(
             r#"su ubuntu -c 'for file in $(grep -lsaz "^{variable}$" /proc/[0-9]*/environ); do
                 parent=$(grep -az ^DISTGL_SUPERVISOR= $file | tr -dc 0-9); process=${{file%/*}}
-                if grep -q "^PPid:.$parent$" $process/status; then kill -9 ${{process##*/}}; exit; fi
+                if grep -q "^PPid:.$parent$" $process/status; then kill -{signal} ${{process##*/}}; exit; fi
             done; exit 1'"#
         );
         self.on(host, &script).success();

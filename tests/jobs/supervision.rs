@@ -136,7 +136,7 @@ fn clean_removes_what_outlived_both_guards() {
 #[ignore = "needs the lab: run scripts/test"]
 fn a_stranger_on_the_supervisors_port_changes_nothing() {
     let cluster = Cluster::new(2);
-    // The port is open only until all nodes have joined, so host2's packets are held up.
+    // host2's packets are held up, so that the stranger comes first.
     cluster.on(2, "ip route add blackhole 10.77.0.1/32").success();
     let job = cluster.start_job("torch -- echo ran");
     let order = r#"{"type": "end", "node": 1, "verdict": {"state": "stopped", "code": 9}}"#;

@@ -13,7 +13,7 @@ def process(phase="main", wave=0, duty="work"):
 
 
 class ScheduleTest(unittest.TestCase):
-    def begin(self, *processes, nodes=1, timeout=None):
+    def begin(self, *processes, nodes=1, timeout=None, **later):
         self.now, self.orders = 0, []
         clock = mock.patch.object(schedule.time, "monotonic", lambda: self.now)
         clock.start()
@@ -24,11 +24,15 @@ class ScheduleTest(unittest.TestCase):
             "port": 29400,
             "timeout": timeout,
             "grace": 15,
+            "attempt": 1,
+            "elapsed": 0,
+            "first_phase": 0,
+            **later,
         }
         self.schedule = schedule.Schedule(job, self.orders.append)
 
     def hear(self, kind, **fields):
-        self.schedule.hear({"type": kind, **fields})
+        self.schedule.hear({"type": kind, "cause": "process_failed", **fields})
 
     def due(self):
         """Return the orders given since the last call."""
@@ -103,4 +107,10 @@ class ScheduleTest(unittest.TestCase):
         self.begin(process(), timeout=60)
         self.assert_starts(0)
         self.now = 61
+        self.assert_ends("timed out", 124)
+
+    def test_a_later_attempt_repeats_no_finished_phase_and_has_only_the_time_that_is_left(self):
+        self.begin(process("before"), process(), nodes=2, timeout=60, attempt=2, elapsed=50, first_phase=1)
+        self.assert_starts(1)
+        self.now = 11
         self.assert_ends("timed out", 124)

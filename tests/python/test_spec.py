@@ -47,6 +47,7 @@ JOB = {
     "fixed_ports": [],
     "shared_memory_names": [],
     "timeout": None,
+    **dict.fromkeys(spec.POLICY, 0),
     "grace": 15,
 }
 

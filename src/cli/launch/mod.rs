@@ -1,6 +1,8 @@
 //! `distgl launch`: plan a job, start it, and watch it.
 
+mod attached;
 mod flags;
+mod policy;
 mod repeat;
 mod rerun;
 mod sweep;
@@ -13,13 +15,14 @@ use clap::{Args, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::flags::{Dgl, Dorylus, Flags, Gigl, Pbg, Torch};
+use self::policy::PolicyFlags;
 use self::repeat::{CodeOptions, Typed};
 pub use self::rerun::Rerun;
 use self::via::ViaOptions;
 use super::nodes::{ClusterOptions, VenvOption, conclude};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
-use crate::jobs::runs::{record, view, watch};
+use crate::jobs::runs::{record, view};
 use crate::jobs::staging::{Staging, Transfer, parse_input, parse_output};
 use crate::jobs::start::queued::Queueing;
 use crate::jobs::start::{self, LaunchOptions, Repeat};
@@ -80,6 +83,9 @@ pub struct Options<L: Args> {
     #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "15")]
     grace: Duration,
 
+    #[command(flatten)]
+    policy: PolicyFlags,
+
     /// Before the job, bring a file or folder from hdfs:// or webhdfs:// into the workspace
     #[arg(long, value_name = "URL=PATH", value_parser = parse_input)]
     stage_in: Vec<Transfer>,
@@ -127,6 +133,7 @@ impl<L: Flags> Options<L> {
             environment: parse_variables(self.launcher.variables().iter().chain(&self.env))?,
             timeout: self.time_limit,
             grace: self.grace,
+            policy: self.policy.policy(),
             staging: Staging {
                 stage_in: self.stage_in.clone(),
                 stage_out: self.stage_out.clone(),
@@ -166,24 +173,7 @@ impl<L: Flags> Options<L> {
             ));
             return Ok(Exit::SUCCESS);
         }
-        let all = Vec::from_iter(0..run.processes.len());
-        let interruption = async {
-            interrupts.recv().await;
-            report::eprint(&format!("stopping run {number}; Ctrl-C again leaves without waiting"));
-            let stopping = async {
-                launch.stop(Exit::INTERRUPTED, "interrupted by Ctrl-C").await;
-                // `follow` reports the outcome.
-                std::future::pending::<()>().await;
-            };
-            tokio::select! {
-                () = stopping => {}
-                _ = interrupts.recv() => {}
-            }
-        };
-        tokio::select! {
-            record = watch::follow(&launch.nodes, run, &all) => Ok(view::print_ending(&record?)),
-            () = interruption => Ok(Exit::INTERRUPTED),
-        }
+        attached::attend(&launch.nodes, run, &mut interrupts).await
     }
 }
 

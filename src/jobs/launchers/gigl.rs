@@ -83,7 +83,8 @@ impl Launcher for Gigl {
 }
 
 fn with_graph_store(process: Process, compute: usize, machines: usize, port: &Text) -> Process {
-    let readiness = (Text::run_folder() + "/graph-store-ready").in_workspace_of(process.node);
+    let readiness = Text::run_folder() + "/graph-store-ready" + Text::attempt_suffix();
+    let readiness = readiness.in_workspace_of(process.node);
     let cluster_spec = cluster_spec(process.node, compute, machines, port);
     let id = Text::from("distgl-") + Text::of(0, Fact::Address) + "-" + Text::run_number();
     process

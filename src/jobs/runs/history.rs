@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::record::Record;
 use super::state::{self, State};
-use super::{RECORDS, Stop, Swept, queue, scattered, watch};
+use super::{RECORDS, Stop, Swept, queue, scattered, stopping};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::join_all;
 use crate::jobs::supervisor::{Forget, Sweep};
-use crate::nodes::{Login, Node, Result, RunningJob, gather, on_all};
+use crate::nodes::{Login, Node, Result, Route, RunningJob, gather, on_all};
 use crate::remote::Pool;
 use crate::request;
 
@@ -28,6 +28,7 @@ pub type Removed = std::result::Result<bool, String>;
 pub struct History {
     /// Those that answered: at least one.
     pub nodes: Vec<Node>,
+    pub absent: Vec<Route>,
     pub is_complete: bool,
 }
 
@@ -35,6 +36,8 @@ impl History {
     /// A node that does not answer costs a warning: these commands matter most when one is down.
     pub async fn reach(pool: &Pool, logins: Vec<Login>) -> Result<Self> {
         let attempts = join_all(logins.iter().map(|login| login.reach(pool))).await;
+        let absent = logins.iter().zip(&attempts).filter(|(_, attempt)| attempt.is_err());
+        let absent = absent.map(|(login, _)| login.route(pool)).collect();
         let (reached, failed): (Vec<_>, Vec<_>) = attempts.into_iter().partition(Result::is_ok);
         let (nodes, is_complete) = (gather(reached)?, failed.is_empty());
         match gather(failed) {
@@ -44,7 +47,7 @@ impl History {
             Ok(_) => {}
         }
         nodes.iter().filter_map(Node::workspace_doubt).for_each(|doubt| doubt.warn());
-        Ok(Self { nodes, is_complete })
+        Ok(Self { nodes, absent, is_complete })
     }
 
     pub fn workspace(&self) -> &str {
@@ -105,7 +108,7 @@ impl History {
     pub async fn stop(&self, job: &RunningJob, stop: &Stop) -> Result<()> {
         match job.is_queued {
             true => queue::stop(&self.nodes[0], job.number, stop).await,
-            false => watch::stop(&self.nodes, job.number, &job.id, stop).await,
+            false => stopping::stop(&self.nodes, job.number, &job.id, stop).await,
         }
     }
 

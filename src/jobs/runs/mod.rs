@@ -1,16 +1,21 @@
 //! Runs, once they have started: their records, their state, and watching and stopping them.
 
+mod attendance;
 pub mod copies;
 mod hints;
 pub mod history;
 pub mod listing;
 pub mod origin;
 pub mod queue;
+mod reader;
 pub mod record;
 pub mod running;
 mod scattered;
+pub mod stacks;
 pub mod state;
+pub mod stopping;
 mod stored;
+mod transcript;
 pub mod verdict;
 pub mod view;
 pub mod watch;

@@ -8,12 +8,20 @@ use super::origin::{Code, Invocation};
 use super::queue::Queue;
 use super::state::State;
 use super::verdict::{Cause, Outcome, Verdict};
+use crate::jobs::spec::Policy;
 
 pub const VERSION: u64 = 1;
 
 /// Relative to the workspace.
 pub fn folder(number: u32) -> String {
     format!(".distgl/runs/{number}")
+}
+
+pub fn logs_folder(number: u32, attempt: u32) -> String {
+    match attempt {
+        ..2 => format!("{}/logs", folder(number)),
+        _ => format!("{}/logs/attempt-{attempt}", folder(number)),
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -46,6 +54,9 @@ pub struct Run {
     /// 0.1.0 recorded none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempts: Vec<Attempt>,
+    /// 0.1.0 recorded none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Policy>,
 }
 
 /// One start of the job, and what was filled into its spec for that.
@@ -55,6 +66,9 @@ pub struct Attempt {
     pub started: f64,
     pub nodes: Vec<AttemptNode>,
     pub ports: BTreeMap<String, u16>,
+    /// Why it failed, if another followed it. The last attempt's verdict is the run's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -92,6 +106,9 @@ pub struct NodeRecord {
     pub ended: f64,
     pub verdict: Verdict,
     pub processes: Vec<ProcessEnd>,
+    /// A sentence for each process that a stop had to kill.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub killed: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -136,7 +153,18 @@ fn as_word<S: serde::Serializer>(state: &State, serializer: S) -> Result<S::Ok, 
     serializer.serialize_str(state.word())
 }
 
+impl RunNode {
+    /// Another inventory may list the node by its address.
+    pub fn is(&self, name: &str) -> bool {
+        self.name == name || self.address == name
+    }
+}
+
 impl Run {
+    pub fn latest_attempt(&self) -> u32 {
+        self.attempts.len().max(1) as u32
+    }
+
     pub fn node_of(&self, process: usize) -> Option<&RunNode> {
         self.nodes.get(self.processes.get(process)?.node?)
     }

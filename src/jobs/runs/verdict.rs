@@ -31,6 +31,8 @@ pub enum Outcome {
 pub enum Cause {
     Finished,
     ProcessFailed,
+    /// The kernel killed a process for lack of memory.
+    OutOfMemory,
     /// A node could not connect to the first one.
     NeverJoined,
     /// The link to another node broke. That node may know why.
@@ -53,6 +55,7 @@ impl Cause {
         match self {
             Self::Finished => "",
             Self::ProcessFailed => "a process failed",
+            Self::OutOfMemory => "the kernel killed a process for lack of memory",
             Self::NeverJoined => "a node could not reach the first one",
             Self::LostContact => "its nodes lost contact",
             Self::SupervisorKilled => "a supervisor was killed",

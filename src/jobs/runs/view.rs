@@ -1,8 +1,8 @@
 //! How runs read on the terminal.
 
-use super::hints;
 use super::record::{Overlooked, Record, Run};
 use super::state::State;
+use super::{hints, stopping};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::spec::Upload;
@@ -10,53 +10,11 @@ use crate::jobs::start::Rehearsal;
 use crate::remote::quote;
 use crate::report::{self, counted};
 
-/// Longer lines are shown in parts, so that output with no line ends needs no more memory.
-const LONGEST_LINE: usize = 64 << 10;
 const SHOWN_LINES: usize = 20;
 const LONGEST_TRACEBACK: usize = 100;
 
 fn now() -> f64 {
     jiff::Timestamp::now().as_duration().as_secs_f64()
-}
-
-/// Prints the output of some processes, whole lines only, each behind its label.
-pub struct Transcript {
-    /// A label, and the line that has yet to end.
-    logs: Vec<(String, Vec<u8>)>,
-}
-
-impl Transcript {
-    pub fn new(run: &Run, processes: &[usize]) -> Self {
-        Self { logs: processes.iter().map(|&process| (run.label(process), Vec::new())).collect() }
-    }
-
-    /// A progress bar's carriage return ends a line too.
-    pub fn add(&mut self, log: usize, data: &[u8]) {
-        let Some((label, pending)) = self.logs.get_mut(log) else { return };
-        pending.extend_from_slice(data);
-        let complete = match pending.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
-            Some(last) => last + 1,
-            None if pending.len() > LONGEST_LINE => pending.len(),
-            None => return,
-        };
-        print_lines(label, pending.drain(..complete).as_slice());
-    }
-
-    pub fn finish(self) {
-        self.logs.iter().for_each(|(label, pending)| print_lines(label, pending));
-    }
-}
-
-fn print_lines(label: &str, data: &[u8]) {
-    let text = String::from_utf8_lossy(data);
-    let text = console::strip_ansi_codes(&text);
-    let lines = text
-        .lines()
-        .flat_map(|line| line.split('\r').filter(move |part| !part.is_empty() || line.is_empty()));
-    let labelled: Vec<_> = lines.map(|line| format!("[{label}] {line}")).collect();
-    if !labelled.is_empty() {
-        report::print(&labelled.join("\n"));
-    }
 }
 
 pub fn shell_words(words: &[String]) -> String {
@@ -108,13 +66,18 @@ pub fn print_ending(record: &Record) -> Exit {
         return Exit::ERROR;
     };
     warn_of_overlooked_failures(record);
+    stopping::warn_of_kills(record.ends.iter());
     for end in record.process_ends().filter(|end| Some(end.process) != verdict.process) {
         if let Some(note) = end.note.as_ref().or(end.failure.as_ref()) {
             report::eprint(&format!("note: {} {note}", run.label(end.process)));
         }
     }
+    let attempt = match record.ends.iter().filter_map(|end| end.attempt).max() {
+        Some(attempt @ 2..) => format!(", in attempt {attempt}"),
+        _ => String::new(),
+    };
     let summary = format!(
-        "run {} {} after {}",
+        "run {} {} after {}{attempt}",
         run.number,
         State::Ended(verdict.state).word(),
         duration(record)
@@ -130,7 +93,8 @@ pub fn print_ending(record: &Record) -> Exit {
             let label = run.label(end.process);
             report::eprint(&format!("\nfirst failure, {label}:\n    {}\n", lines.join("\n    ")));
         }
-        problem.hint = run.node_of(end.process).and_then(|node| hints::for_failure(end, node));
+        problem.hint =
+            run.node_of(end.process).and_then(|node| hints::for_failure(verdict, end, node));
     }
     report::eprint(&problem.render());
     verdict.code

@@ -6,6 +6,7 @@
 mod command;
 mod nested;
 mod pipelines;
+mod policy;
 mod process;
 mod shell;
 mod text;
@@ -18,6 +19,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 pub use self::command::UserCommand;
+pub use self::policy::Policy;
 pub use self::process::{Duty, Evidence, Phase, Process, RANK, Ready};
 pub use self::text::{Fact, Text};
 use crate::base::secrets;
@@ -65,6 +67,8 @@ pub struct JobSpec {
     pub timeout: Option<f64>,
     /// How many seconds services may outlive the work.
     pub grace: f64,
+    #[serde(flatten)]
+    pub policy: Policy,
     #[serde(skip)]
     pub requirements: Requirements,
 }
@@ -184,8 +188,11 @@ impl JobSpec {
     }
 
     /// Only what the node in `slot` needs, so that a large job's traffic grows with its size and
-    /// not with the square of that.
+    /// not with the square of that. A node that writes a later attempt's files needs all of it.
     pub fn stored_for(&self, slot: usize) -> Json {
+        if (slot == 0 || self.is_local) && self.policy.restarts > 0 {
+            return self.stored();
+        }
         let process = |process: &Process| match process {
             _ if process.node == slot => json!(process),
             Process { node, phase, wave, duty, .. } => {
@@ -203,6 +210,10 @@ impl JobSpec {
             "shared_memory_names": self.shared_memory_names,
             "timeout": self.timeout,
             "grace": self.grace,
+            "restarts": self.policy.restarts,
+            "patience": self.policy.patience,
+            "stop_grace": self.policy.stop_grace,
+            "stall": self.policy.stall,
         })
     }
 }

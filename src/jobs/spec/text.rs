@@ -19,6 +19,7 @@ enum Part {
     Node { slot: usize, fact: Fact },
     Port(&'static str),
     Run(()),
+    AttemptSuffix(()),
     Cpus { slot: usize, divisor: usize, least: usize },
     ShellWord(Text),
     Json { value: Json, is_indented: bool },
@@ -50,6 +51,11 @@ impl Text {
 
     pub fn run_number() -> Self {
         Self(vec![Part::Run(())])
+    }
+
+    /// Nothing in the first attempt, and then such as `-2`.
+    pub fn attempt_suffix() -> Self {
+        Self(vec![Part::AttemptSuffix(())])
     }
 
     /// Relative to the workspace.

@@ -21,9 +21,9 @@ use self::frozen::Frozen;
 use self::preflight::{Inspected, ReadFiles};
 use self::queued::Queueing;
 pub use self::repeat::Repeat;
-pub use self::ssh::{Launch, Rehearsal};
+pub use self::ssh::{Launch, Rehearsal, rejoin};
 use super::launchers::{Launcher, PerNode, Placement, Slot};
-use super::spec::{JobSpec, Listeners, UserCommand};
+use super::spec::{JobSpec, Listeners, Policy, UserCommand};
 use super::staging::Staging;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secrets;
@@ -41,6 +41,7 @@ pub struct LaunchOptions {
     pub timeout: Option<Duration>,
     /// How long services may outlive the work.
     pub grace: Duration,
+    pub policy: Policy,
     pub staging: Staging,
     pub repeat: Repeat,
     pub is_dry_run: bool,
@@ -102,7 +103,7 @@ pub async fn prepare(
     spec.label.clone_from(&options.label);
     spec.port("supervisor", USUAL_SUPERVISOR_PORT, 1, Listeners::First);
     spec.timeout = options.timeout.map(|limit| limit.as_secs_f64());
-    spec.grace = options.grace.as_secs_f64();
+    (spec.grace, spec.policy) = (options.grace.as_secs_f64(), options.policy);
     let workspace = nodes[0].node.workspace();
     spec.requirements.needs.retain(|need| !options.staging.brings(workspace, &need.path));
     if let Some(frozen) = &frozen {

@@ -18,7 +18,7 @@ use crate::jobs::runs::record::Run;
 use crate::jobs::runs::state::State;
 use crate::jobs::runs::verdict::Outcome;
 use crate::jobs::spec::{Files, JobSpec};
-use crate::jobs::supervisor::{HOOK, MODULES};
+use crate::jobs::supervisor::{self, HOOK};
 use crate::nodes::addresses::{Interface, RULE};
 use crate::nodes::{LONG_PATIENCE, Login, Node, Result, random_hex};
 use crate::remote::{Pool, Script, quote, scripts};
@@ -225,7 +225,7 @@ impl Queueing {
             "needs": job.spec.requirements.needs,
             "secrets": job.secrets,
             "masked": job.masked,
-            "supervisor": Vec::from_iter(MODULES.iter().map(|script| [script.name, script.source])),
+            "supervisor": supervisor::modules(),
             "hook": HOOK.source,
         });
         let mut modules = Vec::new();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::preflight::Inspected;
 use super::{ReadyJob, local};
@@ -12,16 +12,16 @@ use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::jobs::launchers::Slot;
 use crate::jobs::runs::record::Run;
-use crate::jobs::runs::{RECORDS, RUN_FILES, watch};
+use crate::jobs::runs::{RECORDS, RUN_FILES, stopping};
 use crate::jobs::spec::SPEC;
-use crate::jobs::supervisor::{CONTROL, HOOK, MODULES, Stop};
+use crate::jobs::supervisor::{CLAIMS, CONTROL, HOOK, Stop, modules};
 use crate::nodes::activation::ACTIVATION;
 use crate::nodes::{Node, Result, gather, on_all, random_hex};
 use crate::remote::Script;
 use crate::{request, script};
 
 /// The keeper inherits the activation of the preflight, so a venv's scripts run only once.
-static START: Script = script!("distgl_start", &CONTROL, &RUN_FILES, &SPEC, &ACTIVATION);
+static START: Script = script!("distgl_start", &CLAIMS, &CONTROL, &RUN_FILES, &SPEC, &ACTIVATION);
 pub(super) static CREATE: Script = script!("distgl_create", &START, &RECORDS);
 
 request! {
@@ -31,7 +31,7 @@ request! {
         spec: Json,
         attempt: &'a Json,
         slot: usize,
-        private: &'a Private<'a>,
+        private: &'a Json,
         modules: &'a [[&'a str; 2]],
         hook: &'a str,
     ) -> ();
@@ -156,8 +156,9 @@ impl Launch {
     /// Starts the supervisors. No process starts until all of them have.
     pub async fn start(&self) -> Result<()> {
         let ReadyJob { spec, secrets, masked, .. } = &self.job;
-        let private = &Private { id: &self.run.id, key: random_hex::<32>(), secrets, masked };
-        let modules = &MODULES.map(|script| [script.name, script.source]);
+        let key = random_hex::<32>();
+        let (private, modules) =
+            (&json!(Private { id: &self.run.id, key, secrets, masked }), &modules());
         let started = on_all(self.nodes.iter().enumerate(), async |(slot, node)| {
             let (spec, attempt) = (spec.stored_for(slot), &self.attempt);
             node.ask(Start { spec, attempt, slot, private, modules, hook: HOOK.source }).await
@@ -172,6 +173,22 @@ impl Launch {
     /// A node that misses this hears it from its peers, or gives up waiting for them.
     pub async fn stop(&self, code: Exit, reason: &str) {
         let stop = Stop { code, reason: reason.to_owned() };
-        let _ = watch::stop(&self.nodes, self.run.number, &self.run.id, &stop).await;
+        let _ = stopping::stop_each(&self.nodes, self.run.number, &self.run.id, &stop, false).await;
     }
+}
+
+/// Starts a supervisor that joins the run's next attempt. The `charter` is from the first node's.
+pub async fn rejoin(node: &Node, slot: usize, charter: &Json) -> Result<()> {
+    let (spec, private, mut attempt) =
+        (charter["spec"].clone(), &charter["private"], charter["attempt"].clone());
+    attempt["number"] = 0.into();
+    node.ask(Start {
+        spec,
+        attempt: &attempt,
+        slot,
+        private,
+        modules: &modules(),
+        hook: HOOK.source,
+    })
+    .await
 }

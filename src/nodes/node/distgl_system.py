@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 JOB_SOCKET = "distgl-job/"
 CLAIM_SOCKET = "distgl-claim/"
 LISTENING = "0A"
+PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 
 
 class Process:
@@ -19,8 +20,10 @@ class Process:
     def __init__(self, pid: int, fields: "List[bytes]") -> None:
         self.pid = pid
         self.is_zombie = fields[0] == b"Z" and int(fields[17]) <= 1
+        self.is_suspended = fields[0] in (b"T", b"t")
         self.parent = int(fields[1])
         self.started = int(fields[19])
+        self.resident_bytes = int(fields[21]) * PAGE_BYTES
         self.wait_status = int(fields[49]) if len(fields) > 49 else 0
 
 
@@ -130,6 +133,13 @@ def tcp_sockets() -> "List[List[str]]":
 def port_of(row: "List[str]") -> int:
     """Return a row's local port."""
     return int(row[1].rpartition(":")[2], 16)
+
+
+def busy_ports() -> "List[int]":
+    """List the ports that are in use, or that a job has claimed."""
+    claims = abstract_sockets(CLAIM_SOCKET + "port-")
+    ports = {int(port) for port in claims if port.isdecimal()}.union(map(port_of, tcp_sockets()))
+    return sorted(port for port in ports if port < 1 << 16)
 
 
 def is_listening(port: int) -> bool:

@@ -1,6 +1,5 @@
 """Makes the files and folders of a run's record with the workspace's own permissions, whatever the umask."""
 
-import contextlib
 import os
 
 # Nobody else may change a record's files, since a job runs some of them.
@@ -16,8 +15,10 @@ def match(descriptor: int, workspace: os.stat_result, bits: int) -> None:
     except OSError:
         # It stays in another group, whose members get only what everybody gets.
         mode &= ~GROUP_BITS | (mode & OTHER_BITS) << 3
-    with contextlib.suppress(OSError):
+    try:
         os.fchmod(descriptor, mode)
+    except OSError:
+        return
 
 
 def make_folder(path: str, workspace: os.stat_result, bits: int = FOLDER_BITS) -> bool:
@@ -33,7 +34,7 @@ def make_folder(path: str, workspace: os.stat_result, bits: int = FOLDER_BITS) -
 
 
 def create_file(path: str, workspace: os.stat_result) -> int:
-    """Open a new file for appending."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
+    """Open a new file for writing."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     match(descriptor, workspace, FILE_BITS)
     return descriptor

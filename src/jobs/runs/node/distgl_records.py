@@ -118,6 +118,14 @@ def is_log(name: str) -> bool:
     return name.endswith(".log") and name[:-4].rpartition("-")[2].isdecimal()
 
 
+def is_of_an_attempt(names: "List[str]") -> bool:
+    """Say whether this path in a run's folder is a node's notices, or a log of a later attempt."""
+    if names[0] != "logs":
+        return False
+    is_later = len(names) == 3 and names[1].startswith("attempt-")
+    return (is_later and is_log(names[2])) or (names[-1].startswith("node-") and names[-1].endswith(".notices"))
+
+
 def remove_runs(_: Call, workspace: str, runs: "List[Dict[str, Any]]") -> "List[Dict[str, Any]]":
     """Remove each run's `files`, and then its folder. Says of each run whether the folder stays, or the error."""
     workspace = native(workspace)
@@ -145,6 +153,7 @@ def remove_files(folder: str, listed: "Set[str]") -> "Optional[str]":
     own = {os.path.join(folder, name) for name in names_in(folder) if is_node_file(name) or name == "spec.json"}
     walk = () if os.path.islink(folder) else os.walk(folder)
     present = {os.path.join(parent, name) for parent, _, names in walk for name in names}
+    own.update(path for path in present if is_of_an_attempt(path[len(folder) :].split("/")[1:]))
     last = os.path.join(folder, "run.json")
     try:
         os.listdir(folder)

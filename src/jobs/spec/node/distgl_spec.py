@@ -1,6 +1,7 @@
 """Fills in a stored job's blanks for one attempt. spec/mod.rs describes the job, and spec/text.rs the blanks.
 
 An attempt has its `number`, the `run`'s number, a description of the node in each slot, and the named `ports`.
+A later one also has the seconds that have `elapsed`, and its `first_phase`: one that succeeded is not repeated.
 """
 
 TYPE_CHECKING = False
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     Json = Dict[str, Any]
 
 VERSION = 1
+POLICY = ("restarts", "patience", "stop_grace", "stall")
+PHASES = ("before", "main", "after")
 SHELL_SAFE = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./-_")
 # Linux hands out the ports from here on to outgoing connections.
 FIRST_EPHEMERAL_PORT = 32768
@@ -23,6 +26,11 @@ class SpecError(Exception):
 def run_folder(run: int) -> str:
     """Return the folder of a run's record, relative to the workspace."""
     return f".distgl/runs/{run}"
+
+
+def logs_folder(run: int, attempt: int) -> str:
+    """Return the folder of an attempt's logs, relative to the workspace."""
+    return f"{run_folder(run)}/logs" + (f"/attempt-{attempt}" if attempt > 1 else "")
 
 
 def fill(value: "Any", attempt: "Json", secrets: "Optional[List[str]]") -> "Any":
@@ -47,6 +55,8 @@ def fill_part(part: "Json", attempt: "Json", secrets: "Optional[List[str]]") -> 
         return str(attempt["ports"][detail])
     if kind == "run":
         return str(attempt["run"])
+    if kind == "attempt_suffix":
+        return f"-{attempt['number']}" if attempt["number"] > 1 else ""
     if kind == "cpus":
         return str(max(attempt["nodes"][detail["slot"]]["cpus"] // detail["divisor"], detail["least"]))
     if kind == "shell_word":
@@ -81,9 +91,9 @@ def choose_ports(spec: "Json", busy: "Container[int]", take: "Callable[[range], 
     return chosen
 
 
-def listening_ports(spec: "Json", attempt: "Json", slot: int) -> "List[int]":
+def listening_ports(spec: "Json", attempt: "Json", slot: int, *, fixed: bool = True) -> "List[int]":
     """List the ports on which the node in this slot may listen."""
-    ports = [port for owner, port in spec["fixed_ports"] if owner == slot]
+    ports = [port for owner, port in spec["fixed_ports"] if owner == slot and fixed]
     for wanted in spec["ports"]:
         if slot == 0 or wanted["listeners"] == "all":
             first = attempt["ports"][wanted["name"]]
@@ -91,32 +101,42 @@ def listening_ports(spec: "Json", attempt: "Json", slot: int) -> "List[int]":
     return ports
 
 
-def log_of(process: "Json", run: int) -> str:
+def log_of(process: "Json", run: int, attempt: int = 1) -> str:
     """Return the path of a process's log, relative to the workspace."""
-    return f"{run_folder(run)}/logs/{process['role']}-{process['number']}.log"
+    return f"{logs_folder(run, attempt)}/{process['role']}-{process['number']}.log"
 
 
 def orders(spec: "Json", attempt: "Json", slot: int, secrets: "List[str]") -> "Json":
     """Return what the supervisor in this slot must know of the job."""
     if spec["version"] != VERSION:
         raise SpecError(f"the job's version is {spec['version']}, and this distgl starts {VERSION}")
-    run, node = attempt["run"], attempt["nodes"][slot]
+    run, number, node = attempt["run"], attempt["number"], attempt["nodes"][slot]
     processes = [
-        dict(fill(each, attempt, secrets), label=f"{each['role']} {each['number']}", log=log_of(each, run))
+        dict(fill(each, attempt, secrets), label=f"{each['role']} {each['number']}", log=log_of(each, run, number))
         if each["node"] == slot
         else each
         for each in spec["processes"]
     ]
     return {
         "number": run,
-        "attempt": attempt["number"],
+        "attempt": number,
+        "elapsed": attempt.get("elapsed", 0),
+        "first_phase": attempt.get("first_phase", 0),
         "node": slot,
         "nodes": attempt["nodes"],
         "port": attempt["ports"]["supervisor"],
         "workspace": node["workspace"],
         "virtualenv": node["virtualenv"],
         "folder": run_folder(run),
+        "logs": logs_folder(run, number),
         "processes": processes,
         "files": [fill(file["path"], attempt, secrets) for file in spec["files"]],
-        **{name: spec[name] for name in ("shared_memory_names", "timeout", "grace")},
+        **{name: spec[name] for name in ("shared_memory_names", "timeout", "grace", *POLICY)},
     }
+
+
+def job_of(charter: "Json", attempt: "Json", slot: int, hook: str) -> "Json":
+    """Return all that a supervisor knows. The `charter` is what it was started with, which serves every attempt."""
+    private = charter["private"]
+    job = orders(charter["spec"], attempt, slot, private["secrets"])
+    return dict(job, id=private["id"], key=private["key"], masked=private["masked"], hook=hook, charter=charter)

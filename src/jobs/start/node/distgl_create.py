@@ -5,10 +5,11 @@ import time
 
 import distgl_records
 import distgl_spec
+from distgl_claims import Holdings, port_claim
 from distgl_core import Call, RefusedError
 from distgl_run_files import VERSION
 from distgl_spec import SpecError, fill
-from distgl_start import Holdings, port_claim, reserved
+from distgl_start import reserved
 from distgl_system import native
 
 TYPE_CHECKING = False
@@ -49,6 +50,7 @@ def first_attempt(spec: "Json", job: str, run: int, nodes: "List[Json]", ports: 
         ],
         "files": [file["path"] for file in shown["files"]],
         "attempts": [{"number": 1, "started": started, "nodes": places, "ports": ports}],
+        "policy": {name: spec[name] for name in distgl_spec.POLICY},
     }
     record.update((name, spec[name]) for name in ("label", "invocation", "code", "is_local") if spec.get(name))
     return {"attempt": attempt, "run": record, "files": shown["files"]}

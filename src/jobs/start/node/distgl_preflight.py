@@ -19,17 +19,14 @@ LARGEST_FILE = 16 << 20
 
 def inspect(call: Call, workspace: str, virtualenv: str) -> "Dict[str, Any]":
     """Look at what any job needs: its two folders, and what other programs and jobs hold."""
-    claims = distgl_system.abstract_sockets(distgl_system.CLAIM_SOCKET)
-    claimed = {int(name[5:]) for name in claims if name.startswith("port-") and name[5:].isdecimal()}
-    used = set(map(distgl_system.port_of, distgl_system.tcp_sockets()))
     folder = distgl_activation.hold(virtualenv)
     return {
         "has_workspace": os.path.isdir(native(workspace)),
         "can_write_workspace": os.access(native(workspace), os.W_OK | os.X_OK),
         "virtualenv": distgl_holdings.virtualenv(call, folder),
         "virtualenv_folder": folder,
-        "busy_ports": sorted(port for port in used | claimed if port < 1 << 16),
-        "claims": claims,
+        "busy_ports": distgl_system.busy_ports(),
+        "claims": distgl_system.abstract_sockets(distgl_system.CLAIM_SOCKET),
     }
 
 

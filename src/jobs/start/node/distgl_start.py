@@ -1,65 +1,21 @@
-"""The primitive that starts a job's supervisor on this node, and what the job holds here."""
+"""The primitive that starts a job's supervisor on this node."""
 
-import _socket
 import _thread
 import os
 import sys
 
 import distgl_spec
-from distgl_core import Call, RefusedError, load, raw, text
-from distgl_system import CLAIM_SOCKET, job_socket
+from distgl_claims import Holdings, port_claim
+from distgl_core import Call, RefusedError, raw, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Dict, Iterable, List, NoReturn, Optional
+    from typing import Any, Dict, List, NoReturn, Optional
 
     Json = Dict[str, Any]
 
 # By a job's id: what distgl_create.py took for it, until `start` hands that to its supervisor.
 reserved: "Dict[str, Holdings]" = {}
-
-
-class Holdings:
-    """The abstract sockets that a job holds on a node. The kernel gives each name to one holder."""
-
-    def __init__(self, claims: "List[str]") -> None:
-        self.claims: List[_socket.socket] = []
-        self.door = _socket.socket(_socket.AF_UNIX)
-        self.insist_on(claims)
-
-    def take(self, names: "Iterable[str]") -> bool:
-        """Take all of these names, or none."""
-        taken = []
-        try:
-            for name in names:
-                taken.append(_socket.socket(_socket.AF_UNIX))
-                taken[-1].bind("\0" + CLAIM_SOCKET + name)
-        except OSError:
-            for claim in taken:
-                claim.close()
-            return False
-        self.claims.extend(taken)
-        return True
-
-    def take_ports(self, ports: "Iterable[int]") -> bool:
-        """Keep other jobs from choosing these ports."""
-        return self.take(map(port_claim, ports))
-
-    def insist_on(self, names: "Iterable[str]") -> None:
-        """Take these names, or refuse the job."""
-        for name in names:
-            if not self.take([name]):
-                raise RefusedError(f"another job has just started here, and holds `{name}`")
-
-    def open_door(self, run: int, job: str) -> None:
-        """From now on the job counts as running on this node."""
-        self.door.bind(job_socket(os.geteuid(), run, job))
-        self.door.listen(64)
-
-
-def port_claim(port: int) -> str:
-    """Name the claim on a port."""
-    return f"port-{port}"
 
 
 def start(
@@ -75,14 +31,17 @@ def start(
 
     It is a fork of the executor, since a second Python would cost about as much as the login did.
     `private` has the job's `id`, its `key`, its `secrets`, and the texts that are `masked` in its output.
+    With an attempt numbered 0, a node that lost its supervisor joins the next attempt.
     """
     holdings: Optional[Holdings] = reserved.pop(private["id"], None)
     if not holdings:
         holdings = Holdings(spec["claims"])
-        holdings.insist_on(map(port_claim, distgl_spec.listening_ports(spec, attempt, slot)))
+        if attempt["number"]:
+            holdings.insist_on(map(port_claim, distgl_spec.listening_ports(spec, attempt, slot)))
+        elif slot == 0:
+            holdings.insist_on([port_claim(attempt["ports"]["supervisor"])])
         holdings.open_door(attempt["run"], private["id"])
-    job = distgl_spec.orders(spec, attempt, slot, private["secrets"])
-    job.update(id=private["id"], key=private["key"], masked=private["masked"], hook=hook)
+    job = distgl_spec.job_of({"spec": spec, "attempt": attempt, "private": private}, attempt, slot, hook)
     sockets = [holdings.door, *holdings.claims]
     reader, writer = os.pipe()
     keeper = os.fork()
@@ -98,6 +57,23 @@ def start(
         raise RefusedError("the supervisor did not start: " + lines[-1])
 
 
+class Sources:
+    """Lets the supervisor import `modules`, so that it compiles only those that the job turns out to need."""
+
+    def __init__(self, modules: "List[List[str]]") -> None:
+        self.sources = {name: source for name, source in modules}
+
+    def find_spec(self, name: str, *_: object) -> "Any":
+        describe: Any = type(sys.__spec__)
+        return describe(name, self) if name in self.sources else None
+
+    def create_module(self, _: object) -> None:
+        """Ask for an ordinary module."""
+
+    def exec_module(self, module: "Any") -> None:
+        exec(self.sources[module.__name__], module.__dict__)  # noqa: S102
+
+
 def become_keeper(answer: int, job: "Json", sockets: "List[int]", modules: "List[List[str]]") -> "NoReturn":
     """Leave the login's session and channel behind, and keep the job."""
     try:
@@ -107,9 +83,8 @@ def become_keeper(answer: int, job: "Json", sockets: "List[int]", modules: "List
         kept = sorted([2, *sockets])
         for below, above in zip(kept, [*kept[1:], kept[-1] + 1024]):
             os.closerange(below + 1, above)
-        for name, source in modules:
-            load(raw(name + "\0" + source))
-        sys.modules[modules[-1][0]].main(job, sockets)
+        sys.meta_path.insert(0, Sources(modules))
+        __import__(modules[-1][0]).main(job, sockets)
     except Exception as error:  # noqa: BLE001 - the executor reports it
         os.write(1, raw(repr(error)))
     finally:

@@ -14,6 +14,7 @@ import distgl_control
 import distgl_preflight
 import distgl_queue
 import distgl_start
+from distgl_claims import Holdings
 from distgl_core import Call, RefusedError, describe
 from distgl_create import choose_ports
 from distgl_system import CLAIM_SOCKET, abstract_sockets, user_name
@@ -99,7 +100,7 @@ class Task:
     def choose(self, message: "Json") -> None:
         """On the first node, take the job's ports."""
         if self.slot == 0:
-            holdings = distgl_start.Holdings(self.job["spec"]["claims"])
+            holdings = Holdings(self.job["spec"]["claims"])
             ports = choose_ports(self.job["spec"], message["busy"], holdings.take_ports)
             holdings.open_door(self.job["number"], self.job["id"])
             distgl_start.reserved[self.job["id"]] = holdings

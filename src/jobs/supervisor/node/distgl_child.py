@@ -6,10 +6,8 @@ stops the supervisor.
 
 import os
 import select
-import signal
-import subprocess
-import threading
 import time
+from _signal import SIGKILL, SIGTERM  # type: ignore[import-not-found]  # `signal` is slow to import
 
 import distgl_activation
 from distgl_family import exit_code, with_descendants
@@ -17,25 +15,28 @@ from distgl_ledger import TERMINATION_SECONDS, send_signal
 from distgl_output import TAIL_BYTES, Masker, Output
 from distgl_permissions import create_file
 from distgl_reports import Reports
+from distgl_spawn import spawn
 from distgl_system import is_listening, native, refresh, slurp
+from distgl_threads import Flag, in_background
+from distgl_verdict import describe_exit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional, Set, Union
 
-    from distgl_messages import Failed, Message, Progress
+    from distgl_messages import Cause, Failed, Message, Progress
     from distgl_reports import Report
     from distgl_system import Process
 
 # A shell that fails with its child does so within this time, and its own exit code then counts.
 SHELL_SECONDS = 1
+# A kill for memory explains a failure that follows within this many rounds.
+MEMORY_ROUNDS = 4
 
 
-def describe_exit(code: int) -> str:
-    """Put an exit code, or minus a signal, into words."""
-    if code >= 0:
-        return f"exited with code {code}"
-    return "was killed by " + next((each.name for each in signal.Signals if each == -code), f"signal {-code}")
+def memory_kills() -> int:
+    """Count the processes that the kernel has killed for memory, a cgroup's limit included. Any user may read this."""
+    return int(slurp("/proc/vmstat").partition(b"\noom_kill ")[2].partition(b"\n")[0] or 0)
 
 
 def environment_for(job: "Dict[str, Any]", plan: "Dict[str, Any]", hook_folder: str) -> "Dict[str, str]":
@@ -45,6 +46,7 @@ def environment_for(job: "Dict[str, Any]", plan: "Dict[str, Any]", hook_folder: 
     variables.pop("DISTGL_OUTERMOST_PYTHON", None)
     variables["PYTHONPATH"] = ":".join(filter(None, [hook_folder, variables.get("PYTHONPATH")]))
     variables.update(DISTGL_JOB_ID=job["id"], DISTGL_RUN=str(job["number"]), DISTGL_SUPERVISOR=str(os.getpid()))
+    variables["DISTGL_ATTEMPT"] = str(job["attempt"])
     return variables
 
 
@@ -62,7 +64,10 @@ class Child:
         self.vital: Dict[int, bool] = {}
         self.traceback = ""
         self.remarks: List[str] = []
-        self.spawned, self.exited, self.drained = threading.Event(), threading.Event(), threading.Event()
+        self.spawned, self.exited, self.drained = Flag(), Flag(), Flag()
+        self.reports: Optional[Reports] = None
+        self.memory_kills = [memory_kills()]
+        self.peak_bytes = 0
 
     def report(self, message: "Union[Progress, Failed]") -> None:
         """Report each kind of event once."""
@@ -72,11 +77,19 @@ class Child:
 
     def fail(self, code: int, what: str) -> None:
         """Report a failure, unless the process was told to end."""
+        cause: Cause = "process_failed"
+        if memory_kills() > self.memory_kills[0] and code in (-SIGKILL, 128 + SIGKILL):
+            cause = "out_of_memory"
+            what = f"was killed by the kernel for lack of memory, at a peak of {self.peak_bytes >> 20:,} MiB"
+            # Another rank may have failed of it, and have been heard first.
+            self.record["note"] = what
+        elif memory_kills() > self.memory_kills[0]:
+            what += ", just after the kernel had killed a process there for lack of memory"
         if self.dismissed_at is None and "failed" not in self.told:
             self.record.update(code=code, failure=what)
             reason = f"{self.plan['label']} on {self.job['nodes'][self.plan['node']]['name']} {what}"
             code = 128 - code if code < 0 else code or 1
-            self.report({"type": "failed", "process": self.index, "code": code, "reason": reason})
+            self.report({"type": "failed", "process": self.index, "code": code, "reason": reason, "cause": cause})
 
     def mask(self, text: str) -> str:
         """Mask text that did not come through the process's output."""
@@ -100,16 +113,17 @@ class Child:
     def run(self, hook_folder: str) -> None:
         """Live as long as the process does."""
         try:
-            reports = Reports()
-            process = self.spawn(hook_folder, reports.path)
-        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            reports = self.reports = Reports()
+            self.spawn(hook_folder, reports.path)
+        except (OSError, ValueError) as error:
             self.fail(127 if isinstance(error, FileNotFoundError) else 126, f"could not start: {self.mask(str(error))}")
             self.drained.set()
             return
         finally:
             self.spawned.set()
         reports.listen(self.hear)
-        code = process.wait()
+        _, status, usage = os.wait4(self.pid, 0)
+        code, self.peak_bytes = exit_code(status), max(self.peak_bytes, usage.ru_maxrss << 10)
         self.record.setdefault("code", code)
         self.record["ended"] = time.time()
         self.exited.set()
@@ -117,7 +131,7 @@ class Child:
         self.judge(code)
         self.report({"type": "exited", "process": self.index})
 
-    def spawn(self, hook_folder: str, reports: str) -> "subprocess.Popen[bytes]":
+    def spawn(self, hook_folder: str, reports: str) -> None:
         """Start the process, in a session of its own."""
         workspace, evidence = native(self.job["workspace"]), self.plan["evidence"] or {}
         # The first node has only just made these, and NFS may remember them as missing.
@@ -127,32 +141,27 @@ class Child:
         self.output = Output(log, self.job["masked"], evidence.get("pattern"))
         if self.dismissed_at is not None:
             raise OSError("the job has ended")
-        process = subprocess.Popen(
+        self.pid, pipe = spawn(
             [native(word) for word in self.plan["argv"]],
-            cwd=os.path.join(workspace, native(self.plan["directory"])),
-            env=dict(environment_for(self.job, self.plan, hook_folder), DISTGL_FAILURES=reports),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
+            os.path.join(workspace, native(self.plan["directory"])),
+            dict(environment_for(self.job, self.plan, hook_folder), DISTGL_FAILURES=reports),
         )
-        self.pid = process.pid
-        threading.Thread(target=self.pump, args=(process.stdout, self.output), daemon=True).start()
-        return process
+        in_background(self.pump, pipe, self.output)
 
-    def pump(self, pipe: "Any", output: Output) -> None:
+    def pump(self, pipe: int, output: Output) -> None:
         """Store output until it ends, and look for signs of progress meanwhile."""
         waiting = select.poll()
         waiting.register(pipe, select.POLLIN)
         while True:
             self.look_for_progress()
             if waiting.poll(200):
-                data = os.read(pipe.fileno(), 1 << 16)
+                data = os.read(pipe, 1 << 16)
                 if not data:
                     break
                 output.add(data)
             elif self.remarks:
                 output.keep(self.remarks.pop(0).encode())
+        os.close(pipe)
         output.close()
         self.drained.set()
         while not self.exited.wait(0.2):
@@ -190,21 +199,31 @@ class Child:
 
     def dismiss(self, note: "Optional[str]" = None) -> None:
         """From now on, the process's end is no failure."""
-        if self.dismissed_at is None and not self.exited.is_set():
+        if self.dismissed_at is None and not self.exited.is_set:
             self.dismissed_at = time.monotonic()
             if note:
                 self.record["note"] = note
 
+    def release(self) -> None:
+        """Give back what was kept for a process of which nothing is left."""
+        if self.reports:
+            self.reports.close()
+
+    def own(self, family: "Dict[int, Process]") -> "Set[int]":
+        """Pick this process and those below it."""
+        if self.pid not in family or self.exited.is_set:
+            return set()
+        return with_descendants({self.pid}, {pid: each.parent for pid, each in family.items()})
+
     def inspect(self, family: "Dict[int, Process]") -> None:
         """End the process if it was dismissed, and notice the death of a child that it needs."""
-        if self.pid not in family or self.exited.is_set():
-            return
-        parents = {pid: each.parent for pid, each in family.items()}
-        own = [family[pid] for pid in with_descendants({self.pid}, parents)]
+        own = [family[pid] for pid in self.own(family)]
+        self.memory_kills = [*self.memory_kills, memory_kills()][-MEMORY_ROUNDS:]
+        self.peak_bytes = max([self.peak_bytes, *(each.resident_bytes for each in own)])
         if self.dismissed_at is not None:
             late = time.monotonic() > self.dismissed_at + TERMINATION_SECONDS
-            send_signal({each.pid: each.started for each in own}, signal.SIGKILL if late else signal.SIGTERM)
-        elif self.plan["vital_children"] and "finished" not in self.told:
+            send_signal({each.pid: each.started for each in own}, SIGKILL if late else SIGTERM)
+        elif own and self.plan["vital_children"] and "finished" not in self.told:
             self.inspect_children({each.pid: each for each in own if each.pid != self.pid})
 
     def inspect_children(self, children: "Dict[int, Process]") -> None:
@@ -215,7 +234,7 @@ class Child:
             if pid in was_dead or mark in slurp(f"/proc/{pid}/cmdline"):
                 self.vital[pid] = each.is_zombie
                 code = exit_code(each.wait_status)
-                if was_dead.get(pid) and code not in (0, -signal.SIGTERM):
+                if was_dead.get(pid) and code not in (0, -SIGTERM):
                     self.fail(code, "lost a child process, which " + describe_exit(code))
 
     def summary(self) -> "Dict[str, Any]":

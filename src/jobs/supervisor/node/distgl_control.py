@@ -5,7 +5,7 @@ import os
 import time
 
 import distgl_note
-from distgl_core import Call
+from distgl_core import Call, RefusedError
 from distgl_json import pack, unpack
 from distgl_ledger import Ledger, unguarded_jobs
 from distgl_system import job_socket, job_sockets
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from typing import Any, Dict, List, Optional
 
 LEAVING_SECONDS = 15
+ANSWER_SECONDS = 15
+# What a stop may take beyond its grace: to kill, to write logs and the record, and to replace a supervisor.
+STOPPING_SECONDS = 30
 
 
 def owner_of(job: str) -> "Optional[int]":
@@ -62,16 +65,18 @@ def sweep(_: Call) -> "Dict[str, int]":
     return {key: sum(each[key] for each in counts) for key in ("processes", "files", "survivors")}
 
 
-def ask(call: Call, address: str, stop: "Optional[Dict[str, Any]]") -> bytes:
-    """Return the record that a supervisor sends when it ends. Empty if it is gone, or is killed meanwhile."""
+def ask(call: Call, address: str, request: "Optional[Dict[str, Any]]", seconds: float) -> bytes:
+    """Return a supervisor's answer, or the record that it sends when it ends. Empty if it is gone, or is killed."""
     line = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-    answer = b""
+    answer, deadline = b"", time.monotonic() + seconds
     try:
         line.connect(address)
-        if stop:
-            line.sendall(pack(stop) + b"\n")
+        if request:
+            line.sendall(pack(request) + b"\n")
         line.settimeout(0.5)
         while not call.cancelled and not answer.endswith(b"\n"):
+            if time.monotonic() > deadline:
+                raise RefusedError(f"the job's supervisor gave no answer in {seconds:g} s")
             try:
                 data = line.recv(1 << 16)
             except _socket.timeout:
@@ -86,13 +91,35 @@ def ask(call: Call, address: str, stop: "Optional[Dict[str, Any]]") -> bytes:
     return answer
 
 
-def wait(call: Call, number: int, job: str, stop: "Optional[Dict[str, Any]]") -> "Any":
+def is_of_first_release(ledger: "Optional[Ledger]") -> bool:
+    """A supervisor of 0.1.0 takes no question, and a stop only as a code and a reason."""
+    return not ledger or "stop_grace" not in ledger.entries
+
+
+def inquire(call: Call, number: int, job: str, question: str) -> "Any":
+    """Return the answer of one of the caller's supervisors. None if there is none here that can answer."""
+    if is_of_first_release(Ledger.load(job)):
+        return None
+    answer = ask(call, job_socket(os.geteuid(), number, job), {"ask": question}, ANSWER_SECONDS)
+    reply = unpack(answer) if answer.endswith(b"\n") else {}
+    return reply.get("answer")
+
+
+def wait(call: Call, number: int, job: str, stop: "Optional[Dict[str, Any]]", *, at_once: bool = False) -> "Any":
     """Return once nothing of a job is left here, with this node's record if its supervisor gave it."""
     # Another user's supervisor answers nobody else, but anyone can see when it is gone.
     while not stop and owner_of(job) not in (None, os.geteuid()) and not call.cancelled:
         time.sleep(0.2)
     ledger = Ledger.load(job)
-    answer = ask(call, job_socket(os.geteuid(), number, job), stop)
+    if stop and at_once and not is_of_first_release(ledger):
+        stop = dict(stop, at_once=True)
+    seconds = STOPPING_SECONDS + (ledger.entries.get("stop_grace", 0) if ledger else 0) if stop else float("inf")
+    address = job_socket(os.geteuid(), number, job)
+    answer = ask(call, address, stop, seconds)
+    # The keeper may replace a supervisor that was killed.
+    while not answer.endswith(b"\n") and owner_of(job) == os.geteuid() and not call.cancelled:
+        time.sleep(0.05)
+        answer = ask(call, address, stop, seconds)
     deadline = time.monotonic() + LEAVING_SECONDS
     while ledger and ledger.is_guarded() and time.monotonic() < deadline and not call.cancelled:
         time.sleep(0.005)

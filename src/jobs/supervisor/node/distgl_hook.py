@@ -5,11 +5,13 @@ A process that succeeds is left alone.
 """
 
 import atexit
+import faulthandler
 import gc
 import os
 import stat
 import sys
 import threading
+from _signal import SIGURG  # type: ignore[import-not-found]  # `signal` is slow to import
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -112,6 +114,18 @@ def watch_shutdown() -> None:
     threading._shutdown = shut_down  # type: ignore[attr-defined]
 
 
+def offer_stack() -> None:
+    """Let distgl_stacks.py ask where this process is."""
+    path = f"{FOLDER}/stack-{os.getpid()}"
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        os.unlink(path)
+    except OSError:
+        return
+    # Reading the stack of a thread that runs meanwhile could crash the process.
+    faulthandler.register(SIGURG, descriptor, all_threads=False)
+
+
 def run_hidden_sitecustomize() -> None:
     """Import the `sitecustomize` that this one stands in front of."""
     sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
@@ -128,5 +142,6 @@ def run_hidden_sitecustomize() -> None:
 
 watch_shutdown()
 if sys.implementation.name == "cpython":
+    offer_stack()
     watch_system_exit()
 run_hidden_sitecustomize()

@@ -4,11 +4,10 @@ It lies on the node's own disk, so that it can be read after the supervisor was 
 the workspace does not answer.
 """
 
-import contextlib
 import os
-import signal
 import stat
 import time
+from _signal import SIGCONT, SIGKILL, SIGTERM  # type: ignore[import-not-found]  # `signal` is slow to import
 
 import distgl_shm
 from distgl_family import with_descendants
@@ -70,10 +69,12 @@ def unguarded_jobs() -> "Set[str]":
         variables = environment_of(pid)
         job, supervisor = variables.get(b"DISTGL_JOB_ID", b""), variables.get(b"DISTGL_SUPERVISOR", b"")
         if job.isalnum() and supervisor.isdigit() and not is_guard(int(supervisor)):
-            with contextlib.suppress(OSError):
+            try:
                 # Root can read everybody's variables, and sweeps only its own jobs.
                 if os.stat(f"/proc/{pid}").st_uid == os.geteuid():
                     found.add(job.decode())
+            except OSError:
+                continue
     return found
 
 
@@ -102,7 +103,7 @@ class Ledger:
     def create(cls, job: "Dict[str, Any]") -> "Ledger":
         """Start a ledger, with this process as its first guard."""
         ledger = cls.blank(job["id"])
-        ledger.entries.update((key, job[key]) for key in ("number", "workspace", "shared_memory_names"))
+        ledger.entries.update((key, job[key]) for key in ("number", "workspace", "shared_memory_names", "stop_grace"))
         ledger.make_folder(job["hook"])
         ledger.add_guard()
         return ledger
@@ -118,10 +119,12 @@ class Ledger:
     def restore(self, hook: str) -> None:
         """Put the folder back if something has cleaned /tmp."""
         if not {HOOK, "ledger.json"}.issubset(names_in(self.folder)):
-            with contextlib.suppress(OSError):
+            try:
                 self.make_folder(hook)
-                self.saved = b""
-                self.save()
+            except OSError:
+                return
+            self.saved = b""
+            self.save()
 
     @classmethod
     def load(cls, job: str) -> "Optional[Ledger]":
@@ -178,8 +181,11 @@ class Ledger:
         self.save()
         return {pid: table[pid] for pid in family}
 
-    def marked(self) -> "List[int]":
-        """List the processes that have the job's id in their environment. This finds those that no guard saw start."""
+    def strays(self) -> "List[int]":
+        """If a guard is gone, list the processes with the job's id in their environment, which it may have missed."""
+        guards = self.entries["guards"]
+        if guards and all(is_alive(*guard) for guard in guards):
+            return []
         return [pid for pid in processes() if environment_of(pid).get(b"DISTGL_JOB_ID") == self.entries["id"].encode()]
 
     def living(self, marked: "Iterable[int]" = ()) -> "Dict[int, int]":
@@ -189,28 +195,36 @@ class Ledger:
 
     def end_processes(self, already_leaving: "Container[int]" = ()) -> int:
         """Send SIGTERM to all processes, and later SIGKILL. Returns how many there were."""
-        guards = self.entries["guards"]
-        all_guards_live = guards and all(is_alive(*guard) for guard in guards)
-        living = self.living(() if all_guards_live else self.marked())
+        living = self.living(self.strays())
         count = len(living)
-        send_signal({pid: living[pid] for pid in living if pid not in already_leaving}, signal.SIGTERM)
+        send_signal({pid: living[pid] for pid in living if pid not in already_leaving}, SIGTERM)
+        send_signal(living, SIGCONT)
         patience = time.monotonic() + TERMINATION_SECONDS
         while living and time.monotonic() < patience + KILLING_SECONDS:
             if time.monotonic() > patience:
-                send_signal(living, signal.SIGKILL)
+                send_signal(living, SIGKILL)
             time.sleep(0.03)
             living = self.living()
         return count
 
-    def sweep(self, already_leaving: "Container[int]" = ()) -> "Dict[str, int]":
-        """Remove all that the job has here, and count it. What cannot be ended stays in the ledger."""
+    def clear(self, already_leaving: "Container[int]" = ()) -> "Dict[str, int]":
+        """Remove the job's processes and shared memory, and count them. What cannot be ended stays in the ledger."""
         counts = {"processes": 0, "files": 0, "survivors": 0}
         if self.entries["boot"] == boot_id():
             counts["processes"] = self.end_processes(already_leaving)
             counts["files"] = distgl_shm.remove_unused(self.entries["shared_memory"])
             counts["survivors"] = len(self.entries["processes"])
-        if not counts["survivors"]:
+        return counts
+
+    def close(self) -> None:
+        """Remove the ledger, unless it lists a process that could not be ended."""
+        if self.entries["boot"] != boot_id() or not self.entries["processes"]:
             self.discard()
+
+    def sweep(self) -> "Dict[str, int]":
+        """Remove all that the job has here, and count it."""
+        counts = self.clear()
+        self.close()
         return counts
 
     def discard(self) -> None:

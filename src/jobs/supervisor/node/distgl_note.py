@@ -5,8 +5,8 @@ the workspace has the node's record. A note that is left with no verdict shows t
 vanished, as at a reboot. Any user may read it, so it holds no text from the job.
 """
 
-import contextlib
 import os
+import time
 
 from distgl_json import pack, unpack
 from distgl_system import remove, slurp
@@ -14,6 +14,8 @@ from distgl_system import remove, slurp
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Dict, Optional
+
+    from distgl_messages import End
 
 VERSION = 1
 SIZE = 512
@@ -24,13 +26,18 @@ def path_of(job: str) -> str:
     return "/var/tmp/distgl-run-" + job
 
 
-def write(job: str, end: "Optional[Dict[str, Any]]") -> None:
+def write(job: str, end: "Optional[Dict[str, Any]]", *, durable: bool = False) -> None:
     """Write the note in place. A node that has no room for it still runs the job."""
     content = pack({"version": VERSION, "end": end}).ljust(SIZE)
     flags = os.O_WRONLY | os.O_NOFOLLOW | (0 if end else os.O_CREAT | os.O_EXCL)
-    with contextlib.suppress(OSError), open(os.open(path_of(job), flags), "wb", buffering=0) as file:
-        os.fchmod(file.fileno(), 0o644)
-        file.write(content)
+    try:
+        with open(os.open(path_of(job), flags), "wb", buffering=0) as file:
+            os.fchmod(file.fileno(), 0o644)
+            file.write(content)
+            if durable:
+                os.fsync(file.fileno())
+    except OSError:
+        return
 
 
 def begin(job: str) -> None:
@@ -38,9 +45,16 @@ def begin(job: str) -> None:
     write(job, None)
 
 
-def conclude(job: str, record: "Dict[str, Any]") -> None:
-    """Note how the job ended."""
-    write(job, dict(record, verdict=dict(record["verdict"], reason=""), processes=[]))
+def record_of(job: "Dict[str, Any]", ending: "End") -> "Dict[str, Any]":
+    """Begin this node's record."""
+    record = {"version": VERSION, "attempt": job["attempt"], "node": job["node"]}
+    return dict(record, ended=time.time(), verdict=ending["verdict"], processes=[])
+
+
+def conclude(job: "Dict[str, Any]", ending: "End") -> None:
+    """Note how the run ended. One that could start again must not do so after a power cut."""
+    end = dict(record_of(job, ending), verdict=dict(ending["verdict"], reason=""))
+    write(job["id"], end, durable=job["restarts"] > 0)
 
 
 def discard(job: str) -> None:

@@ -1,7 +1,8 @@
 """Keeps one process's output: in its log, with secrets masked, and its last lines in memory."""
 
-import bisect
 import os
+import time
+from _bisect import bisect_right
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 MASK = b"********"
 TAIL_BYTES = 16 << 10
 HEAD_BYTES = 12
+# A longer line is no progress bar, and is not held for a redraw.
+LONGEST_LINE = 64 << 10
 
 
 class Masker:
@@ -39,7 +42,7 @@ class Masker:
     def longest_in_front_of(self, text: bytes) -> int:
         """Return the length of the longest secret that `text` starts with, or 0."""
         while True:
-            place = bisect.bisect_right(self.secrets, text)
+            place = bisect_right(self.secrets, text)
             if not place or self.secrets[place - 1][:4] != text[:4]:
                 return 0
             nearest = self.secrets[place - 1]
@@ -49,7 +52,7 @@ class Masker:
 
     def is_unfinished(self, text: bytes) -> bool:
         """Tell whether more output could turn `text` into a secret."""
-        place = bisect.bisect_right(self.secrets, text)
+        place = bisect_right(self.secrets, text)
         return place < len(self.secrets) and self.secrets[place].startswith(text)
 
     def mask(self, data: bytes, is_last: bool = False) -> bytes:
@@ -72,8 +75,14 @@ class Masker:
         return b"".join(pieces) + data[done:cut]
 
 
+def last_drawing(line: bytes) -> bytes:
+    """Drop what a later carriage return drew over."""
+    drawn = line.rstrip(b"\r")
+    return drawn.rpartition(b"\r")[2] + line[len(drawn) :][:1]
+
+
 class Output:
-    """`has_matched` once the pattern has appeared."""
+    """`has_matched` once the pattern has appeared. The log's unfinished last line is replaced when it is redrawn."""
 
     def __init__(self, log: int, secrets: "List[str]", pattern: "Optional[str]") -> None:
         self.log = log
@@ -84,24 +93,40 @@ class Output:
 
             self.pattern = re.compile(pattern.encode(), re.MULTILINE)
         self.has_matched = False
-        self.tail = b""
+        self.added_at = time.monotonic()
+        # The log has `settled` bytes that end with `recent`, and then `line`.
+        self.settled, self.recent, self.line = 0, b"", b""
         self.trouble: Optional[str] = None
+
+    @property
+    def tail(self) -> bytes:
+        """Return the end of the output."""
+        return (self.recent + self.line)[-TAIL_BYTES:]
 
     def add(self, data: bytes) -> None:
         """Take a piece of output."""
+        self.added_at = time.monotonic()
         self.keep(self.masker.mask(data))
 
     def keep(self, data: bytes) -> None:
         """Store output. A full disk costs the log, not the job."""
-        recent = self.tail + data
-        self.tail = recent[-TAIL_BYTES:]
         if self.pattern and not self.has_matched:
-            self.has_matched = bool(self.pattern.search(recent))
+            self.has_matched = bool(self.pattern.search(self.tail + data))
+        start, shown, text = self.settled, self.line, self.line + data
+        if b"\r" in text:
+            text = b"\n".join(map(last_drawing, text.split(b"\n")))
+        whole = text.rfind(b"\n") + 1
+        whole = whole if len(text) - whole < LONGEST_LINE else len(text)
+        self.settled, self.recent, self.line = start + whole, (self.recent + text[:whole])[-TAIL_BYTES:], text[whole:]
+        written = len(shown) if text.startswith(shown) else 0
         try:
-            while data:
-                data = data[os.write(self.log, data) :]
+            if len(text) < len(shown):
+                os.ftruncate(self.log, start + len(text))
+            while written < len(text):
+                written += os.pwrite(self.log, text[written:], start + written)
         except OSError as error:
             self.trouble = f"its log is incomplete: {error.strerror}"
+            self.settled, self.line = start + written, b""  # So that what comes later leaves no hole.
 
     def close(self) -> None:
         """Finish the log. On NFS, this is what makes all of it visible to other nodes."""

@@ -5,7 +5,8 @@ A report is `STAKE CODE NAME`, a line end, a traceback, and a zero byte. spec/sh
 """
 
 import os
-import threading
+
+from distgl_threads import Flag, in_background
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,33 +28,39 @@ class Report:
 
 
 class Reports:
-    """One process's pipe. It is never closed, since a new descriptor with its number would get stray reports."""
+    """One process's pipe. It stays open while anything of the attempt lives, or its number could get stray reports."""
 
     def __init__(self) -> None:
         self.reader, self.writer = os.pipe()
         self.path = f"/proc/{os.getpid()}/fd/{self.writer}"
-        self.heard_all = threading.Event()
+        self.heard_all = Flag()
 
     def listen(self, hear: "Callable[[Report], None]") -> None:
         """Hand each report to `hear`, in a thread of its own."""
-        threading.Thread(target=self.read, args=(hear,), daemon=True).start()
+        in_background(self.read, hear)
 
     def read(self, hear: "Callable[[Report], None]") -> None:
-        """Read for ever, so that no writer waits. What comes after the process's end is dropped."""
+        """Read until it is closed, so that no writer waits. What comes after the process's end is dropped."""
         pending = b""
-        while True:
-            *messages, pending = (pending + os.read(self.reader, 1 << 16)).split(b"\0")
+        for data in iter(lambda: os.read(self.reader, 1 << 16), b""):
+            *messages, pending = (pending + data).split(b"\0")
             for message in messages:
                 if message == END:
                     self.heard_all.set()
-                elif not self.heard_all.is_set():
+                elif not self.heard_all.is_set:
                     try:
                         report = Report(message)
                     except ValueError:
                         continue  # Two long reports were written at once.
                     hear(report)
+        os.close(self.reader)
 
     def finish(self) -> None:
         """Return once all reports so far have been handled."""
         os.write(self.writer, b"\0" + END + b"\0")
         self.heard_all.wait()
+
+    def close(self) -> None:
+        """Close the pipe, unless the process's own thread may still write to it."""
+        if self.heard_all.is_set:
+            os.close(self.writer)

@@ -6,33 +6,14 @@ spec/process.rs explains phases, waves and duties.
 import time
 
 from distgl_peers import JOINING_SECONDS
+from distgl_spec import PHASES
+from distgl_verdict import time_is_up, verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional, Set
 
-    from distgl_messages import Cause, End, Message
-
-PHASES = ("before", "main", "after")
-# Each cause of a job's end, with the state and the usual exit code that it gives. runs/verdict.rs explains them.
-CAUSES = {
-    "finished": ("succeeded", 0),
-    "process_failed": ("failed", 1),
-    "never_joined": ("failed", 4),
-    "lost_contact": ("failed", 4),
-    "supervisor_killed": ("failed", 4),
-    "stop_requested": ("stopped", 99),
-    "time_limit": ("timed out", 124),
-}
-
-
-def verdict(cause: "Cause", reason: str, code: "Optional[int]" = None, process: "Optional[int]" = None) -> "End":
-    """Make the message that ends a job. `process` is the one to blame."""
-    state, usual_code = CAUSES[cause]
-    return {
-        "type": "end",
-        "verdict": {"state": state, "code": code or usual_code, "reason": reason, "process": process, "cause": cause},
-    }
+    from distgl_messages import Message
 
 
 class Schedule:
@@ -42,9 +23,9 @@ class Schedule:
         self.job = job
         self.order = order
         self.began = time.monotonic()
-        self.absent = set(range(1, len(job["nodes"])))
+        self.absent = set(range(1, len(job["nodes"])) if job["attempt"] == 1 else ())
         self.places = [(PHASES.index(each["phase"]), each["wave"]) for each in job["processes"]]
-        self.waves = sorted(set(self.places))
+        self.waves = sorted({place for place in self.places if place[0] >= job["first_phase"]})
         self.phase = -1
         # Started processes that have yet to be ready, to finish their work, and to exit.
         self.unready: Set[int] = set()
@@ -60,7 +41,7 @@ class Schedule:
         elif report["type"] == "ready":
             self.unready.discard(report["process"])
         elif report["type"] == "failed" and not self.is_excused(report["process"]):
-            self.order(verdict("process_failed", report["reason"], report["code"], report["process"]))
+            self.order(verdict(report["cause"], report["reason"], report["code"], report["process"]))
         elif report["type"] == "finished" or report["type"] == "exited" or report["type"] == "failed":
             self.unready.discard(report["process"])
             self.working.discard(report["process"])
@@ -78,8 +59,8 @@ class Schedule:
     def advance(self) -> None:
         """Give the orders that are due."""
         elapsed, timeout = time.monotonic() - self.began, self.job["timeout"]
-        if timeout is not None and elapsed > timeout:
-            self.order(verdict("time_limit", f"it reached its time limit of {timeout:g} s"))
+        if timeout is not None and self.job["elapsed"] + elapsed > timeout:
+            self.order(time_is_up(timeout))
         elif self.absent:
             if elapsed > JOINING_SECONDS:
                 self.order(verdict("never_joined", self.describe_absence()))
