@@ -107,9 +107,10 @@ fn salvage(stored: &Stored) -> Run {
         "id", "kind", "command", "label", "code", "is_local", "via", "user", "started", "nodes",
         "files",
     ] {
-        let before = std::mem::replace(&mut fields[name], readable[name].clone());
-        if Run::deserialize(&fields).is_err() {
-            fields[name] = before;
+        let mut candidate = fields.clone();
+        candidate[name] = readable[name].clone();
+        if Run::deserialize(&candidate).is_ok() {
+            fields = candidate;
         }
     }
     let process = |name: &String| {

@@ -47,10 +47,15 @@ def matches(path: str, item: "Item") -> bool:
     return os.path.isfile(path) and os.path.getsize(path) == item["size"] and hash_of(path) == item["content"]
 
 
-def load(_: "Optional[Call]", tree: str) -> "Optional[List[Item]]":
+def load(_: Call, tree: str) -> "Optional[List[Item]]":
     """Return a tree's list, if that can be read."""
+    return items_of(native(tree))
+
+
+def items_of(tree: str) -> "Optional[List[Item]]":
+    """As `load`."""
     try:
-        return list(unpack(slurp(native(tree) + LIST)))
+        return list(unpack(slurp(tree + LIST)))
     except (ValueError, TypeError):
         return None
 
@@ -78,7 +83,7 @@ def known_files(store: str) -> "Dict[Tuple[str, int], str]":
     return {
         (item["content"], item["mode"]): os.path.join(tree, native(item["path"]))
         for tree in trees[-SEARCHED_TREES:]
-        for item in load(None, readable(tree)) or ()
+        for item in items_of(tree) or ()
     }
 
 
@@ -158,7 +163,7 @@ def receive(call: Call, tree: str, items: "List[Item]", nearby: "Optional[str]")
 def remove_copy(_: Call, copy: str, tree: str) -> None:
     """Remove from a copy of a tree what is still as the tree has it, and what Python compiled from that."""
     copy = native(copy)
-    listed = {os.path.join(copy, native(item["path"])): item for item in load(None, tree) or ()}
+    listed = {os.path.join(copy, native(item["path"])): item for item in items_of(native(tree)) or ()}
     # Walking, rather than following the list, cannot lead out through a link.
     for folder, folders, files in () if os.path.islink(copy) else os.walk(copy):
         for path in (os.path.join(folder, name) for name in folders + files):
