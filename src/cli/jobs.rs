@@ -6,20 +6,24 @@ use serde_json::json;
 use super::nodes::{ClusterOptions, conclude};
 use super::stacks::Stacks;
 use super::stop::{Clean, Which};
+use super::top::Top;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
+use crate::jobs::readings::{self, summary};
 use crate::jobs::runs::history::History;
 use crate::jobs::runs::record::Record;
 use crate::jobs::runs::state::State;
-use crate::jobs::runs::{listing, queue, view, watch};
+use crate::jobs::runs::{details, listing, queue, view, watch};
 use crate::jobs::spec::RANK;
 use crate::nodes::Result;
 use crate::report;
 
 #[derive(Subcommand)]
 pub enum JobCommand {
-    /// List the workspace's runs
+    /// List the workspace's runs, or show one with its attempts and what it used
     Jobs(WithCluster<List>),
+    /// Show what the nodes and ranks use of CPU, memory, network and GPU
+    Top(WithCluster<Top>),
     /// Show a run's output
     Logs(WithCluster<Logs>),
     /// Show where each Python of a running job is
@@ -40,6 +44,8 @@ pub struct WithCluster<T: Args> {
 
 #[derive(Args)]
 pub struct List {
+    /// Show this run: its attempts, their causes, its peaks and plots
+    run: Option<u32>,
     /// Print the full records
     #[arg(long)]
     json: bool,
@@ -60,6 +66,7 @@ pub struct Logs {
 impl JobCommand {
     pub async fn run(self) -> anyhow::Result<Exit> {
         let (Self::Jobs(WithCluster { cluster, .. })
+        | Self::Top(WithCluster { cluster, .. })
         | Self::Logs(WithCluster { cluster, .. })
         | Self::Stacks(WithCluster { cluster, .. })
         | Self::Stop(WithCluster { cluster, .. })
@@ -72,6 +79,7 @@ impl JobCommand {
             }
             match &self {
                 Self::Jobs(command) => command.own.run(&history).await,
+                Self::Top(command) => command.own.run(&history).await,
                 Self::Logs(command) => command.own.run(&history).await,
                 Self::Stacks(command) => command.own.run(&history).await,
                 Self::Stop(command) => command.own.run(&history, cluster.is_limited()).await,
@@ -87,6 +95,9 @@ impl JobCommand {
 
 impl List {
     async fn run(&self, history: &History) -> Result<Exit> {
+        if self.run.is_some() {
+            return self.show_one(history).await;
+        }
         let records = history.records().await?;
         if self.json {
             report::print(&format!("{:#}", json!(records)));
@@ -94,6 +105,23 @@ impl List {
             report::print(&format!("no runs in {}", history.workspace()));
         } else {
             listing::print_table(&records);
+        }
+        Ok(Exit::SUCCESS)
+    }
+
+    async fn show_one(&self, history: &History) -> Result<Exit> {
+        let record = history.record(self.run).await?;
+        let used = readings::of_run(&history.nodes, &record.run, None).await.into_iter();
+        let used = Vec::from_iter(used.map(|series| {
+            series.inspect_err(|it| it.causes.iter().for_each(Diagnostic::warn)).unwrap_or_default()
+        }));
+        if self.json {
+            let mut all = json!(record);
+            all["usage"] = summary::to_json(&record.run, &used);
+            report::print(&format!("{all:#}"));
+        } else {
+            details::print(&record, history.workspace());
+            summary::print(&record.run, &used);
         }
         Ok(Exit::SUCCESS)
     }

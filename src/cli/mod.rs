@@ -16,6 +16,7 @@ mod play;
 mod ssh;
 mod stacks;
 mod stop;
+mod top;
 mod transfer;
 mod vars;
 mod vault;

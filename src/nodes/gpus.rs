@@ -10,7 +10,7 @@ use super::{Node, SYSTEM};
 use crate::remote::Script;
 use crate::{request, script};
 
-static NVIDIA: Script = script!("distgl_nvidia");
+pub static NVIDIA: Script = script!("distgl_nvidia");
 static GPUS: Script = script!("distgl_gpus", &NVIDIA, &SYSTEM);
 
 request! {

@@ -14,8 +14,8 @@ use std::path::PathBuf;
 use futures_util::future::LocalBoxFuture;
 
 pub use self::console::{
-    Terminal, bars, eprint, error, init, is_terminal, print, print_columns, print_unmasked,
-    printable, write_exactly,
+    Terminal, bars, columns, eprint, error, init, is_terminal, print, print_columns,
+    print_unmasked, printable, write_exactly,
 };
 pub use self::wording::counted;
 use crate::engine::{Event, Observer};

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::cluster::Cluster;
-use crate::support::{WORKSPACE, repository};
+use crate::support::{WORKSPACE, eventually, repository};
 
 /// Each host has its own /home/ubuntu/own, which does not exist yet.
 const OWN: &str = "--workspace own";
@@ -37,9 +37,16 @@ fn dgl_trains_on_nodes_that_share_nothing() {
     manage("logs 3").success().says("[host1 rank 0]").says("[host2 rank 1]").never_says("missing");
     manage("logs 2").success().says("alone again");
 
-    let mut job = train("-- python train.py --epochs 99999");
+    let mut job =
+        train("--restarts 1 -- 'echo in attempt $DISTGL_ATTEMPT; python train.py --epochs 99999'");
     job.wait_for("sent 0 B");
     job.wait_for("epoch 0");
+    cluster.kill_process(2, "DGL_SERVER_ID=1");
+    job.wait_for("[host2 rank 1] in attempt 2");
+    let trains =
+        "grep -q epoch ~ubuntu/own/.distgl/runs/4/logs/attempt-2/rank-0.log && echo yes || true";
+    eventually("the second attempt trains", || cluster.on(1, trains).stdout.contains("yes"));
+    manage("top").success().says("4    host2  server 1");
     manage("jobs").says("4    running");
     manage("stop").success().says("stopped run 4");
     job.wait().exits(99);

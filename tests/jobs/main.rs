@@ -17,6 +17,7 @@ mod local;
 mod model;
 mod pbg;
 mod preflight;
+mod readings;
 mod records;
 mod staging;
 mod stalls;

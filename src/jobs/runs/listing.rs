@@ -7,6 +7,11 @@ use crate::report;
 
 const LABEL_COLUMN: usize = 7;
 
+pub(super) fn local_time(seconds: f64, format: &str) -> String {
+    let time = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}
+
 pub fn print_table(records: &[Record]) {
     let mut rows = vec![
         ["RUN", "STATE", "EXIT", "STARTED", "TIME", "KIND", "NODES", "LABEL", "COMMAND"]
@@ -15,14 +20,12 @@ pub fn print_table(records: &[Record]) {
     for record in records {
         let run = &record.run;
         let has_start = run.started > 0.0;
-        let started = jiff::Timestamp::from_second(run.started as i64).unwrap_or_default();
-        let started = started.to_zoned_datetime(jiff::tz::TimeZone::system());
         let has_time = has_start && (record.state == State::Running || record.ended().is_some());
         rows.push([
             run.number.to_string(),
             record.state.word().to_owned(),
             record.verdict().map_or_else(|| "-".to_owned(), |verdict| verdict.code.0.to_string()),
-            if has_start { started.strftime("%Y-%m-%d %H:%M").to_string() } else { "-".to_owned() },
+            if has_start { local_time(run.started, "%F %H:%M") } else { "-".to_owned() },
             if has_time { duration(record) } else { "-".to_owned() },
             run.kind.clone(),
             record.queue.as_ref().map_or(run.nodes.len(), |queue| queue.slots).to_string(),

@@ -2,6 +2,7 @@
 
 mod attendance;
 pub mod copies;
+pub mod details;
 mod hints;
 pub mod history;
 pub mod listing;

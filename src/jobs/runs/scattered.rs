@@ -40,7 +40,7 @@ fn keep_own_losses(record: &mut Record, reached: &[Node], reader: &Node) {
     let Record { run, lost_logs, .. } = record;
     if run.is_local {
         let is_on =
-            |process, node: &Node| run.node_of(process).is_some_and(|it| it.name == node.name());
+            |process, node: &Node| run.node_of(process).is_some_and(|it| it.is(node.name()));
         lost_logs.retain(|&process| is_on(process, reader));
         let is_out_of_sight = |&process: &usize| !reached.iter().any(|node| is_on(process, node));
         lost_logs.extend((0..run.processes.len()).filter(is_out_of_sight));
@@ -57,7 +57,7 @@ fn merge(known: &mut Record, found: Record) {
 
 /// The nodes among `nodes` through which a run's folders are reached.
 pub(super) fn keepers<'a>(nodes: &[&'a Node], run: &Run) -> Vec<&'a Node> {
-    let has_part = |node: &&Node| run.nodes.iter().any(|own| own.name == node.name());
+    let has_part = |node: &&Node| run.nodes.iter().any(|own| own.is(node.name()));
     let own = Vec::from_iter(nodes.iter().copied().filter(has_part));
     if run.is_local && !own.is_empty() { own } else { Vec::from_iter(nodes.first().copied()) }
 }

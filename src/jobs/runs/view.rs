@@ -139,7 +139,11 @@ pub(super) fn duration(record: &Record) -> String {
     if record.run.started == 0.0 {
         return "an unknown time".to_owned();
     }
-    let seconds = (record.ended().unwrap_or_else(now) - record.run.started).max(0.0);
+    spell_seconds(record.ended().unwrap_or_else(now) - record.run.started)
+}
+
+pub(super) fn spell_seconds(seconds: f64) -> String {
+    let seconds = seconds.max(0.0);
     match seconds as u64 {
         0..60 => format!("{seconds:.1} s"),
         whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),

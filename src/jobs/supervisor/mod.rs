@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::readings;
 use super::runs::record::NodeRecord;
 use crate::base::exit::Exit;
+use crate::nodes::gpus::NVIDIA;
 use crate::nodes::{JSON, SYSTEM};
 use crate::remote::{Script, scripts};
 use crate::{request, script};
@@ -33,6 +35,10 @@ static MODULES: &[&Script] = &[
     &script!("distgl_threads"),
     &script!("distgl_verdict"),
     &script!("distgl_vigil"),
+    &readings::METER,
+    &readings::READINGS,
+    &readings::SERIES,
+    &NVIDIA,
     &script!("distgl_keeper"),
 ];
 

@@ -35,9 +35,7 @@ def read(*, with_users: bool = False) -> "Json":
     `broken` for an nvidia-smi that fails. A node with neither a card nor nvidia-smi starts no process.
     """
     found: Json = {"cards": [], "driver": None, "users": [], "problem": None}
-    folders = [*os.get_exec_path(), "/usr/bin"]
-    paths = (os.path.join(folder, "nvidia-smi") for folder in folders if folder)
-    program = next((path for path in paths if os.access(path, os.X_OK)), None)
+    program = _program()
     if program is None:
         return dict(found, problem=_without_program(_pci_drivers()))
     try:
@@ -48,6 +46,23 @@ def read(*, with_users: bool = False) -> "Json":
         detail, fix = _explain(error, _pci_drivers())
         return dict(found, problem={"kind": "broken", "detail": detail, "fix": fix})
     return dict(found, cards=cards, driver=rows[0]["driver_version"], users=users)
+
+
+def read_load() -> "Tuple[Dict[str, Json], List[Json]]":
+    """Give what each card does now, by its UUID, and the cards' users. Raises ToolError."""
+    program, cards = _program(), {}
+    if program is None:
+        return {}, []
+    for row in _query(program, "gpu", ["index", "uuid", "utilization.gpu", "memory.used", "memory.total"]):
+        index, load, used, total = (_number(value) for name, value in row.items() if name != "uuid")
+        sizes = {"gpu_memory": used and used << 20, "gpu_memory_total": total and total << 20}
+        cards[row["uuid"]] = {"index": index or 0, "gpu": load, **sizes}
+    return cards, _users(program)
+
+
+def _program() -> "Optional[str]":
+    paths = (os.path.join(folder, "nvidia-smi") for folder in [*os.get_exec_path(), "/usr/bin"] if folder)
+    return next((path for path in paths if os.access(path, os.X_OK)), None)
 
 
 def _text(path: str) -> str:
@@ -128,12 +143,12 @@ def _card(row: "Dict[str, str]") -> "Json":
         "index": int(row["index"]),
         "uuid": row["uuid"],
         "name": row["name"],
-        "memory_mib": _mebibytes(row["memory.total"]),
+        "memory_mib": _number(row["memory.total"]),
         "compute_capability": capability if capability[:1].isdecimal() else None,
     }
 
 
-def _mebibytes(value: str) -> "Optional[int]":
+def _number(value: str) -> "Optional[int]":
     number = value.partition(" ")[0]
     return int(number) if number.isdecimal() else None
 
@@ -162,7 +177,7 @@ def _users(program: str) -> "List[Json]":
                 "user": user,
                 "program": _text(f"/proc/{row['pid']}/comm") or None,
                 # The header spells `used_memory` in another way.
-                "memory_mib": _mebibytes(list(row.values())[-1]),
+                "memory_mib": _number(list(row.values())[-1]),
             }
         )
     return users

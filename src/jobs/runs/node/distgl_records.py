@@ -118,6 +118,12 @@ def is_log(name: str) -> bool:
     return name.endswith(".log") and name[:-4].rpartition("-")[2].isdecimal()
 
 
+def is_readings(name: str) -> bool:
+    """Say whether this names a node's readings, or a rewrite of them that the run's end cut short."""
+    stem, mark, rest = name.partition(".jsonl")
+    return bool(mark) and stem.startswith("readings-") and stem[9:].isdecimal() and (not rest or rest.endswith(".tmp"))
+
+
 def is_of_an_attempt(names: "List[str]") -> bool:
     """Say whether this path in a run's folder is a node's notices, or a log of a later attempt."""
     if names[0] != "logs":
@@ -151,6 +157,7 @@ def remove_runs(_: Call, workspace: str, runs: "List[Dict[str, Any]]") -> "List[
 def remove_files(folder: str, listed: "Set[str]") -> "Optional[str]":
     """Remove a record's files, run.json last. Walking, rather than following `listed`, cannot lead out of `folder`."""
     own = {os.path.join(folder, name) for name in names_in(folder) if is_node_file(name) or name == "spec.json"}
+    own.update(os.path.join(folder, name) for name in names_in(folder) if is_readings(name))
     walk = () if os.path.islink(folder) else os.walk(folder)
     present = {os.path.join(parent, name) for parent, _, names in walk for name in names}
     own.update(path for path in present if is_of_an_attempt(path[len(folder) :].split("/")[1:]))

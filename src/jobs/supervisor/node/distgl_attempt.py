@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from distgl_messages import End, Message
     from distgl_schedule import Schedule
     from distgl_supervisor import Supervisor
+    from distgl_system import Process
     from distgl_vigil import Vigil
 
 ROUND_SECONDS = 1
@@ -29,6 +30,7 @@ class Attempt:
         self.supervisor, self.job = supervisor, supervisor.job
         self.ledger, self.peers = supervisor.ledger, supervisor.peers
         self.children: List[Child] = []
+        self.family: Dict[int, Process] = {}
         self.killed: List[str] = []
         self.phase: int = self.job["first_phase"]
         self.ending: Optional[End] = None
@@ -65,7 +67,9 @@ class Attempt:
         import distgl_vigil
 
         self.ledger.restore(self.job["hook"])
-        family = self.ledger.track()
+        family = self.family = self.ledger.track()
+        if self.vigil:
+            self.supervisor.begin_readings()
         self.vigil = self.vigil or distgl_vigil.Vigil(self)
         self.vigil.make_round(family)
 

@@ -58,7 +58,7 @@ class Supervisor:
         self.inbox = Inbox()
         self.door, self.claims = Door(sockets[0], self.stop, self.answer), sockets[1:]
         self.attempt: Optional[Attempt] = None
-        self.was_signalled = self.must_kill = False
+        self.was_signalled = self.must_kill = self.takes_readings = False
         _signal.signal(_signal.SIGTERM, lambda *_: setattr(self, "was_signalled", True))
         self.peers = Peers(job, self.inbox.put)
 
@@ -80,6 +80,14 @@ class Supervisor:
         """Run the attempt that `job` describes, until nothing of it is left."""
         self.attempt = Attempt(self)
         return self.attempt.run()
+
+    def begin_readings(self) -> None:
+        """Start the thread that takes readings, once."""
+        if not self.takes_readings:
+            import distgl_readings
+
+            self.takes_readings = True
+            in_background(distgl_readings.keep, self)
 
     def next_message(self) -> "Optional[Message]":
         """Wait briefly for something to happen."""
