@@ -2,11 +2,13 @@
 
 The same command line runs as graph server and as trainer; ``DGL_ROLE`` decides.
 Exits non-zero unless the loss falls and all ranks end with the same weights.
+Saves a checkpoint after each epoch, from which a restarted job goes on.
 """
 
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 import dgl
 import torch
@@ -37,6 +39,9 @@ def parse_args() -> argparse.Namespace:
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--batch_size", type=int, default=128)
     parser.add_argument("--save", type=Path, help="write the trained weights to this file")
+    # Each run has its own, which all of its attempts share.
+    checkpoint = f"checkpoints/run-{os.environ.get('DISTGL_RUN', os.getpid())}.pt"
+    parser.add_argument("--checkpoint", type=Path, default=checkpoint, help="save to this file, and resume from it")
     parser.add_argument("--fail_rank", type=int, help="crash this rank after epoch 0")
     return parser.parse_args()
 
@@ -47,6 +52,29 @@ def weights_agree(model: nn.Module) -> bool:
     everyone = [torch.empty_like(mine) for _ in range(distributed.get_world_size())]
     distributed.all_gather(everyone, mine)
     return all(torch.allclose(mine, theirs) for theirs in everyone)
+
+
+def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    """Replace the checkpoint so that a crash or a power cut leaves the old one or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    candidate = path.with_suffix(".tmp")
+    with candidate.open("wb") as file:
+        torch.save(state, file)
+        file.flush()
+        os.fsync(file.fileno())
+    candidate.replace(path)
+
+
+def resume(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> list[float]:
+    """Give every rank what rank 0 saved last, and return the losses of the epochs that are done."""
+    found = [torch.load(path) if distributed.get_rank() == 0 and path.exists() else None]
+    distributed.broadcast_object_list(found)
+    if found[0] is None:
+        return []
+    model.load_state_dict(found[0]["model"])
+    optimizer.load_state_dict(found[0]["optimizer"])
+    print(f"resumed after epoch {len(found[0]['losses']) - 1}")
+    return list(found[0]["losses"])
 
 
 def main() -> None:
@@ -64,8 +92,8 @@ def main() -> None:
     model = nn.parallel.DistributedDataParallel(Sage(dim, 32, args.classes))
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
 
-    epoch_losses: list[float] = []
-    for epoch in range(args.epochs):
+    epoch_losses = resume(args.checkpoint, model, optimizer)
+    for epoch in range(len(epoch_losses), args.epochs):
         losses: list[float] = []
         with model.join():  # Ranks may differ by one batch.
             for inputs, outputs, blocks in loader:
@@ -76,6 +104,9 @@ def main() -> None:
                 optimizer.step()
                 losses.append(loss.item())
         epoch_losses.append(sum(losses) / len(losses))
+        if distributed.get_rank() == 0:
+            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "losses": epoch_losses}
+            save_checkpoint(args.checkpoint, state)
         print(f"epoch {epoch} loss {epoch_losses[-1]:.4f}")
         if args.fail_rank == distributed.get_rank():
             raise RuntimeError("failure requested with --fail_rank")

@@ -2,23 +2,36 @@
 
 use rustix::process::Signal;
 
-use crate::support::{Lab, eventually};
+use crate::support::{HUB, Lab, eventually};
 use crate::{PLAY, as_root, runs_on};
 
 const WAIT_FOR_GO: &str = "until test -e /tmp/go; do sleep 0.1; done";
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn a_silent_link_is_unreachable_and_the_others_finish() {
+fn a_silence_of_25_s_is_outlasted_and_one_that_goes_on_costs_only_its_host() {
     let lab = Lab::light(2);
     lab.write(
         "play.yml",
         as_root(&format!("- shell: touch /tmp/began; {WAIT_FOR_GO}\n- command: touch /root/done")),
     );
     let run = lab.spawn(PLAY);
-    eventually("host2 works", || lab.on(2, "test -e /tmp/began").code == 0);
+    eventually("both work", || (1..=2).all(|host| lab.on(host, "test -e /tmp/began").code == 0));
     lab.cut(2);
-    lab.on(1, "touch /tmp/go").success();
+    // Nothing tells the controller of this outage, so TCP backs off as far as it can.
+    let mut outage = lab.spawn_on(
+        1,
+        &format!(
+            "echo ready; until find /tmp/pushed -size +1M 2>&- | grep -q .; do sleep 0.01; done
+            ip route add blackhole {HUB}/32; test ! -e /tmp/pushed/large; touch /tmp/go
+            sleep 25; ip route del blackhole {HUB}/32"
+        ),
+    );
+    outage.wait_for("ready");
+    lab.in_hub("mkdir data; truncate -s 100M data/large").success();
+    lab.distgl("push -i inventory.ini -l host1 --workspace /tmp data pushed").success();
+    outage.wait().success();
+    lab.on(1, "head -c 100M /dev/zero | cmp - /tmp/pushed/large").success();
     let recap = run.wait().exits(4).recap();
     assert_eq!((recap["host1"].changed, recap["host2"].unreachable), (2, 1));
 

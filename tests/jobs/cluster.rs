@@ -77,24 +77,37 @@ impl Cluster {
         self.signal_process(host, variable, "KILL");
     }
 
-    /// Signals the process on `host` that has this variable and the supervisor as its parent.
     pub fn signal_process(&self, host: usize, variable: &str, signal: &str) {
+        self.try_signal_process(host, variable, signal).success();
+    }
+
+    /// Signals the process on `host` that has this variable and the supervisor as its parent.
+    pub fn try_signal_process(&self, host: usize, variable: &str, signal: &str) -> Outcome {
         let script = format!(
             r#"su ubuntu -c 'for file in $(grep -lsaz "^{variable}$" /proc/[0-9]*/environ); do
                 parent=$(grep -az ^DISTGL_SUPERVISOR= $file | tr -dc 0-9); process=${{file%/*}}
                 if grep -q "^PPid:.$parent$" $process/status; then kill -{signal} ${{process##*/}}; exit; fi
             done; exit 1'"#
         );
-        self.on(host, &script).success();
+        self.on(host, &script)
+    }
+
+    pub fn signal_guards(&self, host: usize, signal: &str, guards: &str) {
+        self.try_signal_guards(host, signal, guards).success();
     }
 
     /// Signals the keeper (0) or the supervisor (1) on `host`, or both (`0 1`), as its ledger names them.
-    pub fn signal_guards(&self, host: usize, signal: &str, guards: &str) {
+    pub fn try_signal_guards(&self, host: usize, signal: &str, guards: &str) -> Outcome {
         let pids = format!(
             "import glob, json; [ledger] = glob.glob('/tmp/distgl-jobs-*/*/ledger.json'); \
              print(*(json.load(open(ledger))['guards'][int(n)][0] for n in '{guards}'.split()))"
         );
-        self.on(host, &format!("kill -{signal} $(python3 -c \"{pids}\")")).success();
+        // A ledger from before a power cut names ids that other processes may have by now.
+        let script = format!(
+            r#"for pid in $(python3 -c "{pids}"); do
+                grep -qx distgl-job /proc/$pid/comm && kill -{signal} $pid; done"#
+        );
+        self.on(host, &script)
     }
 
     pub fn leftovers(&self, host: usize) -> String {

@@ -48,21 +48,41 @@ fn a_trainer_that_raises_does_not_wait_in_the_exit_barrier() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn a_killed_server_or_sampler_ends_the_job() {
+fn a_training_resumes_after_its_server_is_killed() {
     let cluster = partitioned(2);
-    let start = |flags: &str| {
-        let mut job =
-            cluster.start_job(&format!("{DGL} {flags} -- python train.py --epochs 99999"));
-        job.wait_for("epoch 0");
-        job
-    };
-    let job = start("");
+    let mut job = cluster.start_job(&format!("{DGL} --restarts 2 -- python train.py --epochs 25"));
+    job.wait_for("[host1 rank 0] epoch 1 ");
+    // Held here, the job cannot finish before the kill.
+    cluster.signal_process(1, "RANK=0", "STOP");
     assert!(cluster.leftovers(2).contains("/dev/shm/synthetic"));
+    cluster.manage("stacks").success().says("host1 server 0, host2 server 1").says("in initialize");
     cluster.kill_process(2, "DGL_SERVER_ID=1");
-    job.wait().exits(137).says("server 1 on host2 was killed by SIGKILL");
+    let outcome = (job.wait().success())
+        .says("attempt 1 of 3 failed: server 1 on host2 was killed by SIGKILL")
+        .says("[host2 rank 1] resumed after epoch");
+    assert_eq!(outcome.stdout.matches("rank 0] epoch 0 ").count(), 1, "{outcome}");
+    assert_eq!(outcome.stdout.matches("hold the same weights").count(), 2, "{outcome}");
     cluster.assert_nothing_is_left();
 
-    let job = start("--samplers 1");
+    // Saving may need a server on any node.
+    let command = "'trap : TERM; if [ $DGL_ROLE = server ]; then RANK=s python saver.py 0; \
+        ls checkpoint-3-?; else python saver.py $((RANK * 2)); fi'";
+    let mut job = cluster.start_job(&format!("{DGL} -- {command}"));
+    for label in ["host1 server 0", "host1 rank 0", "host2 server 1", "host2 rank 1"] {
+        job.wait_for(&format!("[{label}] working"));
+    }
+    job.ctrl_c();
+    job.wait().exits(99).says("[host1 server 0] checkpoint-3-1").never_says("killed");
+    cluster.assert_nothing_is_left();
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_killed_sampler_ends_the_job() {
+    let cluster = partitioned(2);
+    let mut job =
+        cluster.start_job(&format!("{DGL} --samplers 1 -- python train.py --epochs 99999"));
+    job.wait_for("epoch 0");
     let sampler = "grep -lsa 'multiprocessing-[f]ork' /proc/[0-9]*/cmdline | cut -d/ -f3";
     cluster.on(2, &format!("kill -9 $({sampler})")).success();
     job.wait().failure().says("rank 1 on host2");

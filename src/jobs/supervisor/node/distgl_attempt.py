@@ -51,6 +51,7 @@ class Attempt:
             if self.schedule:
                 self.schedule.advance()
             message = None if self.ending else self.supervisor.next_message()
+            self.enter_children()
             if message:
                 self.handle(message)
             else:
@@ -61,6 +62,14 @@ class Attempt:
                 next_round = time.monotonic() + ROUND_SECONDS
                 self.make_round()
         return self.wind_up(self.ending)
+
+    def enter_children(self) -> None:
+        """Claim what torch names after the processes. One may make such a file and end before the next look."""
+        own = [f"torch_{child.pid}_*" for child in self.children if child.pid]
+        names = self.job["shared_memory_names"] + own
+        if names != self.ledger.entries["shared_memory_names"]:
+            self.ledger.entries["shared_memory_names"] = names
+            self.ledger.save()
 
     def make_round(self) -> None:
         """Do what is due every second. A job that is over sooner loads none of it."""
@@ -139,6 +148,7 @@ class Attempt:
         deadline = time.monotonic() + 1
         for child in self.children:
             child.spawned.wait(deadline - time.monotonic())
+        self.enter_children()
         if ending["verdict"]["state"] in ("stopped", "timed out"):
             import distgl_farewell
 
