@@ -86,9 +86,11 @@ fn a_run_fails_without_its_last_epoch_or_its_output() {
         .says("node 1 read features labels edges parts library")
         .never_says("uploading");
     cluster
-        .launch(&format!("{JOB} --env ENDING=no-output"))
+        .launch(&format!("{JOB} --env ENDING=no-output --base-port 21000"))
         .exits(134)
         .says(&format!("without writing {WORKSPACE}/.distgl/runs/2/graph/output_1"));
+    let record = cluster.shared_file(".distgl/runs/2/run.json");
+    assert!((21000..=21004).all(|port| record.contains(&format!("\"{port}\""))), "{record}");
     cluster.assert_nothing_is_left();
 }
 
@@ -111,6 +113,13 @@ fn options_are_passed_on_and_impossible_jobs_refused() {
         .exits(1)
         .says("crash with a single graph node")
         .says("parts_1/graph.bsnap.edges is missing on this machine");
+    let with_file = JOB.replace("--layers 8,4,2", "--dry-run --layerconfig toy.config");
+    cluster.launch(&with_file).exits(1).says("toy.config is neither on this machine nor in");
+    cluster.write_shared("toy.config", "8\n5\n2\n");
+    cluster.launch(&with_file).success().says("layerconfig\n    8\n    5\n    2\n");
+    cluster.write("toy.config", "\u{feff}8\r\n 6\r\n\r\n2");
+    cluster.launch(&with_file).success().says("layerconfig\n    8\n    6\n    2\n");
+    plan("--base-port 65531").exits(1).says("too high for 6 ports");
     cluster.launch("dorylus --bin-dir b --dataset d --layers 8").exits(1).says("two widths");
     cluster.write("inventory.ini", "[graph]\nhost1\n[weight]\nhost2\nhost3\n");
     plan("").exits(1).says("2 weight nodes are too many");

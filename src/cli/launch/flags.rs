@@ -209,9 +209,18 @@ pub struct Dorylus {
     dataset: String,
 
     /// The width of each layer, from the features to the classes, such as 602,128,41
-    #[arg(long, required = true, value_name = "WIDTHS", value_delimiter = ',')]
+    #[arg(long, required_unless_present = "layerconfig", value_name = "WIDTHS")]
+    #[arg(value_delimiter = ',')]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     layers: Vec<u32>,
+
+    /// Dorylus's own file of those widths, one on each line: on this machine, or else in the workspace
+    #[arg(long, value_name = "FILE", conflicts_with = "layers")]
+    layerconfig: Option<String>,
+
+    /// Use this port and the next ones: four, and one for each graph node [default: free ones near Dorylus's usual]
+    #[arg(long, value_name = "PORT", value_parser = value_parser!(u16).range(1024..))]
+    base_port: Option<u16>,
 
     /// How many epochs to train
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
@@ -257,7 +266,11 @@ impl Flags for Dorylus {
         Box::new(dorylus::Dorylus {
             bin_dir: self.bin_dir.clone(),
             dataset: self.dataset.clone(),
-            layers: self.layers.clone(),
+            layers: match &self.layerconfig {
+                Some(path) => dorylus::Layers::File(path.clone()),
+                None => dorylus::Layers::Widths(self.layers.clone()),
+            },
+            base_port: self.base_port,
             gnn: self.gnn.clone(),
             target_accuracy: self.target_accuracy,
             epochs,
