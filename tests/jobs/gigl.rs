@@ -58,6 +58,7 @@ fn the_groups_decide_who_computes() {
         .says("[host1 rank 1]")
         .never_says("GIGL_GRAPH_STORE")
         .never_says("CLOUD_ML_JOB_ID");
+    plan(plain, "--procs-per-node 2").exits(1).says("GiGL ignores").says("local_world_size");
     plan(plain, "--storage-command true").exits(1).says("hosts is in [storage]");
     plan("[master]\nhost1\n[compute]\nhost2\n[storage]\nhost3\n", "")
         .success()

@@ -9,6 +9,8 @@ use crate::nodes::Login;
 
 const COMPUTE: &str = "compute";
 const STORAGE: &str = "storage";
+/// Only GiGL's graph store reads COMPUTE_CLUSTER_LOCAL_WORLD_SIZE.
+const OWN_WORKER_COUNT: &str = "its examples then read `local_world_size` from the task config's trainerArgs or inferencerArgs";
 
 pub struct Gigl {
     /// The workers that GiGL spawns on each compute node.
@@ -61,6 +63,16 @@ impl Launcher for Gigl {
         let compute = placement.slots.iter().filter(|slot| !slot.is_in(STORAGE)).count();
         let workers =
             self.procs_per_node.on_all(&placement.slots[..compute], "GiGL", "--procs-per-node")?;
+        if compute == machines && workers > 1 {
+            let ignored = |what| {
+                Diagnostic::new(format!("without [storage] nodes, GiGL ignores {what}"))
+                    .hint(OWN_WORKER_COUNT)
+            };
+            if self.procs_per_node != PerNode::OfHost {
+                return Err(ignored("--procs-per-node"));
+            }
+            ignored("the variable procs_per_node").warn();
+        }
         job.requirements.advertises_host_names = machines > 1;
         for node in 0..machines {
             let (command, duty) = match node < compute {
