@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::cluster::Cluster;
-use crate::hdfs::{CLIENT, HDFS};
+use crate::hdfs::{HDFS, WEBHDFS};
 use crate::support::{WORKSPACE, repository};
 
 const WHEELS: &str = "dgl090+pbg";
@@ -34,23 +34,67 @@ fn quality(cluster: &Cluster, checkpoint: &str) -> f64 {
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
+/// Prints how many large files without a name the job holds in /tmp, until /tmp/stop exists.
+const WATCH_DISK: &str = r#"until [ -e /tmp/stop ]; do
+    find /proc/[0-9]*/fd -lname '/tmp/* (deleted)' | xargs -r stat -Lc '%i %s' | awk '$2 > 20000' | sort -u | wc -l
+    sleep 0.3
+done 2>/dev/null"#;
+
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
-fn two_nodes_train_from_hdfs_as_well_as_one_machine_does() {
+fn nodes_that_share_nothing_train_on_hdfs_and_resume_after_a_kill() {
     let cluster = with_graph(Cluster::with_hdfs(2, WHEELS));
     in_workspace(&cluster, "torchbiggraph_train pbg/config.py -p checkpoint_path=alone");
-    cluster.with_client("dfs -put $SHARE/graph .; rm -r $SHARE/graph");
+    cluster.with_client("dfs -put $SHARE/graph .");
+    for host in [1, 2] {
+        let own = "install -d -o ubuntu /srv/own; ln -s /opt/hadoop/bin/hdfs /usr/local/bin/";
+        cluster.on(host, own).success();
+    }
+    let config =
+        cluster.shared_file("pbg/config.py").replace("\"model", &format!("\"{HDFS}/model"));
+    // Hadoop's client takes a second for each file, so the many small ones go over HTTP.
+    cluster.write_shared("on_hdfs.py", config.replace("\"graph/", &format!("\"{WEBHDFS}/graph/")));
+    cluster.on(1, &format!("cp {WORKSPACE}/on_hdfs.py /srv/own/config.py")).success();
+    let pbg = "pbg --workspace /srv/own --config config.py";
+    cluster
+        .launch(&format!(
+            "{pbg} -p edge_paths={WEBHDFS}/absent -p entity_path={HDFS}/graph/entities"
+        ))
+        .exits(1)
+        .says("/absent is missing");
 
-    let staging = format!("--stage-in {HDFS}/graph=graph --stage-out model={HDFS}/embeddings");
-    let outcome = cluster.launch(&format!("{PBG} {CLIENT} {staging}")).success();
+    let counts = std::thread::scope(|scope| {
+        let watcher = scope.spawn(|| cluster.on(2, WATCH_DISK).stdout);
+        let mut job = cluster.start_job(pbg);
+        job.wait_for("Starting epoch 2 /");
+        cluster.on(2, "touch /tmp/stop").success();
+        cluster.kill_process(2, "DISTGL_RUN=1");
+        job.wait().failure();
+        watcher.join().unwrap()
+    });
+    assert_eq!(counts.lines().max(), Some("1"), "partitions on the disk at once");
+    cluster.assert_nothing_is_left();
+    cluster.on(2, "find /tmp /srv/own -name '*.h5*'").never_says(".h5");
+
+    // As if the kill had come just when the client replaces this file.
+    cluster.with_client("dfs -mv model/checkpoint_version.txt model/.checkpoint_version.next");
+    let outcome = cluster
+        .launch(&format!(
+            "{pbg} -p checkpoint_path={WEBHDFS}/model -p checkpoint_preservation_interval=10"
+        ))
+        .success()
+        .says("Starting epoch 2 /")
+        .never_says("Starting epoch 1 /");
     for rank in ["rank 0]", "rank 1]"] {
         let trained = |line: &str| line.contains(rank) && line.contains("Processed");
         assert!(outcome.stdout.lines().any(trained), "{rank} trained nothing\n{outcome}");
     }
-    cluster.assert_nothing_is_left();
 
-    cluster.with_client("dfs -get embeddings $SHARE/back; chown -R 1000 $SHARE/back");
-    let (alone, together) = (quality(&cluster, "alone"), quality(&cluster, "back"));
+    cluster.with_client("dfs -get model $SHARE/back; chown -R 1000 $SHARE/back");
+    let listing = |folder| in_workspace(&cluster, &format!("ls -A -I epoch_10 {folder}"));
+    assert_eq!(listing("back"), listing("alone"));
+    assert_eq!(cluster.shared_file("back/training_stats.json").lines().count(), 10 * 16);
+    let (alone, together) = (quality(&cluster, "alone"), quality(&cluster, "back/epoch_10"));
     println!("mean reciprocal rank: {alone} on one machine, {together} on two");
     assert!(together > 0.4 && together > alone - TOLERANCE, "{alone} and {together}");
 }
@@ -93,6 +137,8 @@ fn a_config_that_cannot_train_on_these_machines_is_refused() {
         (format!("{PBG} -p num_machines=3"), "distgl sets that"),
         (format!("{PBG} -p entities.user.num_partitions=3"), "3 partition(s), too few for 2"),
         (format!("{PBG} -p checkpoint_path=/tmp/a/b"), "checkpoint_path /tmp/a/b is not shared"),
+        (format!("{PBG} -p checkpoint_path=s3://a/b"), "no plug-in serves the checkpoint_path"),
+        (format!("{PBG} -p checkpoint_path={HDFS}/b"), "`hdfs` is not on the PATH"),
         (PBG.to_owned(), "graph/train is missing"),
     ] {
         cluster.launch(&flags).failure().says(cause).never_says("started");

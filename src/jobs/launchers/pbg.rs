@@ -1,12 +1,23 @@
 //! PyTorch-BigGraph: one trainer on each machine, all given the user's single-machine config.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Inquiry, Launcher, Placement, ranks};
 use crate::base::diagnostic::Diagnostic;
-use crate::jobs::spec::{Duty, Evidence, Fact, JobSpec, Need, Process, RANK, Text, UserCommand};
+use crate::jobs::spec::{
+    Duty, Evidence, Fact, File, JobSpec, Need, Process, RANK, Text, UserCommand,
+};
+use crate::jobs::staging::BACK_ENDS;
+use crate::remote::Script;
+use crate::script;
+
+static FOLDER: Script = script!("distgl_pbg_folder", &BACK_ENDS);
+static STORAGE: Script = script!("distgl_pbg_storage", &FOLDER);
+static WITH_PLUG_INS: Script = script!("distgl_pbg", &STORAGE);
 
 const TRAINER: &str = "torchbiggraph_train";
 
@@ -19,13 +30,16 @@ pub struct Pbg {
 /// What distgl_pbg_config.py prints. A path is absent if a storage plug-in serves it.
 #[derive(Deserialize)]
 struct Config {
-    checkpoint: Option<String>,
+    /// A path or a URL.
+    checkpoint: String,
     /// The checkpoint folder, or the nearest one above it that exists.
     checkpoint_home: Option<String>,
     entity_path: Option<String>,
     edge_paths: Vec<String>,
     /// Of the edges' left and right sides.
     partitions: [usize; 2],
+    uses_hdfs: bool,
+    is_all_on_hdfs: bool,
     /// Below zero, each trainer starts one itself.
     partition_servers: i16,
 }
@@ -36,7 +50,8 @@ impl Launcher for Pbg {
     }
 
     fn command(&self) -> UserCommand {
-        UserCommand::new(&self.argv(TRAINER))
+        let words = [TRAINER, &self.config].into_iter().chain(self.override_words());
+        UserCommand::new(&Vec::from_iter(words.map(str::to_owned)))
     }
 
     fn files_to_read(&self) -> Vec<String> {
@@ -52,7 +67,12 @@ impl Launcher for Pbg {
         Ok(Some(Inquiry {
             purpose: format!("load {}", self.config),
             program: include_str!("node/distgl_pbg_config.py"),
-            question: json!({"name": self.config, "source": source, "overrides": self.overrides}),
+            question: json!({
+                "name": self.config,
+                "source": source,
+                "overrides": self.overrides,
+                "modules": BTreeMap::from_iter(with_imports(&BACK_ENDS)),
+            }),
         }))
     }
 
@@ -62,10 +82,22 @@ impl Launcher for Pbg {
         let machines = placement.slots.len();
         self.check_partitions(config.partitions, machines)?;
 
-        let mut job = JobSpec::default();
+        let mut job = JobSpec { is_local: config.is_all_on_hdfs, ..JobSpec::default() };
         let master = Text::of(0, Fact::Address) + ":" + ranks::master_port(&mut job);
-        let process = |program, role, rank: usize| {
-            let mut argv: Vec<_> = self.argv(program).iter().map(Text::from).collect();
+        let wrapper = match config.uses_hdfs {
+            true => vec!["python3".into(), "-B".into(), job.add_program(&WITH_PLUG_INS)],
+            false => Vec::new(),
+        };
+        let mut config_path = Text::from(&self.config);
+        if job.is_local {
+            // Only the first node is sure to have it.
+            config_path = Text::run_folder() + "/config.py";
+            let content = placement.files[&self.config].as_str().into();
+            job.files.push(File { path: config_path.clone(), content });
+        }
+        let process = |program: &str, role, rank: usize| {
+            let mut argv = [wrapper.clone(), vec![program.into(), config_path.clone()]].concat();
+            argv.extend(self.override_words().map(Text::from));
             argv.extend(["-p".into(), format!("num_machines={machines}").into()]);
             argv.extend([
                 "-p".into(),
@@ -97,22 +129,25 @@ impl Launcher for Pbg {
             let needs = entities.chain(edges).map(|(path, what)| Need::new(node, path, what));
             job.requirements.needs.extend(needs);
         }
-        if let (Some(checkpoint), Some(home)) = (config.checkpoint, config.checkpoint_home) {
-            // Two jobs would delete each other's checkpoint files.
-            job.claims
-                .push(format!("checkpoint-{}", hex::encode(&Sha256::digest(&checkpoint)[..4])));
-            job.requirements
-                .shared_folders
-                .push((home, format!("the checkpoint_path {checkpoint}")));
-        }
+        // Two jobs would delete each other's checkpoint files.
+        let Config { checkpoint, checkpoint_home, .. } = config;
+        job.claims.push(format!("checkpoint-{}", hex::encode(&Sha256::digest(&checkpoint)[..4])));
+        let shared =
+            checkpoint_home.map(|home| (home, format!("the checkpoint_path {checkpoint}")));
+        job.requirements.shared_folders.extend(shared);
         Ok(job)
     }
 }
 
+/// Each script's name and source.
+fn with_imports(script: &Script) -> Vec<(&'static str, &'static str)> {
+    let imports = script.needs.iter().flat_map(|import| with_imports(import));
+    imports.chain([(script.name, script.source)]).collect()
+}
+
 impl Pbg {
-    fn argv(&self, program: &str) -> Vec<String> {
-        let overrides = self.overrides.iter().flat_map(|each| ["-p", each.as_str()]);
-        [program, self.config.as_str()].into_iter().chain(overrides).map(str::to_owned).collect()
+    fn override_words(&self) -> impl Iterator<Item = &str> {
+        self.overrides.iter().flat_map(|each| ["-p", each.as_str()])
     }
 
     /// A trainer locks a partition on each side that has several. With too few, machines only wait.

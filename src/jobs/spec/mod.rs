@@ -8,6 +8,7 @@ mod nested;
 mod pipelines;
 mod policy;
 mod process;
+mod programs;
 mod shell;
 mod text;
 mod tokens;

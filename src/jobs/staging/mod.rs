@@ -5,7 +5,7 @@ pub mod copies;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-use super::spec::{File, Files, JobSpec, Phase, Process, Ready, Text};
+use super::spec::{Files, JobSpec, Phase, Process, Ready, Text};
 use crate::base::diagnostic::Diagnostic;
 use crate::nodes::{LONG_PATIENCE, Node, Result, SYSTEM, on_all};
 use crate::remote::Script;
@@ -14,11 +14,12 @@ use crate::{request, script};
 static STORAGE: Script = script!("distgl_storage", &SYSTEM);
 static HDFS: Script = script!("distgl_hdfs", &STORAGE);
 static WEBHDFS: Script = script!("distgl_webhdfs", &STORAGE);
+pub(super) static BACK_ENDS: Script = script!("distgl_back_ends", &HDFS, &WEBHDFS);
 static TRANSFER: Script = script!("distgl_transfer", &STORAGE);
 static STAGE_IN: Script = script!("distgl_stage_in", &TRANSFER);
 static STAGE_OUT: Script = script!("distgl_stage_out", &TRANSFER);
 /// Also runs as a step of a job.
-static STAGE: Script = script!("distgl_stage", &HDFS, &WEBHDFS, &STAGE_IN, &STAGE_OUT);
+static STAGE: Script = script!("distgl_stage", &BACK_ENDS, &STAGE_IN, &STAGE_OUT);
 
 request! {
     Check<'a> = STAGE.check(
@@ -31,7 +32,7 @@ request! {
     ) -> Parsed<Files>;
 }
 
-/// Each has a back end in distgl_stage.py.
+/// Each has a back end in distgl_back_ends.py.
 const SCHEMES: [&str; 2] = ["hdfs", "webhdfs"];
 
 #[derive(Clone, Debug, Default)]
@@ -186,7 +187,7 @@ impl Staging {
         if self.transfers().next().is_none() {
             return;
         }
-        add_with_imports(&STAGE, &mut job.files);
+        let program = job.add_program(&STAGE);
         let after = job.processes.iter().filter(|process| process.phase == Phase::After);
         let last_wave = after.map(|process| process.wave).max().unwrap_or(0);
         for process in &mut job.processes {
@@ -201,24 +202,12 @@ impl Staging {
             (&self.stage_out, "stage-out", Phase::After, last_wave + 1),
         ] {
             for (number, transfer) in transfers.iter().enumerate() {
-                let mut argv = vec!["python3".into(), "-BES".into(), path_of(&STAGE)];
+                let mut argv = vec!["python3".into(), "-BES".into(), program.clone()];
                 argv.extend(self.arguments(transfer).into_iter().map(Text::from));
                 let step = Process::new(0, role, number, argv);
                 job.processes.push(Process { phase, wave, ready: Ready::Finished, ..step });
             }
         }
-    }
-}
-
-fn path_of(script: &Script) -> Text {
-    Text::run_folder() + format!("/{}.py", script.name)
-}
-
-fn add_with_imports(script: &Script, files: &mut Vec<File>) {
-    let path = path_of(script);
-    if files.iter().all(|file| file.path != path) {
-        files.push(File { path, content: script.source.into() });
-        script.needs.iter().for_each(|import| add_with_imports(import, files));
     }
 }
 

@@ -4,11 +4,14 @@ import json
 import os
 import sys
 import tempfile
+import time
 import traceback
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Optional
+    from typing import Any, Dict, List, Optional
+
+CHECK_SECONDS = 90
 
 
 def local_path(url: str) -> "Optional[str]":
@@ -43,14 +46,53 @@ def load(name: str, source: str, overrides: "Any") -> "Any":
             sys.exit(f"{place}{type(error).__name__}: {error}")
 
 
+def check_on_hdfs(config: "Any", modules: "Dict[str, str]") -> "List[str]":
+    """Return the config's URLs that distgl's plug-ins serve, once it is seen that they can be read."""
+    from torchbiggraph.checkpoint_storage import CHECKPOINT_STORAGES
+    from torchbiggraph.graph_storages import EDGE_STORAGES, ENTITY_STORAGES
+
+    paths = [("entity_path", config.entity_path), *(("edge path", path) for path in config.edge_paths)]
+    paths += [("init_path", config.init_path or ""), ("checkpoint_path", config.checkpoint_path)]
+    paths = [(what, url) for what, url in paths if not local_path(url) and url]
+    if not paths:
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, source in modules.items():
+            with open(os.path.join(folder, f"{name}.py"), "w", encoding="utf-8") as file:
+                file.write(source)
+        sys.path.insert(0, folder)
+        from distgl_back_ends import BACK_ENDS, locate
+        from distgl_storage import StagingError
+
+    # The config may have registered plug-ins of its own.
+    own = {*CHECKPOINT_STORAGES.registry, *EDGE_STORAGES.registry, *ENTITY_STORAGES.registry}
+    served, deadline = [], time.monotonic() + CHECK_SECONDS
+    for what, url in paths:
+        scheme = url.partition("://")[0].lower()
+        if scheme in own:
+            continue
+        if scheme not in BACK_ENDS:
+            sys.exit(f"no plug-in serves the {what} {url}; distgl's are for {' and '.join(BACK_ENDS)}")
+        storage, path = locate(url, dict(os.environ), deadline)
+        try:
+            if not storage.exists(path) and what != "checkpoint_path":
+                sys.exit(f"the {what} {url} is missing")
+        except StagingError as error:
+            sys.exit(f"the {what} {url} cannot be read: {error}")
+        served.append(url)
+    return served
+
+
 def main() -> None:
     """Answer the question on standard input."""
     # As under torchbiggraph_train, the working folder is not searched for modules.
     sys.path[:] = [entry for entry in sys.path if entry]
-    config = load(**json.loads(sys.stdin.buffer.read().decode()))
-    checkpoint = local_path(config.checkpoint_path)
+    question = json.loads(sys.stdin.buffer.read().decode())
+    config = load(question["name"], question["source"], question["overrides"])
+    checkpoint, served = local_path(config.checkpoint_path), check_on_hdfs(config, question["modules"])
+    paths = [config.entity_path, *config.edge_paths, config.checkpoint_path, *filter(None, [config.init_path])]
     answer = {
-        "checkpoint": checkpoint and os.path.realpath(checkpoint),
+        "checkpoint": os.path.realpath(checkpoint) if checkpoint else config.checkpoint_path.rstrip("/"),
         "checkpoint_home": checkpoint and nearest_folder(checkpoint),
         "entity_path": local_path(config.entity_path),
         "edge_paths": [path for path in map(local_path, config.edge_paths) if path],
@@ -58,6 +100,8 @@ def main() -> None:
             max(config.entities[getattr(relation, side)].num_partitions for relation in config.relations)
             for side in ("lhs", "rhs")
         ],
+        "uses_hdfs": bool(served),
+        "is_all_on_hdfs": len(served) == len(paths),
         "partition_servers": config.num_partition_servers,
     }
     print("\n" + json.dumps(answer))

@@ -11,12 +11,12 @@ import subprocess
 import tempfile
 import time
 
-from distgl_storage import CHUNK_BYTES, StagingError, Storage
+from distgl_storage import CHUNK_BYTES, MissingError, StagingError, Storage
 from distgl_system import native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Generator, List, Optional
+    from typing import IO, Generator, List, Optional
 
     from distgl_storage import Tree
 
@@ -40,7 +40,9 @@ class HdfsClient(Storage):
             )
         return found
 
-    def output(self, arguments: "List[str]", folder: "Optional[str]" = None) -> "Generator[bytes, None, None]":
+    def output(
+        self, arguments: "List[str]", folder: "Optional[str]" = None, source: "Optional[IO[bytes]]" = None
+    ) -> "Generator[bytes, None, None]":
         """Run the client, and yield what it prints."""
         argv = [self.program(), "dfs", *arguments]
         if self.deadline:
@@ -49,7 +51,12 @@ class HdfsClient(Storage):
         environment = dict(self.environment, LC_ALL="C.UTF-8")
         with tempfile.TemporaryFile() as errors:
             with subprocess.Popen(
-                argv, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+                argv,
+                cwd=folder,
+                env=environment,
+                stdin=source or subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
             ) as client:
                 try:
                     while client.stdout:
@@ -62,14 +69,15 @@ class HdfsClient(Storage):
                     client.terminate()
             if client.returncode:
                 errors.seek(0)
-                raise StagingError(self.explain(arguments[0], client.returncode, errors.read()))
+                raise self.explain(arguments[0], client.returncode, errors.read())
 
-    def explain(self, command: str, code: int, errors: bytes) -> str:
+    def explain(self, command: str, code: int, errors: bytes) -> StagingError:
         """Pick the client's own message out of its logging and stack traces."""
         lines = [line for line in errors.decode("utf-8", "replace").splitlines() if line[:1].strip()]
         own = [line for line in lines if line.lstrip("-").startswith(command[1:] + ": ")]
         silence = "it got no answer in time" if self.deadline and code == 124 else f"exit code {code}"
-        return "`hdfs dfs` failed: " + ("; ".join(own[:1] or lines[-3:]) or silence)
+        kind = MissingError if own and own[0].endswith(MISSING) else StagingError
+        return kind("`hdfs dfs` failed: " + ("; ".join(own[:1] or lines[-3:]) or silence))
 
     def lines(self, *arguments: str) -> "List[str]":
         """Run the client to its end."""
@@ -83,10 +91,8 @@ class HdfsClient(Storage):
         try:
             # `-test` exits 1 for a missing path and for a dead server alike.
             self.lines("-stat", "%Y", self.pattern(path))
-        except StagingError as error:
-            if MISSING in str(error):
-                return False
-            raise
+        except MissingError:
+            return False
         return True
 
     def tree(self, top: str) -> "Tree":
@@ -122,11 +128,19 @@ class HdfsClient(Storage):
             for _ in self.output(["-put", "results", self.pattern(top)], folder):
                 pass
 
+    def replace(self, source: "IO[bytes]", path: str) -> None:
+        source.flush()
+        os.lseek(source.fileno(), 0, os.SEEK_SET)
+        # The client writes under another name, removes the old file, and renames.
+        for _ in self.output(["-put", "-f", "-", self.pattern(path)], source=source):
+            pass
+
     def make_folder(self, path: str) -> None:
         self.lines("-mkdir", "-p", self.pattern(path))
 
     def rename(self, old: str, new: str) -> None:
         self.lines("-mv", self.pattern(old), self.pattern(new))
 
-    def remove(self, path: str) -> None:
-        self.lines("-rm", "-r", "-f", "-skipTrash", self.pattern(path))
+    def remove(self, *paths: str) -> None:
+        for batch in self.batches(list(paths)):
+            self.lines("-rm", "-r", "-f", "-skipTrash", *batch)

@@ -5,13 +5,12 @@ import signal
 import sys
 import time
 
-from distgl_hdfs import HdfsClient
+from distgl_back_ends import locate
 from distgl_stage_in import StageIn
 from distgl_stage_out import StageOut
 from distgl_storage import StagingError
 from distgl_system import native, readable
 from distgl_transfer import say
-from distgl_webhdfs import WebHdfs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,19 +18,15 @@ if TYPE_CHECKING:
 
     from distgl_core import Call
 
-BACK_ENDS = {"hdfs": HdfsClient, "webhdfs": WebHdfs}
-
 
 def transfer(
     arguments: "List[str]", workspace: str, environment: "Dict[str, str]", deadline: "Optional[float]"
 ) -> "Union[StageIn, StageOut]":
     """Read the program's arguments: `in|out URL PATH [--overwrite]`."""
     direction, url, local, *flags = arguments
-    scheme, _, rest = url.partition("://")
-    server, _, path = rest.partition("/")
-    storage = BACK_ENDS[scheme](scheme, server, environment, deadline)
+    storage, path = locate(url, environment, deadline)
     kind = StageIn if direction == "in" else StageOut
-    return kind(storage, "/" + path, workspace, local, "--overwrite" in flags)
+    return kind(storage, path, workspace, local, "--overwrite" in flags)
 
 
 def check(

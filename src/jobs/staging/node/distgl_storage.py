@@ -4,7 +4,7 @@ import posixpath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Dict, Generator, List, Optional
+    from typing import IO, Dict, Generator, List, Optional
 
     # The size of each file, and None for each folder, by its path below the top. The top itself is "".
     Tree = Dict[str, Optional[int]]
@@ -14,6 +14,10 @@ CHUNK_BYTES = 1 << 20
 
 class StagingError(Exception):
     """Says, for the user, why a transfer cannot be made."""
+
+
+class MissingError(StagingError):
+    """The server says that a path does not exist."""
 
 
 def below(top: str, name: str) -> str:
@@ -58,6 +62,10 @@ class Storage:
         """Copy the local `tree` at `source` to `top`, which does not exist. Its parent does."""
         raise NotImplementedError
 
+    def replace(self, source: "IO[bytes]", path: str) -> None:
+        """Store an open file from its start. No reader sees half of it, but one may find neither it nor the old."""
+        raise NotImplementedError
+
     def make_folder(self, path: str) -> None:
         """Make a folder and its parents, unless they exist."""
         raise NotImplementedError
@@ -66,6 +74,6 @@ class Storage:
         """Rename in one step. If `new` is a folder, `old` moves into it."""
         raise NotImplementedError
 
-    def remove(self, path: str) -> None:
-        """Remove a file or a whole folder, if it exists."""
+    def remove(self, *paths: str) -> None:
+        """Remove files or whole folders, where they exist."""
         raise NotImplementedError

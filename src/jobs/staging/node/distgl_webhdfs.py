@@ -7,22 +7,18 @@ import os
 import pwd
 from urllib.parse import quote, urlencode, urlsplit
 
-from distgl_storage import CHUNK_BYTES, StagingError, Storage, below
+from distgl_storage import CHUNK_BYTES, MissingError, StagingError, Storage, below
 from distgl_system import native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, BinaryIO, Dict, Generator, Iterator, List, Optional
+    from typing import IO, Any, Dict, Generator, Iterator, List, Optional
 
     from distgl_storage import Tree
 
 USUAL_PORT = 9870
 SILENCE_SECONDS = 120
 REDIRECT = 307
-
-
-class MissingError(StagingError):
-    """The path does not exist."""
 
 
 def refusal(server: str, response: http.client.HTTPResponse) -> StagingError:
@@ -37,7 +33,7 @@ def refusal(server: str, response: http.client.HTTPResponse) -> StagingError:
 
 
 @contextlib.contextmanager
-def exchange(method: str, url: str, body: "Optional[BinaryIO]" = None) -> "Iterator[http.client.HTTPResponse]":
+def exchange(method: str, url: str, body: "Optional[IO[bytes]]" = None) -> "Iterator[http.client.HTTPResponse]":
     """Make one request, past any proxy. A failure while its answer is read is put into words too."""
     parts = urlsplit(url)
     headers = {"Content-Type": "application/octet-stream"}
@@ -76,9 +72,9 @@ class WebHdfs(Storage):
             raise StagingError(f"{self.server} does not speak WebHDFS: its answer has no {key}")
         return answer[key]
 
-    def data_node(self, method: str, path: str, operation: str) -> str:
+    def data_node(self, method: str, path: str, operation: str, **options: str) -> str:
         """Return the URL at which a file's content is read or written."""
-        with exchange(method, self.address(path, operation)) as response:
+        with exchange(method, self.address(path, operation, **options)) as response:
             location = response.getheader("Location", "")
             if response.status != REDIRECT or not location.startswith("http://"):
                 raise StagingError(f"{self.server} named no DataNode for {path}")
@@ -116,6 +112,8 @@ class WebHdfs(Storage):
         for path in paths:
             with exchange("GET", self.data_node("GET", path, "OPEN")) as response:
                 yield from iter(lambda: response.read(CHUNK_BYTES), b"")
+                if response.length:
+                    raise StagingError(f"the data ended {response.length} bytes short, at {path}")
 
     def write(self, source: str, tree: "Tree", top: str) -> None:
         for name, size in sorted(tree.items()):
@@ -126,6 +124,15 @@ class WebHdfs(Storage):
                 with exchange("PUT", self.data_node("PUT", below(top, name), "CREATE"), file):
                     pass
 
+    def replace(self, source: "IO[bytes]", path: str) -> None:
+        source.flush()
+        source.seek(0)
+        draft = f"{path}._COPYING_"
+        with exchange("PUT", self.data_node("PUT", draft, "CREATE", overwrite="true"), source):
+            pass
+        with exchange("PUT", self.address(draft, "RENAME", destination=path, renameoptions="OVERWRITE")):
+            pass
+
     def make_folder(self, path: str) -> None:
         if not self.ask("PUT", path, "MKDIRS", "boolean"):
             raise StagingError(f"{self.server} did not make {path}")
@@ -134,5 +141,6 @@ class WebHdfs(Storage):
         if not self.ask("PUT", old, "RENAME", "boolean", destination=new):
             raise StagingError(f"{self.server} did not rename {old} to {new}")
 
-    def remove(self, path: str) -> None:
-        self.ask("DELETE", path, "DELETE", "boolean", recursive="true")
+    def remove(self, *paths: str) -> None:
+        for path in paths:
+            self.ask("DELETE", path, "DELETE", "boolean", recursive="true")
