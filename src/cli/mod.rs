@@ -74,6 +74,9 @@ enum Command {
     Exec(exec::Exec),
     /// Open a shell on a node, in the workspace and the venv, or forward a port from there
     Ssh(ssh::Ssh),
+    /// Cut a graph into one part for each node, for `launch dgl`
+    #[command(mut_args(launch::hide_idle_flag))]
+    Partition(launch::Options<launch::Partition>),
     /// Start a distributed job, and supervise it on the nodes
     #[command(subcommand)]
     Launch(launch::Launch),
@@ -110,6 +113,7 @@ impl Cli {
             Command::Pull(pull) => pull.run(self.verbose).await,
             Command::Exec(exec) => exec.run().await,
             Command::Ssh(ssh) => ssh.run().await,
+            Command::Partition(partition) => partition.run().await,
             Command::Launch(launch) => launch.run().await,
             Command::Rerun(rerun) => rerun.run().await,
             Command::Job(command) => command.run().await,

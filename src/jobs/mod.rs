@@ -5,6 +5,7 @@
 //! the controller only watches, through `runs`.
 
 pub mod launchers;
+pub mod partition;
 pub mod readings;
 pub mod runs;
 pub mod spec;

@@ -16,6 +16,7 @@ mod hdfs;
 mod hidden_failures;
 mod local;
 mod model;
+mod partition;
 mod pbg;
 mod preflight;
 mod readings;

@@ -2,6 +2,7 @@
 
 mod attached;
 mod flags;
+mod partition;
 mod policy;
 mod repeat;
 mod rerun;
@@ -15,6 +16,7 @@ use clap::{Args, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::flags::{Dgl, Dorylus, Flags, Gigl, Pbg, Torch};
+pub use self::partition::{Partition, hide_idle_flag};
 use self::policy::PolicyFlags;
 use self::repeat::{CodeOptions, Typed};
 pub use self::rerun::Rerun;
@@ -38,6 +40,9 @@ pub enum Launch {
     Dorylus(Options<Dorylus>),
     /// GiGL: one process on each compute node and each storage node
     Gigl(Options<Gigl>),
+    /// The same as `distgl partition`. It is here for `rerun`
+    #[command(hide = true)]
+    Partition(Options<Partition>),
     /// PyTorch-BigGraph: one trainer on every node
     Pbg(Options<Pbg>),
     /// torch.distributed: equal ranks on every node
@@ -111,6 +116,7 @@ impl Launch {
             Self::Dgl(options) => options.run().await,
             Self::Dorylus(options) => options.run().await,
             Self::Gigl(options) => options.run().await,
+            Self::Partition(options) => options.run().await,
             Self::Pbg(options) => options.run().await,
             Self::Torch(options) => options.run().await,
         }
@@ -118,7 +124,7 @@ impl Launch {
 }
 
 impl<L: Flags> Options<L> {
-    async fn run(mut self) -> anyhow::Result<Exit> {
+    pub async fn run(mut self) -> anyhow::Result<Exit> {
         let kind = self.launcher.launcher().kind();
         let (pool, mut logins, repeat) = self.typed.load(kind, &self.code, &self.cluster)?;
         self.venv.apply(&mut logins);

@@ -49,7 +49,9 @@ impl Rerun {
         };
         let is_listed = |name: &str| logins.iter().any(|login| login.name == name);
         let has_scheduler = words_of(&run).iter().any(|word| word.starts_with("--via="));
+        // `partition` runs on one node, and makes a part for each.
         if !has_scheduler
+            && !matches!(launch, Launch::Partition(_))
             && !self.cluster.is_limited()
             && run.nodes.iter().all(|it| is_listed(&it.name))
         {
@@ -60,6 +62,7 @@ impl Rerun {
             Launch::Dgl(options) => self.repeat(options, earlier).await,
             Launch::Dorylus(options) => self.repeat(options, earlier).await,
             Launch::Gigl(options) => self.repeat(options, earlier).await,
+            Launch::Partition(options) => self.repeat(options, earlier).await,
             Launch::Pbg(options) => self.repeat(options, earlier).await,
             Launch::Torch(options) => self.repeat(options, earlier).await,
         }

@@ -48,14 +48,14 @@ def load(name: str, source: str, overrides: "Any") -> "Any":
 
 def check_on_hdfs(config: "Any", modules: "Dict[str, str]") -> "List[str]":
     """Return the config's URLs that distgl's plug-ins serve, once it is seen that they can be read."""
-    from torchbiggraph.checkpoint_storage import CHECKPOINT_STORAGES
-    from torchbiggraph.graph_storages import EDGE_STORAGES, ENTITY_STORAGES
-
     paths = [("entity_path", config.entity_path), *(("edge path", path) for path in config.edge_paths)]
     paths += [("init_path", config.init_path or ""), ("checkpoint_path", config.checkpoint_path)]
     paths = [(what, url) for what, url in paths if not local_path(url) and url]
     if not paths:
         return []
+    from torchbiggraph.checkpoint_storage import CHECKPOINT_STORAGES
+    from torchbiggraph.graph_storages import EDGE_STORAGES, ENTITY_STORAGES
+
     with tempfile.TemporaryDirectory() as folder:
         for name, source in modules.items():
             with open(os.path.join(folder, f"{name}.py"), "w", encoding="utf-8") as file:
