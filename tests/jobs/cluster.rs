@@ -35,7 +35,11 @@ impl Cluster {
     }
 
     pub fn with_venv(hosts: usize, wheels: &str) -> Self {
-        let lab = Lab::up(&format!("light {hosts} --share {WORKSPACE} --venv {wheels}"));
+        Self::of("light", hosts, wheels)
+    }
+
+    pub fn of(kind: &str, hosts: usize, wheels: &str) -> Self {
+        let lab = Lab::up(&format!("{kind} {hosts} --share {WORKSPACE} --venv {wheels}"));
         for folder in ["tests/jobs/programs", "examples/graphsage"] {
             for file in fs::read_dir(repository(folder)).unwrap().map(Result::unwrap) {
                 if file.path().is_file() {

@@ -99,15 +99,19 @@ fn a_job_restarts_with_no_controller() {
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
 fn a_controller_brings_back_the_first_node_after_a_power_cut() {
-    let cluster = Cluster::new(2);
-    let command = "torch --restarts 2 --env API_TOKEN=quagga-stripes -- \
+    let cluster = Cluster::of("container", 2, "dgl090");
+    let command = "torch --restarts 3 --env API_TOKEN=quagga-stripes -- \
         'test $API_TOKEN = quagga-\"\"stripes && python steady.py'";
     let mut job = cluster.start_job(command);
     wait_for_attempt(&mut job, 2, 1);
     cluster.kill(1);
     cluster.start(1);
     wait_for_attempt(&mut job, 2, 2);
-    assert!(job.output().contains("attempt 1 of 3 failed: its supervisor on host1 vanished"));
+    assert!(job.output().contains("attempt 1 of 4 failed: its supervisor on host1 vanished"));
+
+    // The SIGTERM of a shutdown is no request to stop.
+    cluster.on(2, "systemctl reboot");
+    wait_for_attempt(&mut job, 2, 3);
 
     // One that attaches later can do so too, even to a node that is down just then.
     drop(job);
@@ -115,9 +119,9 @@ fn a_controller_brings_back_the_first_node_after_a_power_cut() {
     let mut follower = cluster.spawn("logs -i inventory.ini -f -T 3");
     follower.wait_for("host2 is unreachable");
     cluster.start(2);
-    wait_for_attempt(&mut follower, 2, 3);
+    wait_for_attempt(&mut follower, 2, 4);
     cluster.write_shared("finish", "");
-    assert_no_line_is_lost_or_doubled(&follower.wait().success(), 2, 3);
+    assert_no_line_is_lost_or_doubled(&follower.wait().success(), 2, 4);
     cluster.assert_nothing_is_left();
 }
 

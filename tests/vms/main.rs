@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod jobs;
+
 use std::time::Duration;
 
 use support::{HUB, Lab, Outcome};
@@ -58,6 +60,7 @@ fn nfs_then_cifs_survive_restarts() {
     distgl(&lab, "update").unchanged();
     restart(&lab, "");
     assert_shared(&lab, "nfs", "second");
+    jobs::assert_a_kill_for_memory_is_named(&lab);
 
     let password = std::fs::read_to_string(lab.path("smb_password")).unwrap();
     let secrets = serde_json::json!({

@@ -5,8 +5,8 @@ import os
 import sys
 
 from distgl_json import pack, unpack
-from distgl_link import accept
 from distgl_threads import in_background
+from distgl_wire import accept
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import _thread
 import os
 import time
 
-from distgl_link import Link, accept, connect, listen
 from distgl_threads import in_background
+from distgl_wire import Link, accept, connect, listen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

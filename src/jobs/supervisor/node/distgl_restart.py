@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # Ending its processes and writing their logs can take a healthy node this long.
 CLEARING_SECONDS = 15
 NOTABLE_WAIT_SECONDS = 5
+# The ports of so many attempts are not used again.
+SHUNNED_ATTEMPTS = 10
 
 # The claims on the ports of the latest restart.
 ports: "Optional[Holdings]" = None
@@ -146,7 +148,8 @@ class Gathering:
         if last["number"] >= allowed:
             return tell(final(failure))
         spec, first = job["charter"]["spec"], job["charter"]["attempt"]
-        busy = {port for each in waiting.values() for port in each["busy_ports"]}.union(last["ports"].values())
+        busy = {port for each in waiting.values() for port in each["busy_ports"]}
+        busy.update(port for each in run["attempts"][-SHUNNED_ATTEMPTS:] for port in each["ports"].values())
         wanted = dict(spec, ports=[each for each in spec["ports"] if each["name"] != "supervisor"])
         try:
             chosen = dict(distgl_spec.choose_ports(wanted, busy, new_holdings().take_ports), supervisor=job["port"])
