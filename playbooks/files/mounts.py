@@ -21,7 +21,7 @@ def converge(wanted: Json, previous: str, username: str, password: str, check: b
     occupied = [p for p in paths if any(m["type"] in NETWORK_TYPES for m in mounts_at(p))]
     if not check:
         for path in occupied:
-            _unmount(path)
+            unmount(path)
         if has_systemd() and (occupied or wanted.get("type") == "nfs"):
             run("systemctl", "daemon-reload")
         if wanted:
@@ -62,7 +62,7 @@ def _unit(path: str, kind: str) -> str:
     return run("systemd-escape", "--path", f"--suffix={kind}", path).strip()
 
 
-def _unmount(path: str) -> None:
+def unmount(path: str) -> None:
     for mount in reversed(mounts_at(path)):
         if mount["type"] == "autofs":
             run("systemctl", "stop", "--", _unit(path, "automount"))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator, TypedDict
+from typing import Any, Iterator, TypedDict
 
 import builds
 import layout
 import locks
 import packages
+import people_plan
+import retirement
 import rules
 import slurm_plan
 import versions
@@ -20,6 +22,7 @@ NFS_OPTIONS = "vers=4.2,hard"
 BOOT_OPTIONS = "_netdev,nofail,x-systemd.automount,x-systemd.mount-timeout=30"
 # The options are distgl's mark in fstab, too.
 FSTAB_OPTIONS = f"{NFS_OPTIONS},{BOOT_OPTIONS},x-distgl"
+PEOPLES_PACKAGES = ("acl", "openssh-client")
 
 
 class Run(TypedDict):
@@ -29,6 +32,7 @@ class Run(TypedDict):
     tags: list[str]
     skip_tags: list[str]
     selected: list[str]
+    retired: list[str]
     force: bool
     has_mount_username: bool
     has_mount_password: bool
@@ -46,6 +50,8 @@ class OptionSettings(TypedDict):
     """What a cluster gets only if it is asked for."""
 
     slurm: bool
+    cluster_users: Any
+    extra_apt_packages: Any
 
 
 def plan(
@@ -84,7 +90,19 @@ def plan(
             "nfs": "sharing" in remembered or settings["sharing"] == "cifs",
         }
         parts = [part for part in parts if restorable.get(part)]
+    if command == "remove":
+        parts = ["network", *["ssh"] * surveys[master]["has_master_key"], "people", "slurm"]
+        problems += retirement.problems(run["retired"], [it["name"] for it in members], recalled["nodes"])
 
+    extra_packages = option_settings["extra_apt_packages"] if "system" in parts and command != "restart" else []
+    if list(rules.apt_problems(extra_packages)):
+        problems, extra_packages = [*problems, *rules.apt_problems(extra_packages)], []
+    people: Json = {}
+    if "people" in parts and (option_settings["cluster_users"] or any(it["has_people"] for it in here.values())):
+        people = _people(option_settings["cluster_users"], here, surveys[master], recalled, len(selected) < len(nodes))
+        problems += people["problems"]
+        if option_settings["cluster_users"] and settings["sharing"] == "cifs":
+            problems.append("a CIFS mount belongs to one user, so cluster_users needs NFS or shared_workspace=true")
     slurm = slurm_plan.plan(option_settings["slurm"], parts, here, surveys[master])
     if slurm["action"] == "converge":
         problems += slurm_plan.problems(here)
@@ -126,6 +144,12 @@ def plan(
     return {
         "problems": list(dict.fromkeys(problems)),
         "parts": parts,
+        "keeps_records": bool(
+            {"network", "nfs", "python"} & set(parts)
+            or ("system" in parts and command != "restart")
+            or people
+            or slurm["action"]
+        ),
         "selected": selected,
         "master_survey": surveys[master],
         "order": list(nodes),
@@ -139,9 +163,13 @@ def plan(
         "missing_packages": {
             name: [
                 package
-                for package in (
-                    *_apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings),
-                    *slurm["packages"][name],
+                for package in dict.fromkeys(
+                    (
+                        *_apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings),
+                        *slurm["packages"][name],
+                        *(PEOPLES_PACKAGES if people else ()),
+                        *extra_packages,
+                    )
                 )
                 if package not in survey["installed"] and package != needless
             ]
@@ -149,9 +177,23 @@ def plan(
         },
         "python_version": package_settings["python_version"],
         "environment": environment,
+        "people": people,
         "slurm": slurm,
         "token": os.urandom(8).hex(),
     }
+
+
+def _people(given: Any, here: dict[str, Json], master: Json, recalled: Json, is_limited: bool) -> Json:
+    malformed = list(people_plan.problems(given))
+    if malformed:
+        return {"problems": malformed}
+    record = recalled["options"].get("people", {})
+    people = people_plan.plan(given, {master["name"]: master, **here}, record, is_limited)
+    if master["name"] not in here and people["listed"] != record.get("settings", {}).get("cluster_users", []):
+        people["problems"].append(
+            f"the master has other cluster_users; run again without -l, or include {master['name']}"
+        )
+    return {**people, "lacks_packages": any(set(PEOPLES_PACKAGES) - set(it["installed"]) for it in here.values())}
 
 
 def _apt_packages(

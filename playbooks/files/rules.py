@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator
+from typing import Any, Iterator
 
 import packages
+import people_plan
 from node import Json
 
-PARTS = ("system", "network", "ssh", "nfs", "python", "dgl", "slurm")
+PARTS = ("system", "network", "ssh", "nfs", "python", "dgl", "people", "slurm")
 # These may reboot, upgrade or remount under a job.
 DISRUPTIVE = {"system", "nfs", "python"}
 
@@ -36,8 +37,12 @@ def check_given(command: str, tags: list[str], skip_tags: list[str], nodes: list
 
 
 def _given_problems(command: str, parts: set[str], given: Json) -> Iterator[str]:
+    if command == "teardown":
+        return
     known = {name: value for name, value in given.items() if value is not None}
     is_cifs = given.get("use_cifs") is True and given.get("shared_workspace", False) is False
+    if command == "remove":
+        parts = {"people"}
     if command == "restart":
         # It touches an NFS workspace only if the nodes remember one.
         parts = parts & {"system", "nfs"} if is_cifs else set()
@@ -47,6 +52,10 @@ def _given_problems(command: str, parts: set[str], given: Json) -> Iterator[str]
             missing.append("mount_src (unless the nodes remember it)")
         yield from cifs_problems({name: str(value or "") for name, value in known.items()}, missing)
 
+    if "system" in parts and command != "restart":
+        yield from apt_problems(known.get("extra_apt_packages", []))
+    if "people" in parts:
+        yield from people_plan.problems(known.get("cluster_users") or [])
     workspace = given.get("workspace", given.get("workspace_path"))
     if workspace is not None and {"nfs", "dgl"} & parts:
         yield from path_problems("workspace", str(workspace))
@@ -61,6 +70,13 @@ def _given_problems(command: str, parts: set[str], given: Json) -> Iterator[str]
     if given.get("framework", "") is None:
         known.pop("dgl_version", None)  # It may turn out not to be dgl.
     yield from packages.problems(known)
+
+
+def apt_problems(given: Any) -> Iterator[str]:
+    names = re.findall(r"[^,\s]+", given) if isinstance(given, str) else given
+    for name in names if isinstance(names, list) else [names]:
+        if not isinstance(name, str) or not re.fullmatch(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+]", name):
+            yield f"extra_apt_packages has {name!r}; give plain names of packages, such as tmux,htop"
 
 
 def cifs_problems(settings: Json, missing_secrets: list[str]) -> Iterator[str]:

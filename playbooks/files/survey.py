@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import glob
+import grp
 import os
 import pwd
 import re
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import distgl_addresses
 import distgl_nvidia
 import memory
+import originals
 import slurm_survey
 import versions
 from distgl_mounts import mounts_at
-from node import CUDA_ROOM, Failure, Json, has_systemd, is_foreign_venv, read_text, run, store_of, venv_record
+from node import CUDA_ROOM, STATE, Failure, Json, has_systemd, is_foreign_venv, read_text, run, store_of, venv_record
 
 # Files that distgl writes again by itself, so that a mount may hide them.
 OWN_FILES = re.compile(r"ip_config\.txt|launch\.py|\.distgl.*")
@@ -29,12 +32,13 @@ def survey(
     virtualenv_path: str,
     python_executable: str,
     with_gpus: bool,
-    with_slurm: bool,
+    options: Json,
 ) -> Json:
     user = pwd.getpwuid(os.getuid())
     connection = os.environ.get("SSH_CONNECTION", "").split()
     port = connection[3] if len(connection) == 4 else "22"
     gpus = distgl_nvidia.read() if with_gpus else {"cards": [], "driver": None, "problem": None}
+    place, venv = _workspace(workspace), _virtualenv(virtualenv_path)
     return {
         "name": name,
         "user": user.pw_name,
@@ -48,16 +52,20 @@ def survey(
         "network": distgl_addresses.network(inventory_address, cluster_address),
         "port": int(port),
         "host_keys": _host_keys(port),
-        "installed": _installed_packages(),
+        "installed": _installed_packages(options["extra_apt_packages"]),
         "systemd": has_systemd(),
         "cloud_init": os.path.isdir("/etc/cloud/cloud.cfg.d"),
         "ufw": "ENABLED=yes" in read_text("/etc/ufw/ufw.conf").split(),
         "gpus": gpus,
         "has_nvidia_driver": bool(gpus["cards"]) or os.path.isdir("/sys/module/nvidia"),
-        "jobs": _running_jobs(),
-        "slurm": slurm_survey.survey(with_slurm),
-        "workspace": _workspace(workspace),
-        "virtualenv": _virtualenv(virtualenv_path),
+        "jobs": running_jobs(),
+        "slurm": slurm_survey.survey(options["slurm"]),
+        "people": _people(options["cluster_users"]),
+        "has_people": (STATE / "people.json").exists(),
+        "has_master_key": os.path.exists(f"{user.pw_dir}/.ssh/distgl_ed25519"),
+        "originals": originals.note(user.pw_name, user.pw_dir, place["real"], venv["store"]),
+        "workspace": place,
+        "virtualenv": venv,
         "python": _python(os.path.expanduser(python_executable)),
     }
 
@@ -81,15 +89,30 @@ def _host_keys(port: str) -> list[str]:
     return sorted(" ".join(key) for key in keys if key)
 
 
-def _installed_packages() -> list[str]:
+def _installed_packages(extra: object) -> list[str]:
     """Of those that the playbooks may need."""
     if not os.path.exists("/var/lib/dpkg/status"):
         raise Failure("this node has no apt; distgl sets up Ubuntu and Debian only")
-    pattern = r"^Package: ((?:nfs|cifs|keyutils|openssh|libgomp|munge|slurm|python3\.)\S*)\nStatus: \w+ ok installed"
+    names = "".join(f"|{re.escape(str(name))}" for name in (extra if isinstance(extra, list) else ()))
+    ours = r"(?:acl|nfs|cifs|keyutils|openssh|libgomp|munge|slurm|python3\.)\S*"
+    pattern = rf"^Package: ({ours}{names})\nStatus: \w+ ok installed"
     return re.findall(pattern, read_text("/var/lib/dpkg/status"), re.MULTILINE)
 
 
-def _running_jobs() -> list[str]:
+def _people(listed: object) -> Json:
+    """The `ids` that these people and their group have here, and all that are taken. The plan judges the list."""
+    if not listed or not isinstance(listed, list):
+        return {"ids": {}, "uids": [], "gids": []}
+    ids = {}
+    for name in (str(person.get("name")) for person in listed if isinstance(person, dict)):
+        with suppress(KeyError):
+            ids[name] = pwd.getpwnam(name).pw_uid
+    with suppress(KeyError):
+        ids["distgl"] = grp.getgrnam("distgl").gr_gid
+    return {"ids": ids, "uids": [it.pw_uid for it in pwd.getpwall()], "gids": [it.gr_gid for it in grp.getgrall()]}
+
+
+def running_jobs() -> list[str]:
     """A job's supervisor holds an abstract socket, which cannot outlive it."""
     return sorted(set(re.findall(r"@distgl-job/\d+/(\d+)/", read_text("/proc/net/unix"))))
 

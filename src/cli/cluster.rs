@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::options::{HostOptions, SourceOptions};
-use super::play::PlayOptions;
+use super::play::{PlayOptions, folders_of};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
 use crate::base::value::{Map, Value};
@@ -18,18 +18,27 @@ use crate::provision::{embedded, rules, settings};
 use crate::vars::Level;
 use crate::{map, report};
 
-const TAGS: [&str; 7] = ["system", "network", "ssh", "nfs", "python", "dgl", "slurm"];
+const TAGS: [&str; 8] = ["system", "network", "ssh", "nfs", "python", "dgl", "people", "slurm"];
 const SPECIAL_TAGS: [&str; 2] = ["all", "tagged"];
 
 #[derive(Args)]
 pub struct Provision {
     /// Go on although a job is running
     #[arg(long)]
-    force: bool,
+    pub force: bool,
     #[command(flatten)]
-    flags: PlayOptions,
+    pub flags: PlayOptions,
     #[command(flatten)]
-    hosts: HostOptions,
+    pub hosts: HostOptions,
+}
+
+#[derive(Args)]
+pub struct Converge {
+    /// Then run this playbook of yours, which sees the cluster's variables
+    #[arg(long, value_name = "PLAYBOOK")]
+    with: Vec<PathBuf>,
+    #[command(flatten)]
+    provision: Provision,
 }
 
 #[derive(Args)]
@@ -48,11 +57,34 @@ pub struct Eject {
     folder: PathBuf,
 }
 
-impl Provision {
+impl Converge {
     pub async fn run(self, playbook: &str, verbosity: u8) -> Result<Exit> {
-        let site = self.hosts.load_cluster()?;
-        super::nodes::require_inventory(&site)?;
+        self.provision.run(playbook, &self.with, verbosity).await
+    }
+}
+
+impl Provision {
+    /// `own` are the user's playbooks, which follow the built-in one.
+    pub async fn run(self, playbook: &str, own: &[PathBuf], verbosity: u8) -> Result<Exit> {
+        let site = self.load(own)?;
         self.check_tags(&site)?;
+        self.run_on(site, playbook, Map::new(), own, verbosity).await
+    }
+
+    pub fn load(&self, own: &[PathBuf]) -> Result<Site> {
+        let site = self.hosts.load_cluster_with(folders_of(own)?)?;
+        super::nodes::require_inventory(&site)?;
+        Ok(site)
+    }
+
+    pub async fn run_on(
+        &self,
+        site: Site,
+        playbook: &str,
+        variables: Map,
+        own: &[PathBuf],
+        verbosity: u8,
+    ) -> Result<Exit> {
         let nodes = groups::members(&site.inventory())?;
         let mut selected = site.hosts("all")?;
         selected.retain(|host| nodes.contains(host));
@@ -84,6 +116,10 @@ impl Provision {
             // The tasks say where they need root. Elsewhere it would give root the venv and the keys.
             "ansible_become" => Value::default(),
         });
+        overrides.extend(variables);
+        if !own.is_empty() {
+            overrides.extend(become_in_own_playbooks(&site, &extra));
+        }
         if self.force {
             overrides.insert("distgl_force".into(), true.into());
         }
@@ -98,7 +134,8 @@ impl Provision {
             // The same code as when the plan finds the problem on a node.
             return Ok(Exit::FAILED);
         }
-        let code = run_built_in(&self.flags, site, folder.path(), playbook, verbosity).await?;
+        let paths = [&[path_of(folder.path(), playbook)], own].concat();
+        let code = self.flags.run(Rc::new(site), &paths, verbosity).await?;
         if code != Exit::SUCCESS {
             credentials::hint_at_unsafe(Purpose::Mount);
         }
@@ -146,7 +183,8 @@ impl Wheelhouse {
         });
         site.store.add(Level::Extra, overrides);
         let playbooks = embedded::unpack()?;
-        run_built_in(&PlayOptions::default(), site, playbooks.path(), "wheelhouse", verbosity).await
+        let path = path_of(playbooks.path(), "wheelhouse");
+        PlayOptions::default().run(Rc::new(site), &[path], verbosity).await
     }
 }
 
@@ -162,13 +200,17 @@ impl Eject {
     }
 }
 
-async fn run_built_in(
-    flags: &PlayOptions,
-    site: Site,
-    folder: &Path,
-    name: &str,
-    verbosity: u8,
-) -> Result<Exit> {
-    let playbook = folder.join(name).with_extension("yml");
-    flags.run(Rc::new(site), &[playbook], verbosity).await
+fn path_of(folder: &Path, playbook: &str) -> PathBuf {
+    folder.join(playbook).with_extension("yml")
+}
+
+/// Hides the user's `ansible_become` only from the built-in plays, which set `distgl_command`.
+fn become_in_own_playbooks(site: &Site, extra: &Map) -> Map {
+    let inventory = site.inventory();
+    let given = inventory.hosts().iter().filter_map(|host| {
+        Some(((**host).into(), default_user::given(&inventory, extra, host, "ansible_become")?))
+    });
+    let choice =
+        "{{ none if distgl_command is defined else distgl_become.get(inventory_hostname) }}";
+    map! { "distgl_become" => Map::from_iter(given), "ansible_become" => Value::authored(choice) }
 }

@@ -227,22 +227,26 @@ impl List {
         if venvs.is_empty() {
             return report::print("there is no environment yet; `distgl env sync` makes one");
         }
-        let row = |venv: &Listed| {
-            let nodes =
-                if venv.nodes.len() == node_count { "all".into() } else { venv.nodes.join(",") };
-            [
-                venv.name.clone(),
-                venv.python.clone(),
-                venv.packages.get("torch").map_or("-", String::as_str).to_owned(),
-                venv.packages.len().to_string(),
-                nodes,
-                if venv.in_use { "yes" } else { "no" }.to_owned(),
-                venv.source.clone(),
-            ]
-        };
-        let titles =
-            ["NAME", "PYTHON", "TORCH", "PACKAGES", "NODES", "IN USE", "FROM"].map(str::to_owned);
-        let rows = Vec::from_iter([titles].into_iter().chain(venvs.iter().map(row)));
-        report::print_columns(&rows);
+        print_table(venvs, node_count);
     }
+}
+
+pub fn print_table(venvs: &[Listed], node_count: usize) {
+    let row = |venv: &Listed| {
+        let nodes =
+            if venv.nodes.len() == node_count { "all".into() } else { venv.nodes.join(",") };
+        [
+            venv.name.clone(),
+            venv.python.clone(),
+            venv.packages.get("torch").map_or("-", String::as_str).to_owned(),
+            venv.packages.len().to_string(),
+            nodes,
+            if venv.in_use { "yes" } else { "no" }.to_owned(),
+            venv.source.clone(),
+        ]
+    };
+    let titles =
+        ["NAME", "PYTHON", "TORCH", "PACKAGES", "NODES", "IN USE", "FROM"].map(str::to_owned);
+    let rows = Vec::from_iter([titles].into_iter().chain(venvs.iter().map(row)));
+    report::print_columns(&rows);
 }

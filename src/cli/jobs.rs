@@ -104,7 +104,7 @@ impl List {
         } else if records.is_empty() {
             report::print(&format!("no runs in {}", history.workspace()));
         } else {
-            listing::print_table(&records);
+            listing::print_table(&records, &history.nodes[0].survey.user);
         }
         Ok(Exit::SUCCESS)
     }

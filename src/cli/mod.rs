@@ -1,6 +1,7 @@
 //! Arguments in, exit code out.
 
 mod cluster;
+mod dismantle;
 mod doctor;
 mod env;
 mod exec;
@@ -15,6 +16,7 @@ mod options;
 mod play;
 mod ssh;
 mod stacks;
+mod status;
 mod stop;
 mod top;
 mod transfer;
@@ -48,11 +50,17 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Turn the inventory's machines into a cluster that trains
-    Setup(cluster::Provision),
+    Setup(cluster::Converge),
     /// Upgrade a cluster's packages, change its versions, or restore its mount
-    Update(cluster::Provision),
+    Update(cluster::Converge),
     /// Reboot a cluster, and wait until its workspace is back
     Restart(cluster::Provision),
+    /// Show what a cluster is, and where it differs from the inventory
+    Status(status::Status),
+    /// Retire workers, also ones that are dead
+    Remove(dismantle::Remove),
+    /// Undo setup, and keep the workspace and everyone's files
+    Teardown(dismantle::Teardown),
     /// Download the wheels for nodes that have no internet
     Wheelhouse(cluster::Wheelhouse),
     /// Write out the playbooks behind setup, update and restart
@@ -102,7 +110,10 @@ impl Cli {
         match self.command {
             Command::Setup(setup) => setup.run("setup", self.verbose).await,
             Command::Update(update) => update.run("update", self.verbose).await,
-            Command::Restart(restart) => restart.run("restart", self.verbose).await,
+            Command::Restart(restart) => restart.run("restart", &[], self.verbose).await,
+            Command::Status(status) => status.run().await,
+            Command::Remove(remove) => remove.run(self.verbose).await,
+            Command::Teardown(teardown) => teardown.run(self.verbose).await,
             Command::Wheelhouse(wheelhouse) => wheelhouse.run(self.verbose).await,
             Command::Eject(eject) => eject.run(),
             Command::Env(env) => env.run().await,

@@ -139,6 +139,10 @@ impl HostOptions {
 
     /// As `load`, with `./hosts` where nothing names an inventory. Playbooks keep Ansible's rule.
     pub fn load_cluster(&self) -> Result<Site> {
+        self.load_cluster_with(Vec::new())
+    }
+
+    pub fn load_cluster_with(&self, variable_folders: Vec<PathBuf>) -> Result<Site> {
         let mut config = Config::load()?;
         let is_unnamed = self.sources.inventory.is_empty()
             && config.inventory.iter().all(|source| is_ansibles_example(source));
@@ -146,7 +150,7 @@ impl HostOptions {
             refuse_strangers_inventory()?;
             config.inventory = vec![USUAL_INVENTORY.to_owned()];
         }
-        self.load_with(config, Vec::new())
+        self.load_with(config, variable_folders)
     }
 
     fn load_with(&self, config: Config, variable_folders: Vec<PathBuf>) -> Result<Site> {

@@ -81,20 +81,7 @@ pub struct PlayOptions {
 
 impl Play {
     pub async fn run(self, verbosity: u8) -> Result<Exit> {
-        if let Some(missing) = self.playbooks.iter().find(|path| !path.exists()) {
-            return Err(Diagnostic::new(format!(
-                "the playbook {} does not exist",
-                missing.display()
-            ))
-            .into());
-        }
-        let folder = |path: &PathBuf| {
-            path.parent()
-                .filter(|folder| !folder.as_os_str().is_empty())
-                .unwrap_or(Path::new("."))
-                .to_owned()
-        };
-        let site = self.hosts.load(self.playbooks.iter().map(folder).collect())?;
+        let site = self.hosts.load(folders_of(&self.playbooks)?)?;
         if !self.flags.only_lists()
             && let Some(cache) = FactCache::open(&site.config.fact_cache)?
         {
@@ -110,6 +97,18 @@ impl Play {
         }
         self.flags.run(Rc::new(site), &self.playbooks, verbosity).await
     }
+}
+
+/// Where these playbooks may have `group_vars`. Refuses one that does not exist.
+pub fn folders_of(playbooks: &[PathBuf]) -> Result<Vec<PathBuf>, Diagnostic> {
+    if let Some(missing) = playbooks.iter().find(|path| !path.exists()) {
+        return Err(Diagnostic::new(format!("the playbook {} does not exist", missing.display())));
+    }
+    let folder = |path: &PathBuf| {
+        let parent = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        parent.unwrap_or(Path::new(".")).to_owned()
+    };
+    Ok(playbooks.iter().map(folder).collect())
 }
 
 impl PlayOptions {

@@ -17,7 +17,7 @@ pub(super) const CALL: &str = "rules.check_given";
 const PYTHONS: [&str; 2] = ["/usr/bin/python3", "python3"];
 
 /// Unless one of these is set, there is nothing to check, and no Python is started.
-const JUDGED: [&str; 10] = [
+const JUDGED: [&str; 12] = [
     "framework",
     "dgl_version",
     "pytorch_version",
@@ -28,6 +28,8 @@ const JUDGED: [&str; 10] = [
     "workspace",
     "workspace_path",
     "use_cifs",
+    "extra_apt_packages",
+    "cluster_users",
 ];
 /// These count only beside one of the above.
 const RELATED: [&str; 5] =

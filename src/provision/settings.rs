@@ -22,7 +22,7 @@ enum Reading {
 }
 
 /// These hold for the whole cluster, so all nodes must agree on them.
-const SETTINGS: [(&str, Reading); 17] = [
+const SETTINGS: [(&str, Reading); 19] = [
     ("dgl_version", Reading::AsTyped),
     ("pytorch_version", Reading::AsTyped),
     ("python_version", Reading::AsTyped),
@@ -35,6 +35,8 @@ const SETTINGS: [(&str, Reading); 17] = [
     ("framework", Reading::Unchanged),
     ("python_executable", Reading::Unchanged),
     ("extra_pip_packages", Reading::Unchanged),
+    ("extra_apt_packages", Reading::Unchanged),
+    ("cluster_users", Reading::Unchanged),
     ("requirements", Reading::Unchanged),
     ("mount_src", Reading::Unchanged),
     ("pip_index_url", Reading::Unchanged),

@@ -16,3 +16,4 @@ mod slurm;
 mod sources;
 mod training;
 mod users;
+mod years;

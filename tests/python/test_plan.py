@@ -14,6 +14,7 @@ RUN = {
     "tags": ["all"],
     "skip_tags": [],
     "selected": ["a", "b"],
+    "retired": [],
     "force": False,
     "has_mount_username": True,
     "has_mount_password": True,
@@ -22,11 +23,11 @@ WORKSPACE = {"workspace": "~/workspace", "sharing": "nfs", "mount_src": "", "mou
 SOURCES = {"pip_index_url": "", "pytorch_index_url": "https://ada:old@mirror.test/cpu", "dgl_find_links_url": ""}
 CIFS = {"sharing": "cifs", "mount_src": "//nas/share"}
 LOCK = {"wanted": load("packages").wanted(DEFAULTS), "wheels": ["torch-1.12.1-py3-none-any.whl"]}
-OPTIONS = {"slurm": False}
+OPTIONS = {"slurm": False, "cluster_users": [], "extra_apt_packages": []}
 PARTS = (RUN, DEFAULTS, WORKSPACE, SOURCES, OPTIONS)
 
 
-def plan(a=(), b=(), remembered=(), known=(), **changes):
+def plan(a=(), b=(), remembered=(), known=(), people=(), **changes):
     """The plan for the master `a` and the worker `b`. Each further argument replaces a setting or a part of the run."""
     parts = [{key: changes.pop(key, value) for key, value in part.items()} for part in PARTS]
     assert not changes, changes
@@ -34,7 +35,12 @@ def plan(a=(), b=(), remembered=(), known=(), **changes):
         run=parts[0],
         inventory=[["a", "10.0.0.1", ""], ["b", "10.0.0.2", ""]],
         surveyed=[survey("a", "10.0.0.1", **dict(a)), survey("b", "10.0.0.2", **dict(b))],
-        recalled={"settings": dict(remembered), "nodes": dict(known), "warnings": []},
+        recalled={
+            "settings": dict(remembered),
+            "nodes": dict(known),
+            "options": {"people": dict(people)},
+            "warnings": [],
+        },
         package_settings=parts[1],
         package_sources=parts[3],
         workspace_settings=parts[2],

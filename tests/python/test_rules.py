@@ -21,7 +21,7 @@ class PartsTest(unittest.TestCase):
 
     def test_dgl_stands_for_python_too(self):
         self.assertEqual(rules.selected_parts(["dgl"], []), ["python", "dgl"])
-        self.assertEqual(rules.selected_parts([], ["dgl"])[:5], ["system", "network", "ssh", "nfs", "slurm"])
+        self.assertEqual(rules.selected_parts([], ["dgl"])[:5], ["system", "network", "ssh", "nfs", "people"])
 
 
 class GivenTest(unittest.TestCase):

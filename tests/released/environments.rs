@@ -42,6 +42,17 @@ fn setup_keeps_the_remembered_settings_and_the_venv() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn status_reads_the_stored_settings_and_teardown_says_what_it_cannot_know() {
+    let lab = lab_after_setup("");
+    lab.on(2, "echo '10.77.0.2 host2 # distgl' >>/etc/hosts").success();
+    lab.distgl("status").success().says("dgl 1.1.3").says("/home/ubuntu/graphs");
+    lab.distgl("teardown --yes").success().says("did not note what was there before");
+    lab.on(2, "test ! -e /var/lib/distgl && ls -A ~ubuntu/venvs").success().never_says("research");
+    lab.on(2, "cat /etc/hosts").says("10.77.0.2 host2\n").never_says("distgl");
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn a_colleague_who_comes_first_gets_the_stored_settings_and_leaves_them_to_their_user() {
     let lab = lab_after_setup("--wheels tools");
     let with_login = "sed -i 's|http://|http://me:ZEBRA22@|' /var/lib/distgl/python.json";

@@ -16,6 +16,7 @@ mod gpus;
 mod lab;
 mod process;
 pub mod tools;
+mod traces;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

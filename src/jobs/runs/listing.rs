@@ -12,7 +12,8 @@ pub(super) fn local_time(seconds: f64, format: &str) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
-pub fn print_table(records: &[Record]) {
+/// Owners are shown once any run is not `viewer`'s.
+pub fn print_table(records: &[Record], viewer: &str) {
     let mut rows = vec![
         ["RUN", "STATE", "EXIT", "STARTED", "TIME", "KIND", "NODES", "LABEL", "COMMAND"]
             .map(str::to_owned),
@@ -38,6 +39,11 @@ pub fn print_table(records: &[Record]) {
     let mut rows = Vec::from_iter(rows.into_iter().map(Vec::from));
     if records.iter().all(|record| record.run.label.is_none()) {
         rows.iter_mut().for_each(|row| drop(row.remove(LABEL_COLUMN)));
+    }
+    if records.iter().any(|record| !["", viewer].contains(&record.run.user.as_str())) {
+        let owners = records.iter().map(|record| record.run.user.replace(char::is_control, " "));
+        let cells = ["USER".to_owned()].into_iter().chain(owners);
+        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.insert(1, cell));
     }
     report::print_columns(&rows);
     let remark = |record: &Record| record.queue.as_ref()?.standing.remark(record.run.number);

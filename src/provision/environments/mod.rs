@@ -1,6 +1,7 @@
 //! `distgl env`: venvs that a user keeps by name. The work is done by the Python that `setup` uses.
 
 mod python;
+mod status;
 mod stock;
 mod sync;
 

@@ -34,9 +34,12 @@ mount_password: ""
 # Per host: the address at which the other nodes reach it. Empty finds it.
 cluster_address: ""
 
+# Each has a name, a list of public SSH keys, and perhaps `sudo: true`.
+cluster_users: "{{ remembered.cluster_users | default([]) }}"
 # A queue for `launch --via slurm`, with its controller on the master.
 slurm: "{{ remembered.slurm | default(false) }}"
 
+extra_apt_packages: "{{ remembered.extra_apt_packages | default([]) }}"
 apt_upgrade: true
 # Also upgrade a loaded NVIDIA driver, and the kernel under it.
 apt_upgrade_driver: false
@@ -60,6 +63,8 @@ wheelhouse_glibc: ""
 
 # Go on although a job is running.
 distgl_force: false
+# Tear down without asking.
+distgl_yes: false
 
 # After setup, the python3 on the PATH is the venv's, which may be what needs repair.
 ansible_python_interpreter: /usr/bin/python3

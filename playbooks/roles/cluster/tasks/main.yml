@@ -44,7 +44,9 @@
   ansible.builtin.set_fact:
     remembered: "{{ (records + [closed]) | map(attribute='settings') | reverse | list | combine }}"
     fitting: "{{ records | map(attribute='fitting') | select | list | combine }}"
-    master_record: "{{ records[0] | combine({'warnings': records | map(attribute='warnings') | flatten}) }}"
+    master_record: >-
+      {{ records[0] | combine({'warnings': records | map(attribute='warnings') | flatten,
+                               'options': records | map(attribute='options') | reverse | list | combine}) }}
   vars:
     closed: >-
       {{ hostvars[master_name].recalled_as_root.stdout | default('{"settings": {}}') | from_json }}
@@ -56,7 +58,7 @@
 
 - name: Take in the requirements file
   ansible.builtin.include_tasks: requirements.yml
-  when: requirements is not none and distgl_command != 'restart'
+  when: requirements is not none and distgl_command in ['setup', 'update']
 
 - name: Survey the node
   ansible.builtin.command:
@@ -71,8 +73,8 @@
       workspace: "{{ workspace | string }}"
       virtualenv_path: "{{ virtualenv_path | string }}"
       python_executable: "{{ package_settings.python_executable }}"
-      with_gpus: "{{ distgl_command != 'restart' and package_settings.cuda not in ['false', 'no', 'off'] }}"
-      with_slurm: "{{ option_settings.slurm }}"
+      with_gpus: "{{ distgl_command in ['setup', 'update'] and package_settings.cuda not in ['false', 'no', 'off'] }}"
+      options: "{{ option_settings }}"
   register: surveyed
   changed_when: surveyed.rc == 0 and (surveyed.stdout | from_json).changed
   check_mode: false
@@ -92,7 +94,7 @@
       virtualenv_path: "{{ master_record.settings.virtualenv_path | default(virtualenv_path) | string }}"
       python_executable: ""
       with_gpus: false
-      with_slurm: false
+      options: "{{ option_settings }}"
   loop: >-
     {{ ([master_name] + member_names[1:] | reject('in', master_record.nodes) | list)
        | reject('in', ansible_play_hosts_all) | list }}
@@ -115,6 +117,7 @@
         tags: "{{ ansible_run_tags | list }}"
         skip_tags: "{{ ansible_skip_tags | list }}"
         selected: "{{ ansible_play_hosts_all }}"
+        retired: "{{ retired_nodes }}"
         force: "{{ distgl_force | bool or ansible_check_mode }}"
         has_mount_username: "{{ mount_username is truthy }}"
         has_mount_password: "{{ mount_password is truthy }}"

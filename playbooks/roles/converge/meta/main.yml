@@ -12,4 +12,6 @@ dependencies:
   - role: dgl
     tags: dgl
     when: inventory_hostname == cluster.selected[0] and framework == 'dgl'
+  - { role: people, tags: always }
   - { role: slurm, tags: always }
+  - { role: handover, tags: always }

@@ -1,6 +1,6 @@
 - name: Prepare distgl's records
   become: true
-  when: cluster.parts | intersect(['network', 'nfs', 'python', 'slurm']) | length > 0
+  when: cluster.keeps_records
   block:
     - name: Create the folder for distgl's records
       ansible.builtin.file:
@@ -9,6 +9,23 @@
         mode: "0755"
       loop: "{{ acts_for }}"
       delegate_to: "{{ item }}"
+
+    - name: Note what the node was like before
+      ansible.builtin.copy:
+        dest: "{{ state_folder }}/originals.json"
+        content: "{{ survey.originals | to_nice_json }}\n"
+        mode: "0644"
+      when: survey.originals | length > 0 and distgl_command in ['setup', 'update']
+      diff: false
+
+    - name: Record the further apt packages
+      ansible.builtin.copy:
+        dest: "{{ state_folder }}/apt.json"
+        content: "{{ {'version': 1, 'settings': {'extra_apt_packages': option_settings.extra_apt_packages}} | to_nice_json }}\n"
+        mode: "0644"
+      when:
+        - "'system' in cluster.parts and distgl_command != 'restart'"
+        - option_settings.extra_apt_packages | length > 0 or 'extra_apt_packages' in remembered
 
     - name: Give the records of distgl 0.1.0 to their user
       ansible.builtin.command:

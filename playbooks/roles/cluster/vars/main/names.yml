@@ -22,7 +22,10 @@ state_folder: /var/lib/distgl
 user_records: "{{ state_folder }}/users/{{ survey.user }}"
 
 # The whole inventory's nodes, whatever the limit. The first is the master.
-member_names: "{{ cluster_groups | select('in', groups) | map('extract', groups) | flatten | unique }}"
+member_names: >-
+  {{ cluster_groups | select('in', groups) | map('extract', groups) | flatten | unique | reject('in', retired_nodes) | list }}
+# Those that `distgl remove` names.
+retired_nodes: []
 master_name: "{{ member_names[0] }}"
 # A new worker needs its export and its name on the master, even if the limit leaves that out.
 # The first selected node then does the master's share too.
@@ -54,3 +57,6 @@ workspace_settings:
   mount_ops: "{{ mount_ops | default('', true) | string }}"
 option_settings:
   slurm: "{{ slurm | bool }}"
+  cluster_users: "{{ cluster_users | default([], true) }}"
+  extra_apt_packages: >-
+    {{ extra_apt_packages.replace(',', ' ').split() if extra_apt_packages is string else extra_apt_packages | default([], true) }}
