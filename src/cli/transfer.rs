@@ -9,10 +9,11 @@ use super::nodes::conclude;
 use super::options::HostOptions;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::exit::Exit;
+use crate::base::secrets;
 use crate::engine::Site;
 use crate::input::{extra_vars, text};
 use crate::nodes::{Login, Result};
-use crate::remote::Pool;
+use crate::remote::{Pool, SshTarget, Target};
 use crate::transfer::{self, CopyRules, Excludes, FileSet, Summary};
 
 #[derive(Args)]
@@ -118,7 +119,46 @@ impl TransferOptions {
     }
 }
 
-pub(super) fn secret_files(options: &HostOptions, site: &Site) -> anyhow::Result<FileSet> {
+/// What a frozen copy leaves out. A project's folder often holds its inventory, which no job needs.
+pub(super) fn credential_files(
+    options: &HostOptions,
+    site: &Site,
+    logins: &[Login],
+) -> anyhow::Result<FileSet> {
+    let mut files = secret_files(options, site)?;
+    for login in logins {
+        if let Target::Ssh(SshTarget { private_key: Some(key), .. }) = &login.target {
+            files.add_file(&text::expand_home(key));
+        }
+    }
+    let all_in = |path: PathBuf| {
+        let below = glob::glob(&format!("{}/**/*", glob::Pattern::escape(&path.to_string_lossy())));
+        below.into_iter().flatten().flatten().chain([path])
+    };
+    for path in inventory_paths(site).flat_map(all_in).filter(|path| path.is_file()) {
+        let content = text::read(&path).unwrap_or_default();
+        let lines = content.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
+        // This reads `name=value` and `name: value` alike.
+        let lines = Vec::from_iter(lines.map(|line| line.replace(": ", "=").replace(" = ", "=")));
+        let mut settings = lines
+            .iter()
+            .flat_map(|line| line.split_whitespace())
+            .filter_map(|it| it.split_once('='));
+        if settings.any(|(name, value)| secrets::is_secret_variable(name, value)) {
+            files.add_file(&path);
+        }
+    }
+    Ok(files)
+}
+
+fn inventory_paths(site: &Site) -> impl Iterator<Item = PathBuf> {
+    let inventories = site.inventory_sources.iter().map(|source| text::expand_home(source));
+    inventories.filter(|path| path.exists()).flat_map(|path| {
+        [path.with_file_name("group_vars"), path.with_file_name("host_vars"), path]
+    })
+}
+
+fn secret_files(options: &HostOptions, site: &Site) -> anyhow::Result<FileSet> {
     let mut files = FileSet::default();
     password_files(options, site).iter().for_each(|path| files.add_file(path));
     // A pipe cannot be read twice, and is never copied.
@@ -131,14 +171,10 @@ pub(super) fn secret_files(options: &HostOptions, site: &Site) -> anyhow::Result
 }
 
 fn files_in_use(options: &HostOptions, site: &Site) -> FileSet {
-    let inventories = site.inventory_sources.iter().map(|source| text::expand_home(source));
-    let inventories = inventories.filter(|path| path.exists()).flat_map(|path| {
-        [path.with_file_name("group_vars"), path.with_file_name("host_vars"), path]
-    });
     let key = site.login.private_key.as_deref().map(text::expand_home);
     let others = variable_files(options).chain(site.config.file.clone()).chain(key);
     let mut files = FileSet::default();
-    for path in inventories.chain(password_files(options, site)).chain(others) {
+    for path in inventory_paths(site).chain(password_files(options, site)).chain(others) {
         files.add_all_of(&path);
     }
     files

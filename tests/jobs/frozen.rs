@@ -31,13 +31,15 @@ fn two_frozen_copies_run_at_once_and_each_can_be_repeated() {
         (".gitignore", "*.ckpt\r\n"),
         ("old.ckpt", ""),
         (".secrets.yml", "a: b"),
+        ("hosts", "host1 api_token=marker-secret\nhost2"),
+        ("group_vars/all/db.yml", "db_password: marker-secret"),
     ] {
         cluster.write(&format!("project/{name}"), text);
     }
     let commit =
         "cd project; git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm x";
     let commit = cluster.in_hub(&format!("{commit}; git rev-parse HEAD")).success().stdout;
-    let push = "torch --push project";
+    let push = "torch -i project/hosts --push project";
     cluster
         .launch(&format!("{push} --dry-run -- python train.py"))
         .success()

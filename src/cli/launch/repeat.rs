@@ -10,7 +10,7 @@ use super::{Launch, parse_variables};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secrets;
 use crate::cli::nodes::ClusterOptions;
-use crate::cli::transfer::secret_files;
+use crate::cli::transfer::credential_files;
 use crate::jobs::runs::record::Run;
 use crate::jobs::start::{CodeSource, Repeat};
 use crate::nodes::Login;
@@ -87,7 +87,9 @@ impl Typed {
         let site = cluster.hosts.load_cluster()?;
         let (pool, logins) = cluster.nodes_of(&site)?;
         let code = match folder {
-            Some(folder) => Some(CodeSource::Folder(folder, secret_files(&cluster.hosts, &site)?)),
+            Some(folder) => {
+                Some(CodeSource::Folder(folder, credential_files(&cluster.hosts, &site, &logins)?))
+            }
             None => None,
         };
         Ok((pool, logins, Repeat { words: self.words(kind), code, is_local, earlier: None }))
@@ -114,6 +116,9 @@ impl Typed {
             }
             // Whatever holds a secret is masked before it is stored.
             secrets::register_job(&BTreeMap::new(), &values);
+            if !flag.is_positional() {
+                secrets::register_job(&BTreeMap::new(), &inner_settings(&values));
+            }
             match flag.get_long() {
                 None => command.extend(["--".to_owned()].into_iter().chain(values)),
                 Some(name) if !flag.get_action().takes_values() => words.push(format!("--{name}")),
@@ -122,6 +127,16 @@ impl Typed {
         }
         [words, command].concat()
     }
+}
+
+/// The settings within another program's options, as in `--export=ALL,HF_TOKEN=value`.
+fn inner_settings(values: &[String]) -> Vec<String> {
+    let pieces = values.iter().flat_map(|value| value.split([',', ' ']));
+    let tails = |piece: &str| {
+        let starts = piece.match_indices('=').map(|(place, _)| place + 1);
+        Vec::from_iter([0].into_iter().chain(starts).map(|start| piece[start..].to_owned()))
+    };
+    pieces.flat_map(tails).filter(|tail| tail.contains('=')).collect()
 }
 
 /// A secret is left to the environment of whoever repeats the run. Any other value is spelled out.
@@ -186,5 +201,9 @@ mod tests {
         let url =
             stored("dgl --part-config g --label pg://ada:gazelle9@db -- t.py --api-key lemur-0123");
         assert!(!url.contains("gazelle9") && !url.contains("lemur"), "{url}");
+        let inner = stored(
+            "dgl --part-config g --sbatch=--export=ALL,HF_TOKEN=serval-0123 --sbatch=--mem=4G -- t.py",
+        );
+        assert!(!inner.contains("serval") && inner.contains("--mem=4G"), "{inner}");
     }
 }

@@ -13,7 +13,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::jobs::launchers::{Launcher, Placement};
 use crate::jobs::runs::copies::{self, CODE, COPY};
 use crate::jobs::runs::origin::Code;
-use crate::jobs::spec::{Fact, JobSpec, Need, Phase, Process, Text, UserCommand};
+use crate::jobs::spec::{JobSpec, Need, Phase, Process, Text, UserCommand};
 use crate::nodes::{Node, Result, join, on_all};
 use crate::report::{self, counted};
 use crate::transfer::trees::Tree;
@@ -152,7 +152,6 @@ impl Frozen {
             let node = process.node;
             process.directory = copy.clone();
             process.environment.insert("PWD".into(), copy.clone().in_workspace_of(node));
-            process.environment.insert("DISTGL_WORKSPACE".into(), Text::of(node, Fact::Workspace));
         }
         for node in 0..keepers {
             let words = ["/bin/sh", "-c", MAKE_COPY, "sh", &self.code.tree].map(Text::from);

@@ -1,5 +1,6 @@
 """A supervisor's thread that writes its node's readings into the run's folder. A dead mount stops only this thread."""
 
+import contextlib
 import os
 import time
 
@@ -65,6 +66,8 @@ def families(attempt: "Optional[Attempt]") -> "Dict[str, List[int]]":
 
 def keep(supervisor: "Supervisor") -> None:
     """Take readings for as long as the supervisor lives."""
+    with contextlib.suppress(OSError), open("/proc/thread-self/comm", "wb", buffering=0) as name:
+        name.write(b"readings")
     job = supervisor.job
     workspace, node = native(job["workspace"]), job["node"]
     series = Series(workspace, os.path.join(workspace, job["folder"], f"readings-{node}.jsonl"))

@@ -46,7 +46,7 @@ def environment_for(job: "Dict[str, Any]", plan: "Dict[str, Any]", hook_folder: 
     variables.pop("DISTGL_OUTERMOST_PYTHON", None)
     variables["PYTHONPATH"] = ":".join(filter(None, [hook_folder, variables.get("PYTHONPATH")]))
     variables.update(DISTGL_JOB_ID=job["id"], DISTGL_RUN=str(job["number"]), DISTGL_SUPERVISOR=str(os.getpid()))
-    variables["DISTGL_ATTEMPT"] = str(job["attempt"])
+    variables.update(DISTGL_ATTEMPT=str(job["attempt"]), DISTGL_WORKSPACE=native(job["workspace"]))
     return variables
 
 
