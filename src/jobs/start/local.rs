@@ -13,7 +13,7 @@ use crate::{request, script};
 pub static LOCAL: Script = script!("distgl_local", &RECORDS, &SPEC);
 
 request! {
-    MakeWorkspace<'a> = LOCAL.make_workspace(workspace: &'a str) -> ();
+    MakeWorkspace<'a> = LOCAL.make_workspace(workspace: &'a str, dry_run: bool) -> ();
     NextNumber<'a> = LOCAL.next_number(workspace: &'a str) -> u32;
     SkipTo<'a> = LOCAL.skip_to(workspace: &'a str, number: u32) -> ();
     JoinRun<'a> = LOCAL.join_run(
@@ -27,11 +27,11 @@ request! {
 }
 
 /// Such a job's workspace holds nothing of the user's, so it is made where it is missing.
-pub(super) async fn make_workspaces(pool: &Pool, logins: &[Login]) -> Result<()> {
+pub(super) async fn make_workspaces(pool: &Pool, logins: &[Login], dry_run: bool) -> Result<()> {
     let making = on_all(logins, async |login| {
         let node = login.reach(pool).await?;
         Refusal::of_any(Vec::from_iter(node.workspace_doubt()))?;
-        node.ask(MakeWorkspace { workspace: node.workspace() }).await
+        node.ask(MakeWorkspace { workspace: node.workspace(), dry_run }).await
     });
     making.await.map(drop)
 }

@@ -77,8 +77,8 @@ pub async fn prepare(
         Some(queueing) => queueing.place(pool, logins, launcher).await?,
         None => {
             let logins = launcher.choose(logins)?;
-            if repeat.is_local && !options.is_dry_run {
-                local::make_workspaces(pool, &logins).await?;
+            if repeat.is_local {
+                local::make_workspaces(pool, &logins, options.is_dry_run).await?;
             }
             let (nodes, mut placement) = place(pool, logins).await?;
             cards::count_all(&nodes, &mut placement.slots, launcher, &options.environment).await?;

@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     Json = Dict[str, Any]
 
 
-def make_workspace(_: Call, workspace: str) -> None:
+def make_workspace(_: Call, workspace: str, *, dry_run: bool) -> None:
     """Make the workspace if it is missing."""
+    if dry_run and not os.path.isdir(native(workspace)):
+        raise RefusedError(f"--dry-run needs the workspace {workspace}, which the first launch with --local makes")
     os.makedirs(native(workspace), exist_ok=True)
 
 
