@@ -87,7 +87,7 @@ enum Command {
     Partition(launch::Options<launch::Partition>),
     /// Start a distributed job, and supervise it on the nodes
     #[command(subcommand)]
-    Launch(launch::Launch),
+    Launch(Box<launch::Launch>),
     /// Launch a run again, with the same code, flags and variables
     Rerun(launch::Rerun),
     #[command(flatten)]

@@ -164,7 +164,8 @@ impl CodeOptions {
             Diagnostic::new(format!("cannot push {}: {why}", typed.display()))
         };
         let folder = typed.canonicalize().map_err(|error| refuse(&error))?;
-        if self.push.is_none() && std::env::home_dir().is_some_and(|home| home.starts_with(&folder))
+        if self.push.is_none()
+            && crate::input::text::home().is_some_and(|home| home.starts_with(&folder))
         {
             return Err(refuse(&"it holds your whole home folder")
                 .hint("name the code's folder with --push DIR"));
