@@ -14,6 +14,7 @@
     - state
     - retire
     - slurm
+    - spark
     - people
     - { role: ssh, when: "'ssh' in cluster.parts" }
     # Last, as its record of the nodes lets a killed run be repeated.

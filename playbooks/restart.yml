@@ -13,4 +13,5 @@
     # cloud-init may have rewritten /etc/hosts.
     - { role: network, tags: network, become: true, when: "'network' in cluster.parts" }
     - { role: workspace, tags: nfs, when: "'nfs' in cluster.parts" }
+    - { role: spark, tags: always }
     - { role: slurm, tags: always }

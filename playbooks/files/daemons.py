@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
+import pwd
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,8 +25,9 @@ def put(path: Path, data: bytes, mode: int = 0o644, owner: str = "") -> None:
     os.umask(0o777 & ~mode)
     write_atomically(path, data)
     os.umask(0o022)
+    path.chmod(mode)
     if owner:
-        shutil.chown(path, owner, owner)
+        os.chown(path, *pwd.getpwnam(owner)[2:4])
 
 
 def digest(*parts: object) -> str:

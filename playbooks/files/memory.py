@@ -4,7 +4,7 @@
     users/USER/workspace.json  how the user's workspace is shared, and what is `mounted` and `exported` for it
     users/USER/nodes.json      on the master, the nodes as that user's run saw them
     python.json, workspace.json   the cluster's settings: a copy of those of the first `user`, with no login in a URL
-    apt.json, people.json, slurm.json   the cluster's options, whose `settings` stay when one is turned off
+    apt.json, people.json, slurm.json, spark.json   the options, whose `settings` stay when one is turned off
 
 Format 1, of distgl 0.1.0, had only the three files at the top. They are read as the records of python.json's owner,
 until migration.py moves them.
@@ -25,7 +25,7 @@ USERS = STATE / "users"
 EXPORTS = Path("/etc/exports.d/distgl.exports")
 CLUSTER_FORMAT = 2
 SETTINGS = ("workspace.json", "python.json")
-OPTIONS = ("apt", "people", "slurm")
+OPTIONS = ("apt", "people", "slurm", "spark")
 
 
 def recall(virtualenv_path: str) -> Json:

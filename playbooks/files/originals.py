@@ -36,6 +36,7 @@ def note(user: str, home: str, workspace: str, store: str) -> Json:
         record = {"version": 1, "absent": [], "present": [], "texts": {**texts, str(FSTAB): []}}
     own = [Path(home, name) for name in (".ssh/config", ".ssh/authorized_keys", *STARTUP_FILES)]
     shared = [KNOWN_HOSTS, FSTAB, Path("/etc/exports.d"), LINGER / user]
+    shared += [CLOUD_TEMPLATE] * CLOUD_TEMPLATE.parent.exists()
     for path in (*own, *shared, Path(workspace), Path(store).parent):
         if str(path) in (*record["present"], *record["absent"]):
             continue

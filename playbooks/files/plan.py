@@ -14,6 +14,7 @@ import people_plan
 import retirement
 import rules
 import slurm_plan
+import spark_plan
 import versions
 from node import Json, escape, warn
 
@@ -50,6 +51,7 @@ class OptionSettings(TypedDict):
     """What a cluster gets only if it is asked for."""
 
     slurm: bool
+    spark: bool
     cluster_users: Any
     extra_apt_packages: Any
 
@@ -91,7 +93,7 @@ def plan(
         }
         parts = [part for part in parts if restorable.get(part)]
     if command == "remove":
-        parts = ["network", *["ssh"] * surveys[master]["has_master_key"], "people", "slurm"]
+        parts = ["network", *["ssh"] * surveys[master]["has_master_key"], "people", "slurm", "spark"]
         problems += retirement.problems(run["retired"], [it["name"] for it in members], recalled["nodes"])
 
     extra_packages = option_settings["extra_apt_packages"] if "system" in parts and command != "restart" else []
@@ -106,6 +108,8 @@ def plan(
     slurm = slurm_plan.plan(option_settings["slurm"], parts, here, surveys[master])
     if slurm["action"] == "converge":
         problems += slurm_plan.problems(here)
+    spark = spark_plan.plan(option_settings["spark"], parts, here, surveys[master], recalled, nodes)
+    problems += spark_plan.problems(spark["action"], parts, here, surveys[master], run["force"])
     if not run["force"] and (rules.DISRUPTIVE & set(parts) or slurm["action"] == "undo"):
         problems += _job_problems(command, surveys)
     if settings["sharing"] == "cifs" and {"system", "nfs"} & set(parts):
@@ -149,6 +153,7 @@ def plan(
             or ("system" in parts and command != "restart")
             or people
             or slurm["action"]
+            or spark["action"]
         ),
         "selected": selected,
         "master_survey": surveys[master],
@@ -168,6 +173,7 @@ def plan(
                         *_apt_packages(parts, name == master, settings["sharing"], serves_nfs, package_settings),
                         *slurm["packages"][name],
                         *(PEOPLES_PACKAGES if people else ()),
+                        *["default-jre-headless"] * (spark["action"] == "converge"),
                         *extra_packages,
                     )
                 )
@@ -179,6 +185,7 @@ def plan(
         "environment": environment,
         "people": people,
         "slurm": slurm,
+        "spark": spark,
         "token": os.urandom(8).hex(),
     }
 

@@ -14,7 +14,7 @@ import packages
 import people_plan
 from node import Json
 
-PARTS = ("system", "network", "ssh", "nfs", "python", "dgl", "people", "slurm")
+PARTS = ("system", "network", "ssh", "nfs", "python", "dgl", "people", "slurm", "spark")
 # These may reboot, upgrade or remount under a job.
 DISRUPTIVE = {"system", "nfs", "python"}
 

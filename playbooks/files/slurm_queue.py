@@ -15,9 +15,11 @@ PATIENCE = 180
 
 def drain(names: list[str], command: str, force: bool) -> Json:
     """Drains first and looks then, so that no job starts in between. A node that someone else drained stays theirs."""
-    if not daemons.is_up("slurmctld"):
-        return {"drained": []}
-    states = {name: state for name, state in _states().items() if name in names}
+    try:
+        known = _states() if daemons.is_up("slurmctld") else {}
+    except Failure:
+        known = {}  # Such a controller starts no job, and this run may be the one that repairs it.
+    states = {name: state for name, state in known.items() if name in names}
     free = [name for name, (_, reason) in states.items() if not reason]
     _update(free, "state=drain", f"reason={REASON}")
     query = ["squeue", "--noheader", "--states=R,S,CF,CG", "--format=%i of %u", f"--nodelist={','.join(states)}"]

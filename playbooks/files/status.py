@@ -20,7 +20,7 @@ from node import STATE, Failure, Json, is_foreign_venv, read_text, run, venv_rec
 SHOWN = (
     *("framework", "dgl_version", "pytorch_version", "python_version", "python_executable", "cuda"),
     *("extra_pip_packages", "virtualenv_path", "workspace", "sharing", "mount_src"),
-    *("extra_apt_packages", "cluster_users", "slurm"),
+    *("extra_apt_packages", "cluster_users", "slurm", "spark"),
 )
 SHARING = {"use_cifs": "cifs", "shared_workspace": "existing"}
 MAIN_PACKAGES = ("torch", "dgl", "torchbiggraph")
@@ -147,7 +147,7 @@ def _plain(name: str, value: Any) -> Any:
         return sorted(people_plan.normalised(value or []), key=lambda person: person["name"])
     if name.startswith("extra_"):
         return sorted(re.findall(r"[^,\s]+", ",".join(map(str, value)) if isinstance(value, list) else value or ""))
-    if name in ("slurm", *SHARING):
+    if name in ("slurm", "spark", *SHARING):
         return bool(value)
     return str(value or "").lower() if name == "cuda" else str(value or "")
 
@@ -160,6 +160,6 @@ def _drift(name: str, node: Json, first: Json, is_worker: bool) -> Iterator[str]
         yield f"{name} has not mounted the workspace; `distgl update` restores it"
     if (node["python"], node["packages"]) != (first["python"], first["packages"]):
         yield f"{name} has other packages in its venv than {first['host_name']}; run `distgl update`"
-    for setting in ("cluster_users", "slurm"):
+    for setting in ("cluster_users", "slurm", "spark"):
         if _plain(setting, node["settings"].get(setting)) != _plain(setting, first["settings"].get(setting)):
             yield f"{name} has missed a change of {setting}; run `distgl update`"

@@ -16,6 +16,7 @@ import distgl_nvidia
 import memory
 import originals
 import slurm_survey
+import spark_survey
 import versions
 from distgl_mounts import mounts_at
 from node import CUDA_ROOM, STATE, Failure, Json, has_systemd, is_foreign_venv, read_text, run, store_of, venv_record
@@ -60,6 +61,7 @@ def survey(
         "has_nvidia_driver": bool(gpus["cards"]) or os.path.isdir("/sys/module/nvidia"),
         "jobs": running_jobs(),
         "slurm": slurm_survey.survey(options["slurm"]),
+        "spark": spark_survey.survey(),
         "people": _people(options["cluster_users"]),
         "has_people": (STATE / "people.json").exists(),
         "has_master_key": os.path.exists(f"{user.pw_dir}/.ssh/distgl_ed25519"),
@@ -94,7 +96,7 @@ def _installed_packages(extra: object) -> list[str]:
     if not os.path.exists("/var/lib/dpkg/status"):
         raise Failure("this node has no apt; distgl sets up Ubuntu and Debian only")
     names = "".join(f"|{re.escape(str(name))}" for name in (extra if isinstance(extra, list) else ()))
-    ours = r"(?:acl|nfs|cifs|keyutils|openssh|libgomp|munge|slurm|python3\.)\S*"
+    ours = r"(?:acl|default-jre|nfs|cifs|keyutils|openssh|libgomp|munge|slurm|python3\.)\S*"
     pattern = rf"^Package: ({ours}{names})\nStatus: \w+ ok installed"
     return re.findall(pattern, read_text("/var/lib/dpkg/status"), re.MULTILINE)
 

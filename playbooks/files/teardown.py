@@ -22,6 +22,8 @@ import originals
 import people
 import slurm
 import slurm_survey
+import spark
+import spark_survey
 from distgl_mounts import mounts_at
 from node import STATE, Failure, Json, has_systemd, is_foreign_venv, read_text, run, store_of, venv_record, warn
 from originals import CLOUD_TEMPLATE, FSTAB, HOSTS, KNOWN_HOSTS, LINE_MARK, LINGER, STARTUP_FILES
@@ -42,7 +44,7 @@ def undo(user: str, force: bool, check: bool) -> Json:
     names |= {memory.cluster_record(name).get("user", user) for name in memory.SETTINGS}
     users = list(filter(None, map(edits.account, sorted(names))))
     mounted = {memory.record_of(name, "workspace.json", asking=user).get("mounted", "") for name in names} - {""}
-    steps = [*slurm.undoing(), *_unsharing(mounted, noted), *people.undoing()]
+    steps = [*slurm.undoing(), *spark.undoing(), *_unsharing(mounted, noted), *people.undoing()]
     for account in users:
         venvs = memory.record_of(account.pw_name, "python.json", asking=user).get("virtualenvs", {})
         with edits.acting_as(account):
@@ -57,6 +59,7 @@ def undo(user: str, force: bool, check: bool) -> Json:
 
 def _refuse_harm(user: str, force: bool) -> None:
     jobs = [f"job {it}" for it in running_jobs()] or [f"Slurm's job {it}" for it in slurm_survey.running_jobs()]
+    jobs += ["a Spark application"] * spark_survey.is_busy()
     if jobs and not force:
         raise Failure(f"{jobs[0]} is running here; wait for it, end it with `distgl stop`, or add --force")
     if f"\n{user} " in "\n" + read_text(people.SUDOERS):

@@ -18,7 +18,8 @@ use crate::provision::{embedded, rules, settings};
 use crate::vars::Level;
 use crate::{map, report};
 
-const TAGS: [&str; 8] = ["system", "network", "ssh", "nfs", "python", "dgl", "people", "slurm"];
+const TAGS: [&str; 9] =
+    ["system", "network", "ssh", "nfs", "python", "dgl", "people", "slurm", "spark"];
 const SPECIAL_TAGS: [&str; 2] = ["all", "tagged"];
 
 #[derive(Args)]

@@ -22,7 +22,7 @@ enum Reading {
 }
 
 /// These hold for the whole cluster, so all nodes must agree on them.
-const SETTINGS: [(&str, Reading); 19] = [
+const SETTINGS: [(&str, Reading); 20] = [
     ("dgl_version", Reading::AsTyped),
     ("pytorch_version", Reading::AsTyped),
     ("python_version", Reading::AsTyped),
@@ -31,6 +31,7 @@ const SETTINGS: [(&str, Reading); 19] = [
     ("use_cifs", Reading::Flag),
     ("shared_workspace", Reading::Flag),
     ("slurm", Reading::Flag),
+    ("spark", Reading::Flag),
     ("wheelhouse", Reading::Wheelhouse),
     ("framework", Reading::Unchanged),
     ("python_executable", Reading::Unchanged),

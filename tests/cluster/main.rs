@@ -14,6 +14,7 @@ mod releases;
 mod site;
 mod slurm;
 mod sources;
+mod spark;
 mod training;
 mod users;
 mod years;

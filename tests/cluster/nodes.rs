@@ -36,6 +36,8 @@ python_executable: /usr/bin/python3.9"#,
     assert_eq!(ip_config, "10.77.0.1\n10.77.0.2\n");
     on_all(&lab, 2, "test ! -e /pwned; test ! -e ~ada/pwned");
     lab.distgl("update -i aliases").unchanged();
+    lab.distgl("teardown -i aliases --yes").success();
+    assert_eq!(on_all(&lab, 2, "ls -A /opt ~ada | grep -e pwned -e zshenv || true"), ["", ""]);
 }
 
 #[test]
@@ -70,6 +72,11 @@ fn clones_of_a_cloud_image_each_resolve_their_own_name() {
     );
     lab.on(2, "cat /etc/cloud/cloud.cfg.d/*").says("manage_etc_hosts: false");
     lab.distgl("setup -i inventory.ini --tags network").unchanged();
+    lab.distgl("teardown -i inventory.ini --yes").success();
+    assert_eq!(
+        lab.on(2, "cat /etc/hosts; ls /etc/cloud/cloud.cfg.d").stdout,
+        "127.0.0.1 localhost clone\n127.0.1.1 clone.lab clone\n10.1.1.1\tnas # ours\n"
+    );
 }
 
 #[test]
@@ -78,6 +85,7 @@ fn setup_waits_for_a_first_boot_and_keeps_its_names_in_cloud_inits_template() {
     let lab = Lab::containers(1);
     let first_boot = "mkdir -p /etc/cloud/{cloud.cfg.d,templates}
         echo \"# Your system has configured 'manage_etc_hosts' as True.\" >>/etc/hosts
+        echo original >/etc/cloud/templates/hosts.debian.tmpl
         mv /etc/apt/sources.list /root/
         systemd-run --no-block --unit cloud-final --service-type oneshot \\
             sh -c 'until test -e /root/go; do sleep 0.2; done; mv /root/sources.list /etc/apt/'";
@@ -89,6 +97,8 @@ fn setup_waits_for_a_first_boot_and_keeps_its_names_in_cloud_inits_template() {
     assert!(lab.requests().contains("/Packages"));
     lab.on(1, "cat /etc/cloud/templates/hosts.debian.tmpl").says("10.77.0.1 host1 # distgl");
     lab.distgl("setup -i hosts --tags system,network").unchanged();
+    lab.distgl("teardown -i hosts --yes").success();
+    assert_eq!(lab.on(1, "cat /etc/cloud/templates/hosts.debian.tmpl").stdout, "original\n");
 }
 
 /// On light hosts, since a container may not change its packet filter.
@@ -109,6 +119,8 @@ fn ufw_stays_on_and_admits_only_the_other_nodes() {
     lab.write("hosts", "[master]\n10.77.0.1\n[worker]\n10.77.0.2\n");
     lab.distgl("setup -i hosts --tags network").success();
     assert_eq!([2, 3].map(reaches_master), [true, false]);
+    lab.distgl("teardown -i hosts --yes").success();
+    lab.on(1, "ufw status").says("10.77.0.254").never_says("distgl");
 }
 
 #[test]

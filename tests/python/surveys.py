@@ -39,6 +39,7 @@ def survey(name, address, workspace=(), virtualenv=(), **changes):
         "jobs": [],
         "systemd": True,
         "people": {"ids": {}, "uids": [0, 1000], "gids": [0, 1000]},
+        "spark": {"is_ours": False, "has_other_command": False, "is_busy": False},
         "has_people": False,
         "has_master_key": True,
         "slurm": {"is_ours": False, "foreign": "", "version": "", "jobs": []},

@@ -23,7 +23,7 @@ WORKSPACE = {"workspace": "~/workspace", "sharing": "nfs", "mount_src": "", "mou
 SOURCES = {"pip_index_url": "", "pytorch_index_url": "https://ada:old@mirror.test/cpu", "dgl_find_links_url": ""}
 CIFS = {"sharing": "cifs", "mount_src": "//nas/share"}
 LOCK = {"wanted": load("packages").wanted(DEFAULTS), "wheels": ["torch-1.12.1-py3-none-any.whl"]}
-OPTIONS = {"slurm": False, "cluster_users": [], "extra_apt_packages": []}
+OPTIONS = {"slurm": False, "spark": False, "cluster_users": [], "extra_apt_packages": []}
 PARTS = (RUN, DEFAULTS, WORKSPACE, SOURCES, OPTIONS)
 
 

@@ -38,6 +38,8 @@ cluster_address: ""
 cluster_users: "{{ remembered.cluster_users | default([]) }}"
 # A queue for `launch --via slurm`, with its controller on the master.
 slurm: "{{ remembered.slurm | default(false) }}"
+# A standalone Spark for `launch --via spark`.
+spark: "{{ remembered.spark | default(false) }}"
 
 extra_apt_packages: "{{ remembered.extra_apt_packages | default([]) }}"
 apt_upgrade: true

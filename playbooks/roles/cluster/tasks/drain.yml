@@ -19,5 +19,8 @@
 
 - name: Tell that the queue waits
   ansible.builtin.debug:
-    msg: Slurm starts no job on {{ cluster.slurm.drained | join(', ') }} until this run, or a later one, has succeeded.
+    msg: Slurm starts no job on {{ held_nodes | join(', ') }} until this run, or a later one, has succeeded.
+  vars:
+    held_nodes: "{{ (drained.stdout | from_json).drained }}"
   run_once: true
+  when: held_nodes | length > 0

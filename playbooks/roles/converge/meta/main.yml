@@ -13,5 +13,6 @@ dependencies:
     tags: dgl
     when: inventory_hostname == cluster.selected[0] and framework == 'dgl'
   - { role: people, tags: always }
+  - { role: spark, tags: always }
   - { role: slurm, tags: always }
   - { role: handover, tags: always }

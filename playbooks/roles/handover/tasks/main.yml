@@ -13,6 +13,7 @@
     extra_apt_packages: "{{ option_settings.extra_apt_packages }}"
     cluster_users: "{{ option_settings.cluster_users }}"
     slurm: "{{ option_settings.slurm }}"
+    spark: "{{ option_settings.spark }}"
     use_cifs: "{{ workspace_settings.sharing == 'cifs' }}"
     shared_workspace: "{{ workspace_settings.sharing == 'existing' }}"
     cluster_address: "{{ cluster.nodes[inventory_hostname].address }}"

@@ -57,6 +57,7 @@ workspace_settings:
   mount_ops: "{{ mount_ops | default('', true) | string }}"
 option_settings:
   slurm: "{{ slurm | bool }}"
+  spark: "{{ spark | bool }}"
   cluster_users: "{{ cluster_users | default([], true) }}"
   extra_apt_packages: >-
     {{ extra_apt_packages.replace(',', ' ').split() if extra_apt_packages is string else extra_apt_packages | default([], true) }}
