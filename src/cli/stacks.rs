@@ -21,7 +21,13 @@ impl Stacks {
     pub async fn run(&self, history: &History) -> Result<Exit> {
         let first = &history.nodes[0];
         let running = history.nodes.iter().flat_map(|node| &node.survey.jobs);
-        let latest = running.filter(|job| job.is_own).map(|job| job.number).max();
+        let mut latest = running.filter(|job| job.is_own).map(|job| job.number).max();
+        if self.run.or(latest).is_none() {
+            // A scheduler may have put it on nodes that the inventory does not list.
+            let is_wanted =
+                |it: &Record| it.state == State::Running && it.run.user == first.survey.user;
+            latest = history.records().await?.into_iter().rfind(is_wanted).map(|it| it.run.number);
+        }
         let Record { run, state, .. } = history.record(self.run.or(latest)).await?;
         let number = run.number;
         let obstacle = if state != State::Running {

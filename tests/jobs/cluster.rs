@@ -39,7 +39,10 @@ impl Cluster {
     }
 
     pub fn of(kind: &str, hosts: usize, wheels: &str) -> Self {
-        let lab = Lab::up(&format!("{kind} {hosts} --share {WORKSPACE} --venv {wheels}"));
+        Self::in_lab(Lab::up(&format!("{kind} {hosts} --share {WORKSPACE} --venv {wheels}")), hosts)
+    }
+
+    pub fn in_lab(lab: Lab, hosts: usize) -> Self {
         for folder in ["tests/jobs/programs", "examples/graphsage"] {
             for file in fs::read_dir(repository(folder)).unwrap().map(Result::unwrap) {
                 if file.path().is_file() {

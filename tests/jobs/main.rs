@@ -21,6 +21,8 @@ mod pbg;
 mod preflight;
 mod readings;
 mod records;
+mod slurm;
+mod spark;
 mod staging;
 mod stalls;
 mod states;

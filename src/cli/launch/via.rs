@@ -31,6 +31,10 @@ pub struct ViaOptions {
     #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
     sbatch: Vec<String>,
 
+    /// An option for spark-submit, such as --spark=--master=yarn
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    spark: Vec<String>,
+
     /// With --via slurm, start only once this run has succeeded
     #[arg(long, value_name = "RUN")]
     after: Vec<u32>,
@@ -44,24 +48,25 @@ pub struct ViaOptions {
 enum Via {
     Ssh,
     Slurm,
+    Spark,
 }
 
 impl ViaOptions {
     /// `None` for a launch over SSH, whose `logins` are then cut down to `--nodes`.
     pub(super) fn queueing(&self, logins: &mut Vec<Login>) -> Result<Option<Queueing>> {
         let strays = [
-            ("--sbatch", !self.sbatch.is_empty() && self.via != Via::Slurm),
-            ("--after", !self.after.is_empty() && self.via != Via::Slurm),
-            ("--sweep", !self.sweep.is_empty() && self.via == Via::Ssh),
+            ("--sbatch", "slurm", !self.sbatch.is_empty() && self.via != Via::Slurm),
+            ("--after", "slurm", !self.after.is_empty() && self.via != Via::Slurm),
+            ("--spark", "spark", !self.spark.is_empty() && self.via != Via::Spark),
+            ("--sweep", "slurm or --via spark", !self.sweep.is_empty() && self.via == Via::Ssh),
         ];
-        if let Some((flag, _)) = strays.iter().find(|(_, is_stray)| *is_stray) {
-            return Err(Diagnostic::new(format!("{flag} needs a queue"))
-                .hint("add --via slurm")
-                .into());
+        if let Some((flag, via, _)) = strays.iter().find(|(.., is_stray)| *is_stray) {
+            return Err(Diagnostic::new(format!("{flag} needs --via {via}")).into());
         }
         let slots = self.nodes.map_or(logins.len(), usize::from);
         let (scheduler, arguments) = match self.via {
             Via::Slurm => (Scheduler::Slurm, self.sbatch.clone()),
+            Via::Spark => (Scheduler::Spark, self.spark.clone()),
             Via::Ssh if slots > logins.len() => {
                 let selected = counted(logins.len(), "host");
                 return Err(Diagnostic::new(format!(
@@ -104,7 +109,7 @@ impl<L: Flags> Options<L> {
             Diagnostic::new(
                 "-l picks the host that submits the job, and the scheduler picks its nodes",
             )
-            .hint("name those with --sbatch=--nodelist=NAMES")
+            .hint("with Slurm, name those by --sbatch=--nodelist=NAMES")
             .warn();
         }
         // All are planned before any is queued, so that a bad value costs no half of a sweep.
@@ -146,21 +151,26 @@ impl<L: Flags> Options<L> {
             if !is_interrupted {
                 interrupts.recv().await;
             }
-            let numbers = Vec::from_iter(runs.iter().map(|run| run.number.to_string()));
-            report::eprint(&format!(
-                "stopping run {}; Ctrl-C again leaves without waiting",
-                numbers.join(", ")
-            ));
+            let numbers = Vec::from_iter(runs.iter().map(|run| run.number.to_string())).join(", ");
             let stop = Stop { code: Exit::INTERRUPTED, reason: "interrupted by Ctrl-C".into() };
-            let stopping = async {
-                on_all(&runs, async |run| queue::stop(&node, run.number, &stop).await).await?;
-                // `follow_all` reports the outcomes.
-                std::future::pending().await
-            };
-            tokio::select! {
-                refusal = stopping => refusal,
-                _ = interrupts.recv() => Ok(Exit::INTERRUPTED),
+            let steps = [
+                (false, "stopping", "kills what is still saving"),
+                (true, "killing", "leaves without waiting"),
+            ];
+            for (at_once, doing, next) in steps {
+                report::eprint(&format!("{doing} run {numbers}; Ctrl-C again {next}"));
+                let stopping = async {
+                    on_all(&runs, async |run| queue::stop(&node, run.number, &stop, at_once).await)
+                        .await?;
+                    // `follow_all` reports the outcomes.
+                    std::future::pending().await
+                };
+                tokio::select! {
+                    refusal = stopping => return refusal,
+                    _ = interrupts.recv() => {}
+                }
             }
+            Ok(Exit::INTERRUPTED)
         };
         tokio::select! {
             code = follow_all(&node, &runs) => code,
@@ -217,14 +227,17 @@ impl<L: Flags> Options<L> {
 }
 
 fn announce(queueing: &Queueing, Submitted { run, job, remarks }: &Submitted, node: &Node) {
+    let place = match queueing.scheduler {
+        Scheduler::Slurm => format!("as Slurm job {job}"),
+        Scheduler::Spark => "with Spark".to_owned(),
+    };
     remarks.lines().for_each(report::eprint);
     let values = queueing.swept.iter().map(|(name, value)| format!(" {name}={value}"));
     let values = Some(values.collect::<String>()).filter(|it| !it.is_empty());
     report::eprint(&format!(
-        "run {}{} queued as {} job {job} for {}, recorded in {}",
+        "run {}{} queued {place} for {}, recorded in {}",
         run.number,
         values.map_or_else(String::new, |values| format!(" ({})", values.trim())),
-        queueing.scheduler.name(),
         counted(queueing.slots, "node"),
         node.path(&record::folder(run.number))
     ));

@@ -97,15 +97,15 @@ async fn conclude(mut record: Record, answered: &[Node], lost: Option<Refusal>) 
         state::settle(&Vec::from_iter(answered), std::slice::from_mut(&mut record)).await;
     }
     match lost.filter(|_| record.ends.is_empty()) {
-        Some(mut refusal) => {
-            let number = record.run.number;
-            let cause = Diagnostic::new(format!("lost sight of run {number}, which may go on"));
-            let hint = format!("follow it again with `distgl logs -f {number}`");
-            refusal.causes.push(cause.hint(hint));
-            Err(refusal)
-        }
+        Some(refusal) => Err(lost_sight(refusal, record.run.number)),
         None => Ok(record),
     }
+}
+
+pub(super) fn lost_sight(mut refusal: Refusal, number: u32) -> Refusal {
+    let cause = Diagnostic::new(format!("lost sight of run {number}, which may go on"));
+    refusal.causes.push(cause.hint(format!("follow it again with `distgl logs -f {number}`")));
+    refusal
 }
 
 impl Attendance<'_> {

@@ -21,6 +21,14 @@ pub fn print(record: &Record, workspace: &str) {
         ("label", run.label.clone()),
         ("state", Some(format!("{state}{}{}", code.unwrap_or_default(), time.unwrap_or_default()))),
         ("queue", record.queue.as_ref().and_then(|queue| queue.standing.remark(run.number))),
+        ("cause", record.verdict().filter(|_| run.nodes.is_empty()).map(|it| it.reason.clone())),
+        (
+            "job",
+            record
+                .queue
+                .as_ref()
+                .and_then(|it| Some(format!("{} in {}", it.job.as_ref()?, run.via.as_ref()?))),
+        ),
         ("launch", Some(if launch.is_empty() { run.kind.clone() } else { shell_words(&launch) })),
         ("command", Some(shell_words(&run.command))),
         ("nodes", Some(Vec::from_iter(run.nodes.iter().map(|node| node.name.as_str())).join(", "))),

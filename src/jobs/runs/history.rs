@@ -107,7 +107,11 @@ impl History {
     /// Returns once the job has ended.
     pub async fn stop(&self, job: &RunningJob, stop: &Stop) -> Result<()> {
         match job.is_queued {
-            true => queue::stop(&self.nodes[0], job.number, stop).await,
+            true => {
+                queue::stop(&self.nodes[0], job.number, stop, false).await?;
+                stopping::warn_of_kills(queue::read(&self.nodes[0], job.number).await?.ends.iter());
+                Ok(())
+            }
             false => stopping::stop(&self.nodes, job.number, &job.id, stop).await,
         }
     }

@@ -6,25 +6,30 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
+use tokio::time::{Instant, sleep};
 
+use super::attendance::lost_sight;
+use super::reader::PAUSE_BETWEEN_LOGINS;
 use super::record::{self, Record, Run};
 use super::state::State;
 use super::verdict::{Outcome, Verdict};
 use super::{RECORDS, Stop, stored};
 use crate::base::diagnostic::Diagnostic;
-use crate::nodes::{LONG_PATIENCE, Node, Refusal, Result, RunningJob};
+use crate::nodes::{LONG_PATIENCE, Node, Result, RunningJob};
 use crate::remote::Script;
 use crate::{report, request, script};
 
 static FILES: Script = script!("distgl_queue_files", &RECORDS);
 static SLURM: Script = script!("distgl_slurm", &FILES);
-pub(in crate::jobs) static QUEUE: Script = script!("distgl_queue", &SLURM);
+static SPARK: Script = script!("distgl_spark", &FILES);
+pub(in crate::jobs) static QUEUE: Script = script!("distgl_queue", &SLURM, &SPARK);
 
 request! {
     ListOpen<'a> = FILES.list_open(workspace: &'a str) -> Vec<RunningJob>;
     Standings<'a> = QUEUE.standings(workspace: &'a str, runs: Vec<u32>) -> Vec<Queue>;
-    AwaitChange<'a> = QUEUE.await_change(workspace: &'a str, number: u32, known: Json) -> Standing;
-    StopRun<'a> = QUEUE.stop(workspace: &'a str, number: u32, request: &'a Stop) -> ();
+    AwaitChange<'a> = QUEUE.await_change(workspace: &'a str, number: u32, known: &'a Json) -> Standing;
+    StopRun<'a> = QUEUE.stop(workspace: &'a str, number: u32, request: &'a Stop, at_once: bool) -> ();
+    pub(super) Inquire<'a> = QUEUE.inquire(workspace: &'a str, number: u32, question: &'a str) -> Vec<Json>;
 }
 
 /// `stop` must also work while the workspace hangs.
@@ -147,36 +152,47 @@ pub async fn await_start(node: &Node, run: Run) -> Result<Run> {
         return Ok(run);
     }
     let is_due = |it: &Standing| matches!(it, Standing::Running | Standing::Ended { .. });
-    Ok(await_standing(node, run.number, is_due).await?.run)
+    Ok(await_standing(node, &run, is_due).await?.run)
 }
 
 pub(super) async fn await_end(node: &Node, run: &Run) -> Result<Record> {
-    await_standing(node, run.number, |it| matches!(it, Standing::Ended { .. })).await
+    await_standing(node, run, |it| matches!(it, Standing::Ended { .. })).await
 }
 
-async fn await_standing(node: &Node, number: u32, is_due: fn(&Standing) -> bool) -> Result<Record> {
-    let mut known = json!({"kind": null});
+async fn await_standing(node: &Node, run: &Run, is_due: fn(&Standing) -> bool) -> Result<Record> {
+    let (number, patience) = (run.number, run.policy.unwrap_or_default().patience);
+    let (mut node, mut known) = (node.clone(), json!({"kind": null}));
     loop {
-        let change = AwaitChange { workspace: node.workspace(), number, known };
-        let standing = node.executor.ask(change).await.map_err(|error| {
-            let mut refusal: Refusal = node.login.blame(&error);
-            let cause = Diagnostic::new(format!("lost sight of run {number}, which may go on"));
-            let hint = format!("follow it again with `distgl logs -f {number}`");
-            refusal.causes.push(cause.hint(hint));
-            refusal
-        })?;
-        if is_due(&standing) {
-            return read(node, number).await;
+        let change = AwaitChange { workspace: node.workspace(), number, known: &known };
+        match node.executor.ask(change).await {
+            Ok(standing) if is_due(&standing) => return read(&node, number).await,
+            Ok(standing) => {
+                standing.remark(number).inspect(|remark| report::eprint(remark));
+                known = json!(standing);
+            }
+            Err(error) if node.executor.is_alive() => return Err(node.login.blame(&error)),
+            Err(_) => node = log_in_again(&node, number, patience).await?,
         }
-        standing.remark(number).inspect(|remark| report::eprint(remark));
-        known = json!(standing);
+    }
+}
+
+async fn log_in_again(node: &Node, number: u32, patience: f64) -> Result<Node> {
+    let lost_at = Instant::now();
+    loop {
+        match node.route().log_in().await {
+            Ok(node) => return Ok(node),
+            Err(_) if lost_at.elapsed().as_secs_f64() < patience => {
+                sleep(PAUSE_BETWEEN_LOGINS).await
+            }
+            Err(error) => return Err(lost_sight(node.login.blame(&error), number)),
+        }
     }
 }
 
 /// The runs that are queued or running, oldest first. None if the workspace does not answer.
 pub(super) async fn open_runs(node: &Node) -> Vec<RunningJob> {
-    let listing = || node.executor.ask(ListOpen { workspace: node.workspace() });
-    let open = node.within(LISTING, listing()).await.unwrap_or_default();
+    let listing = node.executor.ask(ListOpen { workspace: node.workspace() });
+    let open = node.within(LISTING, listing).await.unwrap_or_default();
     if open.is_empty() {
         return open;
     }
@@ -188,9 +204,11 @@ pub(super) async fn open_runs(node: &Node) -> Vec<RunningJob> {
     open.into_iter().enumerate().filter(|(index, _)| !has_ended(*index)).map(|it| it.1).collect()
 }
 
-/// Returns once the run has ended.
-pub async fn stop(node: &Node, number: u32, request: &Stop) -> Result<()> {
-    let stopping = node.executor.ask(StopRun { workspace: node.workspace(), number, request });
+/// Returns once the run has ended. With `at_once`, its processes get no time to save.
+pub async fn stop(node: &Node, number: u32, request: &Stop, at_once: bool) -> Result<()> {
+    let stop = StopRun { workspace: node.workspace(), number, request, at_once };
+    // The login may have broken during the run.
+    let stopping = async { node.route().executor().await?.ask(stop).await };
     stopping.await.map_err(|error| node.login.blame(&error))
 }
 

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::queue;
 use super::record::Run;
+use crate::base::diagnostic::Diagnostic;
 use crate::base::sync::join_all;
 use crate::jobs::supervisor::Inquire;
 use crate::nodes::{Node, Refusal};
@@ -21,6 +23,9 @@ pub struct Stack {
 
 /// What these nodes' supervisors answer, and what kept the others from it.
 pub async fn collect(nodes: &[Node], run: &Run) -> (Vec<Stack>, Vec<Refusal>) {
+    if run.via.is_some() {
+        return through_driver(&nodes[0], run).await;
+    }
     let inquire = || Inquire { number: run.number, job: &run.id, question: "stacks" };
     let (mut stacks, mut refusals) = (Vec::new(), Vec::new());
     for answer in join_all(nodes.iter().map(|node| node.ask(inquire()))).await {
@@ -30,6 +35,19 @@ pub async fn collect(nodes: &[Node], run: &Run) -> (Vec<Stack>, Vec<Refusal>) {
         }
     }
     (stacks, refusals)
+}
+
+async fn through_driver(node: &Node, run: &Run) -> (Vec<Stack>, Vec<Refusal>) {
+    let inquire =
+        queue::Inquire { workspace: node.workspace(), number: run.number, question: "stacks" };
+    let answers = match node.ask(inquire).await {
+        Ok(answers) => answers,
+        Err(refusal) => return (Vec::new(), vec![refusal]),
+    };
+    let (silent, all) = (run.nodes.len().saturating_sub(answers.len()), run.nodes.len());
+    let problem = Diagnostic::new(format!("{silent} of the run's {all} nodes gave no answer"));
+    let stacks = answers.into_iter().flat_map(Vec::<Stack>::deserialize).flatten();
+    (stacks.collect(), Vec::from_iter((silent > 0).then(|| problem.into())))
 }
 
 /// Equal stacks stand once, and the rarest first.

@@ -10,6 +10,7 @@ mod preflight;
 pub mod queued;
 mod repeat;
 mod slurm;
+mod spark;
 mod ssh;
 mod upload;
 

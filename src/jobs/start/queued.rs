@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 
 use super::preflight::{self, Inspected, PREFLIGHT};
 use super::ssh::{CREATE, NodeFacts};
-use super::{LaunchOptions, ReadyJob, slurm};
+use super::{LaunchOptions, ReadyJob, slurm, spark};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secrets;
 use crate::jobs::launchers::{Launcher, PerNode, Placement, Slot};
@@ -25,7 +25,8 @@ use crate::remote::{Pool, Script, quote, scripts};
 use crate::{request, script};
 
 static SUBMIT: Script = script!("distgl_submit", &QUEUE, &CREATE);
-static TASK: Script = script!("distgl_task", &QUEUE, &CREATE, &PREFLIGHT, &RULE);
+static MIRROR: Script = script!("distgl_mirror", &QUEUE);
+static TASK: Script = script!("distgl_task", &MIRROR, &QUEUE, &CREATE, &PREFLIGHT, &RULE);
 static DRIVER: Script = script!("distgl_driver", &TASK);
 
 request! {
@@ -42,6 +43,7 @@ request! {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scheduler {
     Slurm,
+    Spark,
 }
 
 /// How a job is queued.
@@ -70,6 +72,7 @@ impl Scheduler {
     pub fn name(self) -> &'static str {
         match self {
             Self::Slurm => "Slurm",
+            Self::Spark => "Spark",
         }
     }
 }
@@ -84,6 +87,7 @@ impl Queueing {
     ) -> Result<(Vec<Inspected>, Placement)> {
         match self.scheduler {
             Scheduler::Slurm => slurm::check(&self.arguments, !self.after.is_empty())?,
+            Scheduler::Spark => spark::check(&self.arguments)?,
         }
         if self.arguments.iter().any(|argument| secrets::mask(argument) != *argument) {
             return Err(Diagnostic::new("an argument for the scheduler holds a secret")
@@ -122,6 +126,7 @@ impl Queueing {
             Scheduler::Slurm => {
                 (slurm::cards(&self.arguments), "add --sbatch=--gpus-per-node=N, or give a number")
             }
+            Scheduler::Spark => (None, "give a number"),
         };
         Ok(cards.ok_or_else(|| Diagnostic::new(problem).hint(hint))?)
     }
@@ -199,6 +204,7 @@ impl Queueing {
             Scheduler::Slurm => {
                 slurm::arguments(&self.arguments, self.slots, must_be_alone, &after)
             }
+            Scheduler::Spark => self.arguments.clone(),
         })
     }
 
@@ -206,6 +212,7 @@ impl Queueing {
     pub async fn command_line(&self, job: &ReadyJob) -> Result<String> {
         let program = match self.scheduler {
             Scheduler::Slurm => "sbatch",
+            Scheduler::Spark => "spark-submit",
         };
         let words = self.all_arguments(job).await?;
         Ok(words.iter().fold(program.to_owned(), |line, word| format!("{line} {}", quote(word))))
@@ -223,6 +230,8 @@ impl Queueing {
             "workspace": node.workspace(),
             "virtualenv": {"path": node.survey.virtualenv.path, "is_needed": first.virtualenv().is_some()},
             "needs": job.spec.requirements.needs,
+            "must_share": job.spec.requirements.shared_folders.first().map(|(_, what)| what),
+            "application": (self.scheduler == Scheduler::Spark).then_some(spark::APPLICATION.source),
             "secrets": job.secrets,
             "masked": job.masked,
             "supervisor": supervisor::modules(),

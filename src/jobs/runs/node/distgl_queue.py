@@ -12,7 +12,7 @@ import sys
 import time
 
 from distgl_core import Call, RefusedError
-from distgl_queue_files import END, PRIVATE, STOP, TICKET, QueuedRun, open_runs, verdict
+from distgl_queue_files import ANSWER, END, PRIVATE, QUESTION, STOP, TICKET, QueuedRun, open_runs, verdict
 from distgl_system import native
 
 TYPE_CHECKING = False
@@ -26,6 +26,7 @@ LOOKING_SECONDS = 0.2
 # Sites ask that their scheduler is not polled much faster, and Slurm forgets a job 300 s after its end.
 SLOWEST_ASKING_SECONDS = 20
 STOPPING_SECONDS = 30
+ANSWER_SECONDS = 18
 
 
 def scheduler(name: str) -> "Any":
@@ -128,12 +129,12 @@ def wait_for_end(call: Call, run: QueuedRun, standing: "Json", seconds: float) -
     return standing
 
 
-def stop(call: Call, workspace: str, number: int, request: "Json") -> None:
+def stop(call: Call, workspace: str, number: int, request: "Json", *, at_once: bool) -> None:
     """End a run. One that has started is asked first, since a scheduler would cut its grace period short."""
     run = QueuedRun(native(workspace), number)
     [standing] = reconcile([run])
     try:
-        run.write(STOP, request)
+        run.write(STOP, dict(request, at_once=at_once))
         if run.has_started() and standing["kind"] != "waiting":
             grace = run.read("spec.json").get("stop_grace") or 0
             standing = wait_for_end(call, run, standing, grace + STOPPING_SECONDS)
@@ -145,6 +146,18 @@ def stop(call: Call, workspace: str, number: int, request: "Json") -> None:
             scheduler(ticket["via"]).cancel(ticket)
         if wait_for_end(call, run, standing, 2 * STOPPING_SECONDS)["kind"] != "ended":
             raise RefusedError(f"run {number} was told to stop, and its scheduler has not ended it yet")
+
+
+def inquire(call: Call, workspace: str, number: int, question: str) -> "List[Any]":
+    """Put a question to a run's supervisors, through its driver. Returns the answers that came in time."""
+    run, asked = QueuedRun(native(workspace), number), os.urandom(8).hex()
+    answers: List[Any] = []
+    run.write(QUESTION, {"id": asked, "question": question})
+    deadline, slots = time.monotonic() + ANSWER_SECONDS, run.read(TICKET)["slots"]
+    while len(answers) < slots and time.monotonic() < deadline and run.has(PRIVATE) and not call.cancelled:
+        time.sleep(LOOKING_SECONDS)
+        answers = run.read(ANSWER).get(asked, answers)
+    return answers
 
 
 def own_open_runs(workspace: str) -> "List[QueuedRun]":

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 TICKET, END, PRIVATE = "queue.json", "queue-end.json", "queue"
 PROGRAM, ORDER, STOP = "queue/start.py", "queue/order.json", "queue/stop.json"
+QUESTION, ANSWER = "queue/question.json", "queue/answer.json"
 # The state and the exit code for each cause that a scheduler can give. runs/verdict.rs explains them.
 CAUSES = {
     "finished": ("succeeded", 0),
@@ -37,6 +38,21 @@ def verdict(cause: str, reason: str, code: "Optional[int]" = None) -> "Json":
     """Make a verdict that blames no process."""
     state, usual_code = CAUSES[cause]
     return {"state": state, "code": code or usual_code, "reason": reason, "process": None, "cause": cause}
+
+
+def command_for(program: str) -> "List[str]":
+    """Return the words that call a scheduler's program, or none. At many sites only a login shell finds it."""
+    import shutil
+    import subprocess
+
+    if shutil.which(program):
+        return [program]
+    asking = ["bash", "-lc", 'command -v "$0"', program]
+    if subprocess.run(
+        asking, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ).returncode:
+        return []
+    return ["bash", "-lc", 'exec "$0" "$@"', program]
 
 
 class QueuedRun:
@@ -84,8 +100,9 @@ class QueuedRun:
         return {name: end["verdict"] for name, end in ends if "verdict" in end}
 
     def last_words(self, log: str, lines: int = 4) -> str:
-        """Return the end of the scheduler's log, as one line."""
-        return "; ".join(slurp(self.path(log))[-4000:].decode("utf-8", "replace").strip().splitlines()[-lines:])
+        """Return the end of the scheduler's log as one line, without the frames of tracebacks and Java's chatter."""
+        said = slurp(self.path(log))[-65536:].decode("utf-8", "replace").splitlines()
+        return "; ".join([line for line in said if line[:1].strip() and " INFO " not in line][-lines:])
 
     def remove_private(self) -> None:
         """Remove what only a run that has not ended needs. That includes its secrets."""

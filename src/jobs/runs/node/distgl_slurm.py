@@ -2,13 +2,12 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 import threading
 
 from distgl_core import RefusedError, channel_in, channel_out, text
 from distgl_json import pack, unpack
-from distgl_queue_files import PROGRAM, QueuedRun
+from distgl_queue_files import PROGRAM, QueuedRun, command_for
 from distgl_system import native
 
 TYPE_CHECKING = False
@@ -53,16 +52,17 @@ def call_slurm(*argv: str, given: bytes = b"") -> "Tuple[str, str]":
     """Return what a command of Slurm's prints on each stream, or refuse in its words."""
     # These would filter what is listed or cancelled.
     variables = {name: it for name, it in os.environ.items() if not name.startswith(("SQUEUE_", "SACCT_", "SCANCEL_"))}
-    # Many sites put Slurm on the PATH only for a login shell.
-    shell = [] if shutil.which(argv[0]) else ["bash", "-lc", 'exec "$@"', "bash"]
+    program = command_for(argv[0])
+    if not program:
+        raise RefusedError(
+            f"{argv[0]} is not on the PATH: list Slurm's login node first, or run `distgl setup -e slurm=true`"
+        )
     try:
-        done = subprocess.run([*shell, *argv], input=given, env=variables, stdout=-1, stderr=-1, timeout=ANSWER_SECONDS)
+        done = subprocess.run(
+            [*program, *argv[1:]], input=given, env=variables, stdout=-1, stderr=-1, timeout=ANSWER_SECONDS
+        )
     except subprocess.TimeoutExpired:
         raise RefusedError(f"{argv[0]} gave no answer in {ANSWER_SECONDS} s") from None
-    if shell and done.returncode == 127:
-        raise RefusedError(
-            f"{argv[0]} is not on the PATH: name Slurm's login node first, or run `distgl setup -e slurm=true`"
-        )
     if done.returncode:
         raise RefusedError(text(done.stderr or done.stdout).strip() or f"{argv[0]} exited with code {done.returncode}")
     return text(done.stdout), text(done.stderr).strip()
@@ -117,13 +117,13 @@ def is_folder_of(run: QueuedRun, folder: str) -> bool:
     return folder.endswith(f".distgl/runs/{run.number}")
 
 
-def report(ticket: "Json", state: str, why: str) -> "Json":
+def report(run: QueuedRun, ticket: "Json", state: str, why: str) -> "Json":
     """Put a job's state and Slurm's reason for it into a report."""
-    job, earlier = f"Slurm job {ticket['job']}", " and ".join(f"run {number}" for number in ticket["after"])
+    job = f"Slurm job {ticket['job']}"
     if not state:
         return {"kind": "forgotten", "reason": f"Slurm no longer lists job {ticket['job']}"}
     if state == "CANCELLED" and why == "DependencyNeverSatisfied":
-        what = earlier.replace(" and ", " or ") or "a job"
+        what = " or ".join(f"run {number}" for number in ticket["after"]) or "a job"
         return {"kind": "ended", "cause": "never_started", "reason": f"it waited for {what}, which did not succeed"}
     if state in ENDS:
         return {"kind": "ended", "cause": ENDS[state][0], "reason": f"{job} {ENDS[state][1]}"}
@@ -131,7 +131,11 @@ def report(ticket: "Json", state: str, why: str) -> "Json":
         return {"kind": "running", "reason": f"{job} is {'ending' if state == 'COMPLETING' else 'starting'}"}
     if state != "PENDING":
         return {"kind": "waiting", "reason": f"{job} is {state.lower()}"}
-    plain = f"{earlier} must succeed first" if earlier and why == "Dependency" else WAITS.get(why)
+    # Slurm gives `Dependency` as the reason only after its next round of scheduling.
+    earlier = [f"run {number}" for number in ticket["after"] if QueuedRun(run.workspace, number).is_open()]
+    if earlier:
+        return {"kind": "waiting", "reason": f"{' and '.join(earlier)} must succeed first ({job})"}
+    plain = WAITS.get(why)
     return {"kind": "waiting", "reason": f"{plain} ({job}: {why})" if plain else f"{job}: {why}"}
 
 
@@ -140,12 +144,16 @@ def reports(tickets: "Dict[QueuedRun, Json]") -> "Dict[int, Json]":
     rows, found = listed([ticket["job"] for ticket in tickets.values()]), {}
     for run, ticket in tickets.items():
         state, why, folder = rows.get(ticket["job"], ["", "", ""])
-        found[run.number] = report(ticket, state if is_folder_of(run, folder) else remembered(run, ticket["job"]), why)
+        found[run.number] = report(
+            run, ticket, state if is_folder_of(run, folder) else remembered(run, ticket["job"]), why
+        )
     return found
 
 
 class Crew:
     """The tasks, as the driver sees them. `hear` gets each one's messages, and None once all are gone."""
+
+    leaving_seconds = 5
 
     def __init__(self, run: QueuedRun, order: "Json", hear: "Callable[[Optional[Json]], None]") -> None:
         self.job, self.slots = os.environ["SLURM_JOB_ID"], order["slots"]
@@ -154,9 +162,8 @@ class Crew:
         layout.extend("--cpus-per-task=" + it for it in filter(None, [os.environ.get("SLURM_CPUS_PER_TASK")]))
         # The supervisors end each other, and Slurm's SIGKILL would leave them no time to clean up.
         conduct = ["--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--export=ALL", "--input=all", "--quiet"]
-        srun = shutil.which("srun")
         task = [order["python"], "-IS", run.path(PROGRAM), "task", "slurm"]
-        argv = [*([srun] if srun else ["bash", "-lc", 'exec srun "$@"', "bash"]), *layout, *conduct, *task]
+        argv = [*(command_for("srun") or ["srun"]), *layout, *conduct, *task]
         self.process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         threading.Thread(target=self.listen, args=(hear,), daemon=True).start()
 
@@ -191,8 +198,8 @@ class Crew:
             return False
 
 
-def join(_: "List[str]") -> "Tuple[int, str, Channel]":
-    """In a task: return its slot, its node's name, and the way to send to the driver and to receive from it."""
+def join(_: "List[str]") -> "Tuple[int, str, str, Channel]":
+    """In a task: return its slot, its node's name and address, and how to send to the driver and receive."""
     slot, incoming = int(os.environ["SLURM_PROCID"]), open(channel_in, "rb")
 
     def send(message: "Json") -> None:
@@ -204,4 +211,4 @@ def join(_: "List[str]") -> "Tuple[int, str, Channel]":
         line = incoming.readline()
         return unpack(line) if line.endswith(b"\n") else None
 
-    return slot, os.environ["SLURMD_NODENAME"], (send, receive)
+    return slot, os.environ["SLURMD_NODENAME"], os.environ["SLURMD_NODENAME"], (send, receive)

@@ -4,6 +4,7 @@ It then stays until the supervisors have ended, passes on a request to stop, and
 the run's. It knows no scheduler: that has a `Crew`, which starts distgl_task.py on each node and carries messages.
 """
 
+import contextlib
 import json
 import os
 import queue
@@ -12,13 +13,15 @@ import subprocess
 import time
 
 import distgl_addresses
+import distgl_mirror
 import distgl_queue
 import distgl_records
 from distgl_core import RefusedError, describe, raw
 from distgl_create import first_attempt
-from distgl_queue_files import ORDER, STOP, TICKET, QueuedRun, verdict
+from distgl_queue_files import ANSWER, ORDER, QUESTION, STOP, TICKET, QueuedRun, verdict
 from distgl_run_files import write_file
-from distgl_system import remove
+from distgl_spec import run_folder
+from distgl_system import native, remove
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +33,6 @@ TICK_SECONDS = 0.2
 # From the first task's answer to the last one's.
 MEETING_SECONDS = 300
 STRAGGLING_SECONDS = 20
-LEAVING_SECONDS = 5
 
 
 class StoppedError(Exception):
@@ -61,13 +63,18 @@ class Driver:
             raise RefusedError("the stored job is gone or damaged")
         self.events: queue.Queue[Optional[Json]] = queue.Queue()
         self.stop: Json = {}
+        # Why the scheduler let go of the tasks, if it did.
+        self.abandonment = ""
+        self.files: List[str] = []
+        # By the id of the latest question.
+        self.answers: Dict[str, List[Any]] = {}
         self.was_signalled = self.is_alone = False
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "was_signalled", True))
         self.crew = distgl_queue.scheduler(self.order["via"]).Crew(run, self.order, self.events.put)
 
     def next_message(self) -> "Json":
         """Wait briefly for a task's message, and note what else has happened."""
-        self.stop = self.stop or self.run.read(STOP)
+        self.stop = self.run.read(STOP) or self.stop
         if self.was_signalled and not self.stop:
             self.stop = {"code": 99, "reason": "its scheduler told it to end"}
         try:
@@ -75,6 +82,12 @@ class Driver:
         except queue.Empty:
             message = {"type": "tick"}
         self.is_alone = self.is_alone or message is None
+        if message and message["type"] == "abandoned":
+            self.abandonment = message["reason"]
+        elif message and message["type"] == "file":
+            # A full disk here is no reason to end a job that runs elsewhere.
+            with contextlib.suppress(OSError):
+                distgl_mirror.store(self.run, message)
         return message or {"type": "tick"}
 
     def ask(self, question: "Json", count: int) -> "List[Json]":
@@ -86,7 +99,7 @@ class Driver:
             message = self.next_message()
             if self.stop:
                 raise StoppedError
-            if message["type"] == "refused":
+            if message["type"] in ("refused", "abandoned"):
                 raise RefusedError(message["reason"])
             if message["type"] == "answer":
                 answers[message["slot"]] = message
@@ -101,15 +114,20 @@ class Driver:
     def start(self) -> None:
         """Survey the nodes, record the attempt, and have the supervisors started."""
         run, order = self.run, self.order
-        known = {name: order[name] for name in ("id", "workspace", "virtualenv", "needs")}
+        known = {name: order[name] for name in ("id", "workspace", "virtualenv", "needs", "must_share")}
         surveys = self.ask({"type": "survey", "spec": self.spec, "number": run.number, **known}, order["slots"])
-        nodes = places(surveys)
+        nodes, is_local = places(surveys), any(survey["is_apart"] for survey in surveys)
+        code = self.spec.get("code") if is_local else None
+        packed = code and distgl_mirror.pack_code(os.path.join(run.workspace, native(code["tree"])))
+        self.ask({"type": "settle", "code": packed}, order["slots"])
         [chosen] = self.ask({"type": "choose", "busy": sorted({port for it in surveys for port in it["busy"]})}, 1)
         made = first_attempt(self.spec, order["id"], run.number, nodes, chosen["ports"])
         # This leaves the queued record as it is if the job's files cannot be written.
         distgl_records.write_run(run.workspace, run.number, {}, made["files"])
-        record = json.dumps(dict(made["run"], via=order["via"]), indent=2, ensure_ascii=False)
-        write_file(run.workspace, run.path("run.json"), raw(record + "\n"))
+        made["run"]["via"], self.files = order["via"], made["run"]["files"]
+        write_file(
+            run.workspace, run.path("run.json"), raw(json.dumps(made["run"], indent=2, ensure_ascii=False) + "\n")
+        )
         private = {
             "id": order["id"],
             "key": os.urandom(32).hex(),
@@ -117,23 +135,39 @@ class Driver:
             "masked": order["masked"],
         }
         guards = {name: order[name] for name in ("supervisor", "hook")}
-        self.crew.tell({"type": "start", "attempt": made["attempt"], "private": private, **guards})
+        self.crew.tell({"type": "start", "made": made, "is_local": is_local, "private": private, **guards})
 
     def await_end(self) -> "Dict[int, Json]":
         """Return the last word of each task that has one. A dead node's is not awaited for long."""
         ends: Dict[int, Json] = {}
-        deadline, has_told = float("inf"), False
+        told: Json = {}
+        deadline = float("inf")
         while len(ends) < self.order["slots"] and not self.is_alone and time.monotonic() < deadline:
             message = self.next_message()
             if message["type"] in ("ended", "refused"):
                 ends[message["slot"]] = message
+            if message["type"] in ("ended", "refused", "abandoned"):
                 deadline = min(deadline, time.monotonic() + STRAGGLING_SECONDS + (self.spec.get("stop_grace") or 0))
             if message["type"] == "refused":
                 self.stop = self.stop or {"code": 1, "reason": "it could not start on all nodes"}
-            if self.stop and not has_told:
+            if message["type"] == "abandoned":
+                self.stop = self.stop or {"code": 4, "reason": message["reason"]}
+            if self.stop != told:
                 self.crew.tell({"type": "stop", "request": self.stop})
-                has_told = True
+                told = self.stop
+            self.relay_question(message)
         return ends
+
+    def relay_question(self, message: "Json") -> None:
+        """Pass a new question to the supervisors, and their answers back."""
+        question = self.run.read(QUESTION)
+        if question and question["id"] not in self.answers:
+            self.answers = {question["id"]: []}
+            self.crew.tell({"type": "inquire", **question})
+        if message["type"] == "reply" and message["id"] in self.answers:
+            self.answers[message["id"]].append(message["answer"])
+            with contextlib.suppress(OSError):
+                self.run.write(ANSWER, self.answers)
 
     def drive(self) -> int:
         """Take the run to its end, and return its exit code."""
@@ -145,14 +179,14 @@ class Driver:
                 if end["type"] == "refused":
                     raise RefusedError(end["reason"])
             first = ends.get(0, {}).get("verdict") or next(iter(self.run.own_verdicts().values()), None)
-            if not first:
-                overruling = verdict("supervisor_killed", "its tasks ended without a verdict")
+            if not first or (self.abandonment and first["state"] == "stopped"):
+                overruling = verdict("supervisor_killed", self.abandonment or "its tasks ended without a verdict")
         except StoppedError:
             overruling = verdict("stop_requested", self.stop["reason"], self.stop["code"])
         except (OSError, RefusedError) as error:
             overruling = verdict("never_started", describe(error)["message"])
-        self.dismiss()
         code = int((overruling or first or {})["code"])
+        self.dismiss(code)
         if not self.run.read(TICKET).get("job"):
             self.run.write(TICKET, dict(self.run.read(TICKET), job=self.crew.job))
         # Otherwise the scheduler knows the cause, and is asked for it once the job is over.
@@ -160,12 +194,14 @@ class Driver:
             self.run.close(overruling)
         return code
 
-    def dismiss(self) -> None:
-        """Let the tasks go."""
-        self.crew.tell({"type": "leave"})
+    def dismiss(self, code: int) -> None:
+        """Let the tasks go. The first supervisor removes the job's files only if it lives and shares the workspace."""
+        self.crew.tell({"type": "leave", "code": code})
+        for path in (path for path in self.files if not path.startswith(run_folder(self.run.number) + "/")):
+            remove(os.path.join(self.run.workspace, native(path)))
         for end in (self.crew.process.terminate, self.crew.process.kill):
             try:
-                self.crew.process.wait(LEAVING_SECONDS)
+                self.crew.process.wait(self.crew.leaving_seconds)
             except subprocess.TimeoutExpired:
                 end()
 
