@@ -84,7 +84,7 @@ enum Command {
     Ssh(ssh::Ssh),
     /// Cut a graph into one part for each node, for `launch dgl`
     #[command(mut_args(launch::hide_idle_flag))]
-    Partition(launch::Options<launch::Partition>),
+    Partition(Box<launch::Options<launch::Partition>>),
     /// Start a distributed job, and supervise it on the nodes
     #[command(subcommand)]
     Launch(Box<launch::Launch>),

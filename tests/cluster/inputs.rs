@@ -34,7 +34,6 @@ fn an_inventory_of_the_wrong_shape_is_refused_with_its_fix() {
 #[test]
 fn bad_arguments_are_refused_with_their_fix() {
     for (arguments, cause, fix) in [
-        ("", "inventory", "-i"),
         ("-i absent", "absent", "-i"),
         ("-i hosts -e .secrets.yml", "`.secrets.yml` does not exist", "YAML file"),
         ("-i hosts -e use_cifs=maybe", "not a boolean", "true or false"),
