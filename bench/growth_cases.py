@@ -79,6 +79,7 @@ EVERYDAY: list[Task] = [
     {"group_by": {"key": "rack_{{ slots }}"}},
 ]
 RESCUED: list[Task] = [{"block": [{"fail": {}}], "rescue": [say("rescued")]}]
+APPENDING = {"set_fact": {"all": "{{ all | default([]) + ['name' ~ item] }}"}}
 RANKED = {"set_fact": {"peers": PEERS}}
 
 GROWTH = [
@@ -100,6 +101,7 @@ GROWTH = [
     Growth(
         "items: set_fact of a new variable", 500, lambda n: play([{"set_fact": {"v{{ item }}": 1}, "loop": over(n)}])
     ),
+    Growth("items: set_fact that appends to a list", 1000, lambda n: play([{**APPENDING, "loop": over(n)}])),
     Growth("items: stat on the local connection, registered", 500, lambda n: play([{**STAT, "loop": over(n)}])),
     Growth("items: add_host", 500, lambda n: play([{"add_host": {"name": "new{{ item }}"}, "loop": over(n)}])),
     Growth("hostvars: a loop over N hosts, rendered once", 1000, lambda n: play([{**RANKED, "run_once": True}], n)),

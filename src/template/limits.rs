@@ -202,6 +202,17 @@ impl Extent {
     }
 }
 
+/// Pays for sharing a list, as `Extent::of` does, and returns the steps that this took. A grown
+/// list keeps that number, and is not walked again.
+pub fn weigh(list: &Value) -> Result<usize> {
+    if let Kind::List(items) = list.kind()
+        && let Some(weight) = items.weight()
+    {
+        return spend(weight).map(|()| weight);
+    }
+    Extent::of(list).map(|extent| extent.values / 4 + extent.text_bytes / BYTES_PER_STEP)
+}
+
 pub fn allow_output(bytes: usize) -> Result<()> {
     let total = METER.with_borrow_mut(|meter| {
         meter.output_bytes += bytes;

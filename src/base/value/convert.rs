@@ -47,7 +47,7 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Kind::List(Arc::new(items.into_iter().map(Into::into).collect())).into()
+        Kind::List(Arc::new(Vec::from_iter(items.into_iter().map(Into::into)).into())).into()
     }
 }
 

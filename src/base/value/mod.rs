@@ -2,12 +2,14 @@
 
 mod coerce;
 mod convert;
+mod list;
 mod python;
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 pub use coerce::{field_names, from_value};
+pub use list::List;
 pub use python::quote_as_python;
 
 use crate::base::origin::Origin;
@@ -31,7 +33,7 @@ pub enum Kind {
     Int(i64),
     Float(f64),
     Text(Arc<str>),
-    List(Arc<Vec<Value>>),
+    List(Arc<List>),
     Map(Arc<Map>),
     /// A `!vault` value's ciphertext. Templating opens it, so an unused one needs no password.
     Sealed(Arc<str>),
@@ -74,7 +76,7 @@ impl Value {
             Kind::Text(text) => {
                 self.templatable && ["{{", "{%", "{#"].iter().any(|mark| text.contains(mark))
             }
-            Kind::List(items) => items.iter().any(Value::has_template),
+            Kind::List(items) => items.weight().is_none() && items.iter().any(Value::has_template),
             Kind::Map(map) => map.values().any(Value::has_template),
             Kind::Sealed(_) => true,
             _ => false,
@@ -138,7 +140,7 @@ impl Value {
             Kind::Int(number) => *number != 0,
             Kind::Float(number) => *number != 0.0,
             Kind::Text(text) | Kind::Sealed(text) => !text.is_empty(),
-            Kind::List(items) => !items.is_empty(),
+            Kind::List(items) => items.length() > 0,
             Kind::Map(map) => !map.is_empty(),
         }
     }
@@ -195,7 +197,7 @@ impl PartialEq for Value {
             (Kind::Int(a), Kind::Int(b)) => a == b,
             (Kind::Float(a), Kind::Float(b)) => a.to_bits() == b.to_bits(),
             (Kind::Text(a), Kind::Text(b)) | (Kind::Sealed(a), Kind::Sealed(b)) => a == b,
-            (Kind::List(a), Kind::List(b)) => a == b,
+            (Kind::List(a), Kind::List(b)) => a[..] == b[..],
             (Kind::Map(a), Kind::Map(b)) => a == b,
             _ => false,
         }

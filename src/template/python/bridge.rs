@@ -3,8 +3,10 @@
 //! Text that the author wrote travels with minijinja's "safe" mark, which any operation on it
 //! removes. It never holds a template, since such text is rendered on its way in.
 
+use std::sync::Arc;
+
 use super::{Dict, Failed, List, Number, Omit, Python, time};
-use crate::base::value::{Kind, Map, Value};
+use crate::base::value::{self, Kind, Map, Value};
 use crate::template::condition::older_form;
 use crate::template::error::{Result, fail};
 use crate::template::{Templar, Val, limits, runtime};
@@ -83,6 +85,13 @@ fn shared(value: Value) -> Result<Value> {
     limits::Extent::of(&value).map(|_| value)
 }
 
+fn grown(older: Arc<value::List>, added: Vec<Val>) -> Result<Value> {
+    let added = export_items(&super::list(added))?;
+    let weight = limits::weigh(&Kind::List(Arc::clone(&older)).into())? + limits::weigh(&added)?;
+    let list = value::List::grown(older, added.one_or_many().to_vec(), weight);
+    Ok(Kind::List(Arc::new(list)).into())
+}
+
 pub fn export(value: &Val) -> Result<Value> {
     if let Some(text) = value.to_str() {
         limits::check_text(text.len())?;
@@ -91,7 +100,10 @@ pub fn export(value: &Val) -> Result<Value> {
         return Ok(authored.filter(|text| !text.has_template()).unwrap_or_else(|| text.into()));
     }
     if let Some(list) = value.as_list() {
-        return list.untouched().map_or_else(|| limits::nested(|| export_items(value)), shared);
+        return match list.parts() {
+            Some((older, added)) if !added.is_empty() => limits::nested(|| grown(older, added)),
+            _ => list.untouched().map_or_else(|| limits::nested(|| export_items(value)), shared),
+        };
     }
     if let Some(dict) = value.as_dict() {
         return dict.untouched().map_or_else(|| limits::nested(|| export_entries(value)), shared);

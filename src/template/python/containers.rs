@@ -12,9 +12,12 @@ use minijinja::value::{Enumerator, Object, ObjectRepr};
 
 use super::{Python, data, positions};
 use crate::base::sync::lock;
-use crate::base::value::Value;
+use crate::base::value::{self, Kind, Value};
 use crate::template::error::{Result, fail};
 use crate::template::{Templar, Val};
+
+/// A shorter list is as quickly copied as shared.
+const SHORTEST_EXTENDED: usize = 64;
 
 pub fn list<T: Into<Val>>(items: impl IntoIterator<Item = T>) -> Val {
     Val::from_object(List::new(items.into_iter().map(Into::into).collect(), false))
@@ -38,9 +41,7 @@ pub fn checked_dict(entries: impl IntoIterator<Item = (Val, Val)>) -> Result<Val
 /// A shallow copy of a container that a template has built, and may yet change.
 pub fn snapshot(value: Val) -> Val {
     match (value.as_list(), value.as_dict()) {
-        (Some(built), _) if !built.is_tuple && lock(&built.state).source.is_none() => {
-            list(built.items())
-        }
+        (Some(built), _) if !built.is_tuple && lock(&built.state).is_built() => list(built.items()),
         (_, Some(built)) if built.source().is_none() => dict(built.entries()),
         _ => value,
     }
@@ -58,7 +59,27 @@ struct Items {
     /// Set from then on, until the list is changed.
     unchanged_source: Option<Arc<(Value, Templar)>>,
     read: HashMap<usize, Val>,
+    /// While there is a source, these follow its items.
     all: Vec<Val>,
+}
+
+impl Items {
+    fn is_built(&self) -> bool {
+        self.source.is_none() || !self.all.is_empty()
+    }
+
+    fn source_length(&self) -> usize {
+        match self.source.as_ref().map(|source| source.0.kind()) {
+            Some(Kind::List(items)) => items.length(),
+            _ => 0,
+        }
+    }
+
+    /// The source, if no item of it has been read, and none needs rendering.
+    fn plain_source(&self) -> Option<&Value> {
+        let source = &self.source.as_ref()?.0;
+        (self.read.is_empty() && !source.has_template()).then_some(source)
+    }
 }
 
 impl List {
@@ -74,22 +95,37 @@ impl List {
     /// The source, if it is still the whole truth and needs no rendering.
     pub fn untouched(&self) -> Option<Value> {
         let state = lock(&self.state);
-        let source = &state.source.as_ref()?.0;
-        (state.read.is_empty() && !source.has_template()).then(|| source.clone())
+        state.plain_source().filter(|_| state.all.is_empty()).cloned()
+    }
+
+    /// A new list with `added` at its end, if that can be made without reading this one.
+    pub fn extended(&self, added: &[Val]) -> Option<Val> {
+        let state = lock(&self.state);
+        state.plain_source().filter(|_| state.source_length() >= SHORTEST_EXTENDED)?;
+        let (source, all) = (state.source.clone(), [&state.all, added].concat());
+        let state = Mutex::new(Items { source, all, ..Items::default() });
+        Some(Val::from_object(Self { is_tuple: false, state }))
+    }
+
+    /// The two parts of such a list, if its first is still unread.
+    pub fn parts(&self) -> Option<(Arc<value::List>, Vec<Val>)> {
+        let state = lock(&self.state);
+        let Kind::List(older) = state.plain_source()?.kind() else { return None };
+        Some((Arc::clone(older), state.all.clone()))
     }
 
     pub fn len(&self) -> usize {
         let state = lock(&self.state);
-        state.source.as_ref().map_or(state.all.len(), |source| source.0.one_or_many().len())
+        state.source_length() + state.all.len()
     }
 
     pub fn get(&self, index: usize) -> Option<Val> {
         let source = {
             let state = lock(&self.state);
             match (&state.source, state.read.get(&index)) {
-                (None, _) => return state.all.get(index).cloned(),
                 (_, Some(item)) => return Some(item.clone()),
-                (Some(source), None) => Arc::clone(source),
+                (Some(source), None) if index < state.source_length() => Arc::clone(source),
+                _ => return state.all.get(index - state.source_length()).cloned(),
             }
         };
         let item = source.1.import(source.0.one_or_many().get(index)?);
@@ -100,10 +136,8 @@ impl List {
     /// The first position of `wanted`, if that can be told without a search.
     pub fn indexed_position(&self, wanted: &Val) -> Option<Option<usize>> {
         let state = lock(&self.state);
-        positions::find(
-            &state.source.as_ref().or(state.unchanged_source.as_ref())?.0,
-            wanted.as_str()?,
-        )
+        let source = if state.is_built() { &state.unchanged_source } else { &state.source };
+        positions::find(&source.as_ref()?.0, wanted.as_str()?)
     }
 
     pub fn items(&self) -> Vec<Val> {
@@ -125,8 +159,13 @@ impl List {
             let items = source.0.one_or_many().iter().enumerate();
             let all = items
                 .map(|(index, item)| read.remove(&index).unwrap_or_else(|| source.1.import(item)));
-            let all = all.collect();
-            *lock(&self.state) = Items { all, unchanged_source: Some(source), ..Items::default() };
+            let mut all = Vec::from_iter(all);
+            let mut state = lock(&self.state);
+            // An item's template may have read this list to its end meanwhile.
+            let added = if state.source.is_some() { &state.all[..] } else { &[] };
+            let unchanged_source = added.is_empty().then_some(source);
+            all.extend_from_slice(added);
+            *state = Items { all, unchanged_source, ..Items::default() };
         }
     }
 }

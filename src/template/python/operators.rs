@@ -39,7 +39,11 @@ fn arithmetic(left: &Val, symbol: &str, right: &Val) -> Result<Val> {
         (Type::Str, "%", _) => format::percent(left.string()?, right),
         (Type::List | Type::Tuple, "+", Type::List | Type::Tuple) => {
             limits::check_items(left.length()? + right.length()?)?;
-            let items = left.items()?.into_iter().chain(right.items()?);
+            let added = right.items()?;
+            if let Some(longer) = left.as_list().and_then(|list| list.extended(&added)) {
+                return Ok(longer);
+            }
+            let items = left.items()?.into_iter().chain(added);
             Ok(if left.python_type() == Type::Tuple {
                 super::tuple(items)
             } else {

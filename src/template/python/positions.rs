@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::base::sync::lock;
-use crate::base::value::{Kind, Value};
+use crate::base::value::{Kind, List, Value};
 
 const LENGTHS: std::ops::RangeInclusive<usize> = 32..=200_000;
 const REMEMBERED_LISTS: usize = 32;
@@ -13,7 +13,7 @@ const REMEMBERED_LISTS: usize = 32;
 /// Each text's first position. `None` for a list that holds anything but plain text.
 type Index = Option<HashMap<Arc<str>, usize>>;
 
-static RECENT: Mutex<VecDeque<(Weak<Vec<Value>>, Index)>> = Mutex::new(VecDeque::new());
+static RECENT: Mutex<VecDeque<(Weak<List>, Index)>> = Mutex::new(VecDeque::new());
 
 /// `None` if `list` has no index, and must be searched.
 pub fn find(list: &Value, wanted: &str) -> Option<Option<usize>> {
