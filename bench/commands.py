@@ -1,4 +1,4 @@
-"""Times `doctor` against a parallel SSH login, and `push` against rsync over SSH. Connections start cold."""
+"""Times `doctor` against an SSH login, `push` against rsync, and file modules against `push`. All start cold."""
 
 from __future__ import annotations
 
@@ -36,14 +36,14 @@ def time_doctor(distgl: str, repeat: int) -> Iterator[list[str]]:
         yield row(f"doctor --no-graph, {DOCTOR_HOSTS} hosts", "login", theirs, ours)
 
 
-def write_large_file(folder: Path) -> None:
+def write_large_file(folder: Path, megabytes: int = 1000) -> None:
     with (folder / "large").open("wb") as file:
-        for _ in range(1000):
+        for _ in range(megabytes):
             file.write(os.urandom(10**6))
 
 
-def write_small_files(folder: Path) -> None:
-    for number in range(20_000):
+def write_small_files(folder: Path, count: int = 20_000) -> None:
+    for number in range(count):
         path = folder / str(number // 100) / f"{number}.py"
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(os.urandom(number % 4096))
@@ -75,8 +75,35 @@ def time_push(distgl: str, repeat: int) -> Iterator[list[str]]:
         yield from race_rsync(lab, distgl, repeat, "20,000 small files", write_small_files)
 
 
+def time_modules(distgl: str, repeat: int) -> Iterator[list[str]]:
+    with running_lab("light", 1, ["--share", WORKSPACE]) as lab:
+        work, share, here = lab.folder / "work", lab.folder / "share", f"{IN_HUB}/work"
+        for folder in (work / "small", work / "big", share / "big"):
+            folder.mkdir()
+        write_small_files(work / "small", 5000)
+        write_large_file(work / "big", 500)
+        shutil.copy(work / "big/large", share / "big")
+        timed_run(lab, ["tar", "-cf", f"{here}/big.tar", "-C", here, "big"])
+        there = f"dest={WORKSPACE}/out/"
+        cases = {
+            "copy 5,000 small files": (f"copy: src={here}/small {there}", ["push", f"{here}/small", "out"]),
+            "copy 500 MB": (f"copy: src={here}/big/large {there}", ["push", f"{here}/big", "out"]),
+            "unarchive 500 MB": (f"unarchive: src={here}/big.tar {there}", ["push", f"{here}/big", "out"]),
+            "fetch 500 MB": (f"fetch: src={WORKSPACE}/big/large dest={here}/out", ["pull", "big", f"{here}/out"]),
+        }
+        for case, (task, transfer) in cases.items():
+            (work / "play.yml").write_text(f"- hosts: all\n  gather_facts: false\n  tasks:\n    - {task}\n")
+            timings: dict[str, list[Timing]] = {}
+            for command in [transfer, ["play", f"{here}/play.yml"]] * repeat:
+                shutil.rmtree(work / "out", ignore_errors=True)
+                lab.on(1, f"rm -rf {WORKSPACE}/out; install -d -o ubuntu {WORKSPACE}/out").check_returncode()
+                os.sync()
+                timings.setdefault(command[0], []).append(timed_run(lab, [distgl, *command, *INVENTORY]))
+            yield row(case, transfer[0], timings[transfer[0]], timings["play"])
+
+
 def main() -> None:
-    cases = {"doctor": time_doctor, "push": time_push}
+    cases = {"doctor": time_doctor, "push": time_push, "modules": time_modules}
     parser = argparse.ArgumentParser(prog="bench/commands", description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases), help="default: all")
     options = parse_options(parser)

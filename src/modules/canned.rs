@@ -36,6 +36,7 @@ pub fn plan<M: Module>(arguments: &str, state: &[(&'static str, &'static str)]) 
             templar: Templar::new(scope, plugins, Arc::clone(&loader), [].into()),
             loader,
             check_mode: false,
+            shows_result: true,
         };
         let occasion = Occasion { task: 0, host: "host".into(), item: 0 };
         let probe = Probe::new(task, Rc::<Readings>::default().in_turn(&occasion));

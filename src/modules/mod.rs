@@ -5,15 +5,18 @@
 mod canned;
 mod commands;
 pub mod files;
+mod guesses;
 mod packages;
 mod plan;
 mod probe;
+mod question;
 mod readings;
 pub mod registry;
 mod sightings;
 mod support;
 mod system;
 
+pub use guesses::Premise;
 pub use plan::{Change, Content, Diff, Plan, Write, command_result};
 pub use probe::{Probe, Surroundings};
 pub use readings::{Occasion, Readings};

@@ -12,19 +12,18 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::readings::{Answer, Reader};
+use super::guesses::{Guesser, Premise};
+use super::question::{Answer, Question};
+use super::readings::Reader;
 use super::{Group, Sightings, Status, User};
 use crate::base::effects::Effect;
+use crate::base::sync::join_all;
 use crate::input::yaml::Loader;
 use crate::remote::{
-    Command, Connection, Executor, Invocation, Output, RemoteError, Reply, Request, Runner,
-    Session, Stream, files,
+    Command, Connection, Executor, Invocation, Output, Request, Runner, Session, files,
 };
 use crate::template::Templar;
 
-/// A look at a file that shows no progress for this long is stuck, as on a dead NFS mount.
-const PATIENCE: Duration = Duration::from_secs(60);
-const LARGEST_READ: usize = 256 << 20;
 const SYSTEM_FOLDERS: [&str; 3] = ["/sbin", "/usr/sbin", "/usr/local/sbin"];
 
 /// Where and how a task runs.
@@ -42,6 +41,8 @@ pub struct Surroundings {
     /// For a plan that would otherwise fail on what an earlier task would have made, or whose
     /// result differs in check mode. It is never needed to hold a change back.
     pub check_mode: bool,
+    /// Whether anything can see the result of a task that succeeds. If not, costly values may be left out.
+    pub shows_result: bool,
 }
 
 pub struct Probe {
@@ -50,7 +51,7 @@ pub struct Probe {
     /// The task stays in it even if its own changes outdate it, as it would stay in one sudo.
     session: RefCell<Option<Arc<Session>>>,
     sightings: RefCell<Sightings>,
-    /// What a refused write brought back, by the question that it answers.
+    /// What a refused write or a failed confirmation brought back, by the question that it answers.
     brought_back: RefCell<HashMap<String, Answer>>,
     /// Set once the plan has done something that is costly or that warns.
     has_waited_for_turn: Cell<bool>,
@@ -68,16 +69,46 @@ impl Probe {
     /// What has been seen since the last call.
     pub fn take_sightings(&self) -> Sightings {
         self.brought_back.take();
+        self.reader.guesser.forget_repeated();
         self.sightings.take()
     }
 
-    /// Drops the answers that were read ahead, if the plan used some and is cheap to make again.
-    pub fn drop_early_answers(&self) -> bool {
-        let drops = self.reader.has_used_early() && !self.has_waited_for_turn.get();
-        if drops {
-            self.forget_answers();
+    pub fn guesser(&self) -> &Guesser {
+        &self.reader.guesser
+    }
+
+    /// What the first plan took without asking, and whether it ended early for that reason.
+    pub fn take_premises(&self) -> (Vec<Premise>, bool) {
+        self.reader.guesser.take_premises()
+    }
+
+    pub fn has_waited_for_turn(&self) -> bool {
+        self.has_waited_for_turn.get()
+    }
+
+    /// Asks them all again at once. If one differs, the next plan gets the new answers.
+    pub async fn confirm(&self, premises: &[Premise], plans_again: bool) -> bool {
+        self.reader.overtake();
+        let ask = async |question: &Rc<Question>| match self.guesser().take_repeated(question) {
+            Some(asking) => asking.await,
+            None => Rc::clone(question).ask(None).await,
+        };
+        let fresh = join_all(premises.iter().map(|it| ask(&it.question))).await;
+        let holds = |(premise, fresh): (&Premise, &crate::remote::Result<Answer>)| {
+            let (result, output) = &*premise.answer;
+            fresh.as_ref().is_ok_and(|it| {
+                (&it.0, &it.1.stdout, &it.1.stderr) == (result, &output.stdout, &output.stderr)
+            })
+        };
+        if !plans_again && premises.iter().zip(&fresh).all(holds) {
+            return true;
         }
-        drops
+        self.forget_answers();
+        let answers = premises.iter().zip(fresh);
+        let answers =
+            answers.filter_map(|(it, fresh)| Some((it.question.key.clone(), fresh.ok()?)));
+        self.brought_back.replace(answers.collect());
+        false
     }
 
     pub fn forget_answers(&self) {
@@ -88,12 +119,13 @@ impl Probe {
     /// Gives the next plan a file's status and content, so that it need not ask for them.
     pub async fn bring_back(&self, path: &str, status: Json, content: Vec<u8>) -> Result<()> {
         let executor = self.executor().await?;
+        let key = |request| Question::new(Arc::clone(&executor), request, false).key.clone();
         let stat = files::Stat { path, follow: true, checksum: None }.invocation();
         let read = files::Read { path }.invocation();
         let content = Output { stdout: content, ..Output::default() };
         self.brought_back.borrow_mut().extend([
-            (question(&executor, &stat), Rc::new((status, Output::default()))),
-            (question(&executor, &read), Rc::new((true.into(), content))),
+            (key(stat), Rc::new((status, Output::default()))),
+            (key(read), Rc::new((true.into(), content))),
         ]);
         Ok(())
     }
@@ -181,7 +213,7 @@ impl Probe {
 
     async fn stat(&self, request: files::Stat<'_>) -> Result<Option<Status>> {
         let path = request.path;
-        let status = self.query(request).await?;
+        let status = self.glance(request).await?;
         self.note_status(path, status.as_ref());
         Ok(status)
     }
@@ -204,7 +236,7 @@ impl Probe {
     }
 
     pub async fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let answer = self.ask(files::Read { path }.invocation()).await?;
+        let answer = self.ask(files::Read { path }.invocation(), true).await?;
         let content = (answer.0 == true).then(|| answer.1.stdout.clone());
         if !self.reader.is_early() {
             self.sightings.borrow_mut().note_content(path, content.as_deref());
@@ -222,27 +254,27 @@ impl Probe {
 
     /// The names in a folder, sorted.
     pub async fn list(&self, path: &str) -> Result<Option<Vec<String>>> {
-        self.query(files::List { path }).await
+        self.glance(files::List { path }).await
     }
 
     pub async fn glob(&self, pattern: &str) -> Result<Vec<String>> {
-        self.query(files::Glob { pattern }).await
+        self.glance(files::Glob { pattern }).await
     }
 
     /// Looks on the task's `PATH`, then in the `sbin` folders.
     pub async fn which(&self, program: &str) -> Result<Option<String>> {
         let path = self.variable("PATH").await?.unwrap_or_default();
         let folders: Vec<_> = path.split(':').chain(SYSTEM_FOLDERS).collect();
-        self.query(files::Which { program, folders: &folders }).await
+        self.glance(files::Which { program, folders: &folders }).await
     }
 
     /// By name or by number.
     pub async fn user(&self, name: &str) -> Result<Option<User>> {
-        self.query(files::FindUser { name }).await
+        self.glance(files::FindUser { name }).await
     }
 
     pub async fn group(&self, name: &str) -> Result<Option<Group>> {
-        self.query(files::FindGroup { name }).await
+        self.glance(files::FindGroup { name }).await
     }
 
     /// Runs a quick command that changes nothing, such as `dpkg-query`. It may be run early.
@@ -250,7 +282,7 @@ impl Probe {
         if command.stdin.is_some() {
             return self.inspect_in_turn(command).await;
         }
-        let answer = self.ask(self.in_environment(command).request().invocation()).await?;
+        let answer = self.ask(self.in_environment(command).request().invocation(), false).await?;
         Ok(answer.1.clone().finished(i32::deserialize(&answer.0)?))
     }
 
@@ -263,7 +295,13 @@ impl Probe {
 
     /// Calls a quick, read-only primitive. It may be called early.
     pub async fn query<R: Request>(&self, request: R) -> Result<R::Reply> {
-        Ok(R::Reply::deserialize(&self.ask(request.invocation()).await?.0)?)
+        Ok(R::Reply::deserialize(&self.ask(request.invocation(), false).await?.0)?)
+    }
+
+    /// As `query`, for a primitive that starts no program, and costs so little that it may be
+    /// called several times. The `atime` of its answer may be outdated in a plan with changes.
+    pub async fn glance<R: Request>(&self, request: R) -> Result<R::Reply> {
+        Ok(R::Reply::deserialize(&self.ask(request.invocation(), true).await?.0)?)
     }
 
     /// As `query`, for a primitive that is slow, may hang or uses the network.
@@ -293,6 +331,8 @@ impl Probe {
     /// Stops a plan that is being made early. Call it before work that is costly or that warns.
     pub fn in_turn(&self) -> Result<()> {
         ensure!(!self.reader.is_early(), "this must wait for the task's turn");
+        ensure!(self.reader.guesser.stop(), "this must wait for fresh answers");
+        self.brought_back.take();
         self.has_waited_for_turn.set(true);
         Ok(())
     }
@@ -305,40 +345,37 @@ impl Probe {
         command
     }
 
-    async fn ask(&self, request: Invocation) -> Result<Answer> {
-        let executor = self.executor().await?;
-        let question = question(&executor, &request);
-        if let Some(answer) = self.brought_back.borrow().get(&question) {
+    async fn ask(&self, request: Invocation, is_glance: bool) -> Result<Answer> {
+        let question = Question::new(self.executor().await?, request, is_glance);
+        let (reader, guesser) = (&self.reader, &self.reader.guesser);
+        let asking = || reader.answer(question.key.clone(), Rc::clone(&question).ask(None));
+        if reader.is_early() {
+            ensure!(question.is_glance || !reader.is_outdated(), "this plan is outdated");
+            return Ok(asking().await.0.inspect(|answer| guesser.keep(&question, answer))?);
+        }
+        if let Some(answer) = self.brought_back.borrow().get(&question.key) {
             return Ok(Rc::clone(answer));
         }
-        let asking = async move {
-            let arguments = &request.arguments;
-            let subject =
-                arguments.get("path").or(arguments.get("argv")).unwrap_or(arguments).to_string();
-            let call = executor.begin(request);
-            let mut output = Output::default();
-            while output.stdout.len() + output.stderr.len() <= LARGEST_READ {
-                let stuck = |_| {
-                    RemoteError::failed(format!(
-                        "no answer about {subject} in {PATIENCE:?}; is it on a dead network mount?"
-                    ))
-                };
-                match tokio::time::timeout(PATIENCE, call.next()).await.map_err(stuck)?? {
-                    Reply::Output(Stream::Stdout, data) => output.stdout.extend(data),
-                    Reply::Output(_, data) => output.stderr.extend(data),
-                    Reply::Done(result) => return Ok(Rc::new((result, output))),
-                }
-            }
-            Err(RemoteError::failed(format!(
-                "{subject} is too large to read: the limit is {} MiB",
-                LARGEST_READ >> 20
-            )))
+        if let Some(repeated) = guesser.take_repeated(&question)
+            && let Ok(answer) = repeated.await
+        {
+            return Ok(answer);
+        }
+        let is_fresh = reader.is_fresh(&question.key);
+        let guess = if is_fresh { guesser.guess(&question).await } else { None };
+        if is_fresh && !question.is_glance {
+            guesser.renew_own();
+        }
+        let is_guess = guess.is_some();
+        let (answer, is_premise) = match guess {
+            Some(guess) => (Ok(guess), true),
+            None => asking().await,
         };
-        Ok(self.reader.answer(question, asking).await?)
+        let answer = answer?;
+        guesser.note_asked(&question, &answer);
+        if is_premise {
+            guesser.rely_on(Premise { question, answer: Rc::clone(&answer), is_guess });
+        }
+        Ok(answer)
     }
-}
-
-fn question(executor: &Arc<Executor>, request: &Invocation) -> String {
-    let Invocation { script, function, arguments } = request;
-    format!("{:p} {} {function} {arguments}", Arc::as_ptr(executor), script.name)
 }

@@ -10,15 +10,14 @@ use std::time::{Duration, Instant};
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
+use super::guesses::{Guesser, Guesses};
+use super::question::Answer;
 use crate::base::effects;
-use crate::remote::{Output, RemoteError, Result};
+use crate::remote::Result;
 
 /// Hosts also change by themselves.
 const SHELF_LIFE: Duration = Duration::from_secs(2);
 const LARGEST_KEPT: usize = 256 << 10;
-
-/// A primitive's result, and what it sent as output.
-pub(super) type Answer = Rc<(serde_json::Value, Output)>;
 
 /// One item of one task, for one host of the inventory.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -40,6 +39,7 @@ pub struct Readings {
     /// The quiet period that all this belongs to.
     period: Cell<Option<u64>>,
     present_period: fn() -> Option<u64>,
+    guesses: Rc<Guesses>,
 }
 
 /// The answers of one occasion.
@@ -63,13 +63,14 @@ pub struct Reader {
     is_early: bool,
     /// The early plans from this one on are sent together with this plan, not before it.
     first_companion: u64,
-    has_used_early: Cell<bool>,
+    pub(super) guesser: Guesser,
 }
 
 impl Default for Readings {
     fn default() -> Self {
-        let (early, begun, first_valid, overtaken, period) = Default::default();
-        Self { early, begun, first_valid, overtaken, period, present_period: effects::quiet_period }
+        let (early, begun, first_valid, overtaken, period, guesses) = Default::default();
+        let present_period = effects::quiet_period;
+        Self { early, begun, first_valid, overtaken, period, present_period, guesses }
     }
 }
 
@@ -78,13 +79,21 @@ impl Readings {
         let answers = self.no_answers();
         self.begun.set(self.begun.get() + 1);
         self.overtaken.borrow_mut().remove(&occasion.task);
-        self.early.borrow_mut().insert(occasion, Rc::clone(&answers));
-        self.reader(answers, true)
+        self.early.borrow_mut().insert(occasion.clone(), Rc::clone(&answers));
+        self.reader(answers, true, self.guesses.ahead_of(occasion))
+    }
+
+    /// For an early plan whose answers are about to be outdated, and can only serve as guesses.
+    pub fn guessing_at(self: &Rc<Self>, occasion: Occasion) -> Reader {
+        let (since, by_question) = (Instant::now(), RefCell::default());
+        let never_valid = Rc::new(Answers { number: 0, period: None, since, by_question });
+        self.reader(never_valid, true, self.guesses.ahead_of(occasion))
     }
 
     pub fn in_turn(self: &Rc<Self>, occasion: &Occasion) -> Reader {
         let early = self.early.borrow_mut().remove(occasion);
-        self.reader(early.unwrap_or_else(|| self.no_answers()), false)
+        let answers = early.unwrap_or_else(|| self.no_answers());
+        self.reader(answers, false, self.guesses.in_turn(occasion))
     }
 
     /// Whether a fresh reading has dropped what was read ahead for the task at this address.
@@ -92,13 +101,13 @@ impl Readings {
         self.overtaken.borrow().contains(&task)
     }
 
-    fn reader(self: &Rc<Self>, answers: Rc<Answers>, is_early: bool) -> Reader {
+    fn reader(self: &Rc<Self>, answers: Rc<Answers>, is_early: bool, guesser: Guesser) -> Reader {
         Reader {
             readings: Rc::clone(self),
             answers: answers.into(),
             is_early,
             first_companion: self.begun.get(),
-            has_used_early: Cell::new(false),
+            guesser,
         }
     }
 
@@ -125,8 +134,8 @@ impl Reader {
         self.is_early
     }
 
-    pub(super) fn has_used_early(&self) -> bool {
-        self.has_used_early.get()
+    pub(super) fn is_outdated(&self) -> bool {
+        !self.readings.are_valid(&self.answers.borrow())
     }
 
     /// Has every question asked anew.
@@ -146,42 +155,40 @@ impl Reader {
         }
     }
 
-    /// `ask` runs only if `question` has no valid answer, received or on its way.
+    /// `ask` runs only if `question` has no valid answer, received or on its way. Also tells
+    /// whether a real turn got the answer of its early plan.
     pub(super) async fn answer(
         &self,
         question: String,
         ask: impl Future<Output = Result<Answer>> + 'static,
-    ) -> Result<Answer> {
+    ) -> (Result<Answer>, bool) {
         if !self.is_early && self.is_fresh(&question) {
             self.overtake();
         }
-        if !self.readings.are_valid(&self.answers.borrow()) {
+        if self.is_outdated() {
             if self.is_early {
-                return Err(RemoteError::failed("this plan is outdated"));
+                return (ask.await, false);
             }
             self.forget();
         }
-        let shared = {
+        let (shared, was_read_ahead) = {
             let answers = self.answers.borrow();
             let mut by_question = answers.by_question.borrow_mut();
             let entry = by_question.entry(question.clone()).or_insert_with(|| Entry {
                 answer: ask.boxed_local().shared(),
                 is_waiting: self.is_early,
             });
-            if !self.is_early && std::mem::take(&mut entry.is_waiting) {
-                self.has_used_early.set(true);
-            }
-            entry.answer.clone()
+            (entry.answer.clone(), !self.is_early && std::mem::take(&mut entry.is_waiting))
         };
         let answer = shared.await;
         if answer.as_ref().is_ok_and(|answer| answer.1.stdout.len() > LARGEST_KEPT) {
             self.answers.borrow().by_question.borrow_mut().remove(&question);
         }
-        answer
+        (answer, was_read_ahead)
     }
 
     /// A real plan that has caught up with its early one only asks what that was about to ask.
-    fn is_fresh(&self, question: &str) -> bool {
+    pub(super) fn is_fresh(&self, question: &str) -> bool {
         let answers = self.answers.borrow();
         let by_question = answers.by_question.borrow();
         let has_caught_up =
@@ -194,6 +201,7 @@ impl Reader {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::remote::Output;
 
     thread_local!(static PERIOD: Cell<Option<u64>> = const { Cell::new(Some(0)) });
 
@@ -208,7 +216,7 @@ mod tests {
     /// What `reader` learns while the host would answer `present`.
     fn ask(reader: &Reader, question: &str, present: u64) -> Option<u64> {
         let asking = async move { Ok(Rc::new((present.into(), Output::default()))) };
-        reader.answer(question.to_owned(), asking).now_or_never()?.ok()?.0.as_u64()
+        reader.answer(question.to_owned(), asking).now_or_never()?.0.ok()?.0.as_u64()
     }
 
     #[test]
@@ -216,7 +224,7 @@ mod tests {
         let readings = readings();
         ask(&readings.ahead_of(occasion(1, 0)), "a", 1);
         let turn = readings.in_turn(&occasion(1, 0));
-        assert_eq!((ask(&turn, "a", 2), turn.has_used_early()), (Some(1), true));
+        assert_eq!(ask(&turn, "a", 2), Some(1));
         assert_eq!(ask(&readings.in_turn(&occasion(1, 0)), "a", 3), Some(3));
     }
 
@@ -263,12 +271,13 @@ mod tests {
     }
 
     #[test]
-    fn an_effect_drops_all_answers_and_stops_early_plans() {
+    fn an_effect_drops_all_answers_and_those_that_follow_it() {
         let readings = readings();
         let early = readings.ahead_of(occasion(1, 0));
         ask(&early, "a", 1);
         PERIOD.set(Some(1));
-        assert_eq!(ask(&early, "b", 2), None);
-        assert_eq!(ask(&readings.in_turn(&occasion(1, 0)), "a", 2), Some(2));
+        ask(&early, "b", 2);
+        let turn = readings.in_turn(&occasion(1, 0));
+        assert_eq!((ask(&turn, "a", 3), ask(&turn, "b", 3)), (Some(3), Some(3)));
     }
 }

@@ -7,7 +7,8 @@ use serde_json::Value as Json;
 use sha1::{Digest, Sha1};
 
 use super::files::WriteOptions;
-use super::scripts::EDIT;
+use super::scripts::{EDIT, PREMISES};
+use super::{Executor, Invocation, Output, Request};
 use crate::request;
 
 request! {
@@ -27,6 +28,24 @@ request! {
         writer: &'a [String],
         environment: &'a BTreeMap<String, String>,
     ) -> Verdict;
+    Provided = PREMISES.provided(premises: Vec<Json>, change: Json) -> Verdict;
+}
+
+impl Executor {
+    /// Wraps `change`, so that it is made only if each question still gets that result and output.
+    /// The reply is a `Verdict` around the change's own.
+    pub fn provided<'a>(
+        &self,
+        premises: impl Iterator<Item = (&'a Invocation, &'a (Json, Output))>,
+        change: &Invocation,
+    ) -> Invocation {
+        self.provide(change.script);
+        let premises = premises.map(|(question, (result, output))| {
+            let output = Fingerprint::of(&output.stdout).sha1;
+            serde_json::json!({"question": question.to_json(), "result": result, "output": output})
+        });
+        Provided { premises: premises.collect(), change: change.to_json() }.invocation()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use tokio::io::{AsyncWrite, AsyncWriteExt, BufWriter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
 
@@ -166,26 +166,36 @@ impl Executor {
 
     /// Sends the request at once, so that calls begun together share a round trip.
     pub fn begin<R: Request>(&self, request: R) -> Pending<'_, R::Reply> {
-        let Invocation { script, function, arguments } = request.invocation();
-        Pending { call: self.open(script, function, arguments, false), reply: PhantomData }
+        Pending { call: self.open(&request.invocation(), &[]), reply: PhantomData }
     }
 
     /// As `begin`, for a primitive that reads `call.chunks()`.
     pub fn begin_with_input<R: Request>(&self, request: R) -> Pending<'_, R::Reply> {
-        let Invocation { script, function, arguments } = request.invocation();
-        Pending { call: self.open(script, function, arguments, true), reply: PhantomData }
+        let call = self.open(&request.invocation(), &[("input", true.into())]);
+        Pending { call, reply: PhantomData }
     }
 
-    fn open(&self, script: &Script, function: &str, arguments: Json, input: bool) -> Call<'_> {
+    /// As `begin`, for a primitive that changes nothing. It waits for the call numbered `after`.
+    pub fn begin_question(&self, request: &Invocation, after: Option<u32>) -> Call<'_> {
+        self.open(request, &[("only_reads", true.into()), ("after", after.into())])
+    }
+
+    /// Sends a script that another one is about to call.
+    pub(super) fn provide(&self, script: &Script) {
+        self.load(script, &mut lock(&self.state));
+    }
+
+    fn open(&self, invocation: &Invocation, manner: &[(&str, Json)]) -> Call<'_> {
         let (sender, replies) = mpsc::channel(QUEUED_CHUNKS);
         let mut state = lock(&self.state);
-        self.load(script, &mut state);
+        self.load(invocation.script, &mut state);
         state.last_call += 1;
         let number = state.last_call;
         if state.ended.is_none() {
             state.waiting.insert(number, sender);
         }
-        let request = json!({"script": script.name, "function": function, "arguments": arguments, "input": input});
+        let mut request = invocation.to_json();
+        manner.iter().for_each(|(name, value)| request[*name] = value.clone());
         self.queue(frame::CALL, number, request.to_string().as_bytes(), None);
         Call { executor: self, number, replies: replies.into() }
     }
@@ -226,6 +236,10 @@ async fn write_frames(
 }
 
 impl Call<'_> {
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
     /// Sends input, waiting while the link is busy. Poll `next` meanwhile if output can come.
     pub async fn send(&self, data: &[u8]) {
         for chunk in data.chunks(CHUNK) {

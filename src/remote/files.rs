@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::scripts::{READ, WRITE};
+use super::scripts::{BATCH, READ, WRITE};
 use super::{Group, Status, User};
 use crate::request;
 
@@ -22,6 +22,8 @@ request! {
     /// Writes the call's input, or a copy of the host's file `source`.
     pub Write<'a> =
         WRITE.write(path: &'a str, source: Option<&'a str>, options: WriteOptions) -> Option<Status>;
+    /// Each path, whether it is a folder, and its attributes. The input has each file behind its length.
+    pub WriteAll<'a> = BATCH.write_all(entries: Vec<(&'a str, bool, &'a Attributes)>) -> ();
     pub SetAttributes<'a> =
         WRITE.set_attributes(path: &'a str, attributes: &'a Attributes) -> Option<Status>;
     pub MakeDirectory<'a> =

@@ -7,7 +7,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// To the node: a script's name, a NUL, and its source.
 pub const LOAD: u8 = 1;
-/// To the node: JSON with `script`, `function`, `arguments` and whether `input` follows.
+/// To the node: JSON with `script`, `function` and `arguments`. It may say that `input` follows,
+/// that it `only_reads`, and that it starts `after` another call.
 pub const CALL: u8 = 2;
 /// To the node: a chunk of a call's input. An empty one ends it.
 pub const INPUT: u8 = 3;

@@ -22,6 +22,14 @@ pub struct Invocation {
     pub arguments: Json,
 }
 
+impl Invocation {
+    /// As `distgl_core.invoke` takes it.
+    pub fn to_json(&self) -> Json {
+        let Self { script, function, arguments } = self;
+        serde_json::json!({"script": script.name, "function": function, "arguments": arguments})
+    }
+}
+
 impl Request for Invocation {
     type Reply = Json;
 

@@ -31,12 +31,15 @@ macro_rules! script {
     };
 }
 
+pub static BATCH: Script = script!("distgl_batch", &WRITE, &STREAM);
 pub static CORE: Script = script!("distgl_core");
 pub static EDIT: Script = script!("distgl_edit", &WRITE);
 pub static FAMILY: Script = script!("distgl_family");
 static FILE_LOCK: Script = script!("distgl_file_lock");
 pub static LOCK: Script = script!("distgl_lock");
 pub static LOGIN: Script = script!("distgl_login");
+pub static PREMISES: Script = script!("distgl_premises", &READ);
 pub static PROCESSES: Script = script!("distgl_processes", &FAMILY);
 pub static READ: Script = script!("distgl_read");
+pub static STREAM: Script = script!("distgl_stream");
 pub static WRITE: Script = script!("distgl_write", &READ, &PROCESSES, &FILE_LOCK);

@@ -28,7 +28,7 @@ use crate::remote::Script;
 use crate::script;
 
 static PLACE: Script = script!("distgl_place", &nodes::STATE, &nodes::MOUNTS);
-static TREE: Script = script!("distgl_tree");
+static TREE: Script = script!("distgl_tree", &crate::remote::scripts::STREAM);
 static SEND: Script = script!("distgl_send", &TREE);
 static CHANGES: Script = script!("distgl_changes", &TREE);
 static RECEIVE: Script = script!("distgl_receive", &CHANGES);

@@ -109,3 +109,52 @@ fn no_task_sees_older_state_than_a_fresh_reading_before_it() {
 - assert: {that: \"(later.content | b64decode).split()[-1] | int >= (fresh.content | b64decode).split()[-1] | int\"}";
     lab.play(&as_root(tasks), "").success();
 }
+
+/// host1 has made its guesses about `task`, and renewed them, by the time host2 runs `script`.
+fn after_a_late_change(script: &str, task: &str) -> String {
+    format!(
+        "
+- {{command: 'true'}}
+- shell: \"if [ {{{{ inventory_hostname }}}} = host2 ]; then sleep 1; cd /shared; {script}; fi\"
+- {{{task}, register: result, when: inventory_hostname == 'host1'}}
+- shell: echo {{{{ result.changed }}}} >>/tmp/results"
+    )
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn nothing_comes_of_a_wrong_guess() {
+    let lab = Lab::up("light 2 --share /shared");
+    let before = "echo one >list; echo right >copy; touch mode old; mkdir folder; chmod 600 mode";
+    lab.on(1, &format!("cd /shared; {before}")).success();
+    let cases = [
+        ("echo two >>list", "lineinfile: {path: /shared/list, line: three}", "True"),
+        ("echo four >>list", "lineinfile: {path: /shared/list, line: four}", "False"),
+        ("echo wrong >copy", "copy: {dest: /shared/copy, content: \"right\\n\"}", "True"),
+        ("touch done", "command: touch /shared/twice creates=/shared/done", "False"),
+        ("chmod 640 mode", "file: {path: /shared/mode, mode: o+r}", "True"),
+        ("rm old", "file: {path: /shared/old, state: absent}", "False"),
+        ("touch late", "file: {path: /shared/late, mode: '0600'}", "True"),
+        ("rmdir folder", "copy: {dest: /shared/folder, src: /etc/passwd}", "True"),
+    ];
+    let tasks = cases.map(|(script, task, _)| after_a_late_change(script, task)).concat();
+    lab.play(&as_root(&tasks), "").success();
+    let results = lab.on(1, "cat /tmp/results").stdout;
+    assert_eq!(Vec::from_iter(results.lines()), cases.map(|(.., changed)| changed));
+    let state =
+        "cd /shared; cat list copy; stat -c '%n %a' mode late; test -f folder -a ! -e twice";
+    assert_eq!(
+        lab.on(1, state).success().stdout,
+        "one\ntwo\nthree\nfour\nright\nmode 644\nlate 600\n"
+    );
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn a_lookup_with_effects_runs_once_amid_changes() {
+    let lab = Lab::light(1);
+    lab.write("counted.j2", "{{ lookup('pipe', 'echo call >>calls; echo text') }}");
+    let template = "\n- file: {path: /tmp/other, state: touch}\n- template: {src: counted.j2, dest: /tmp/counted}";
+    lab.play(&as_root(&template.repeat(3)), "").success();
+    assert_eq!(std::fs::read_to_string(lab.work("calls")).unwrap(), "call\n".repeat(3));
+}

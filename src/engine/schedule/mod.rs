@@ -132,7 +132,7 @@ impl Batch {
         let throttle = self.throttle(&lead)?;
         let working = if needs_one_host { &hosts[..1] } else { hosts };
         drop(lead);
-        self.read_ahead(task, working, upcoming);
+        self.look_ahead(task, working, upcoming);
 
         let on_host = async |index: usize, host: &Host| -> Result<(usize, Outcome, bool)> {
             let _throttled = throttle.acquire().await;

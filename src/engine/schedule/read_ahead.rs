@@ -1,5 +1,6 @@
 //! Plans coming tasks early and throws the plans away. That sends their questions together, and
 //! leaves the answers in `Readings`, which decides whether they are still valid when needed.
+//! Amid changes they never are, so only the next few tasks are planned, for guesses.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -14,13 +15,15 @@ use super::batch::Batch;
 use crate::base::effects;
 use crate::engine::Host;
 use crate::engine::task::looping::Items;
-use crate::engine::task::turn::Turn;
+use crate::engine::task::turn::{Timing, Turn};
 use crate::playbook::{Action, Step, Task, tasks_in};
 
 const MOST_TASKS: usize = 48;
 /// Where fresh readings keep dropping the early answers, planning further would be wasted.
 const MOST_TASKS_ONCE_OVERTAKEN: usize = 8;
 const MOST_ITEMS: usize = 32;
+/// Enough for a plan that asks three times in a row to be ready before its turn.
+const MOST_GUESSED: usize = 4;
 /// Over all hosts, which bounds the memory that early plans take.
 const MOST_PLANS: usize = 640;
 
@@ -50,6 +53,8 @@ pub struct Pace {
     reach: Cell<Option<usize>>,
     period: Cell<Option<u64>>,
     planned: RefCell<HashSet<*const Task>>,
+    /// The coming tasks that have been planned early, however long ago.
+    guessed: RefCell<HashSet<*const Task>>,
 }
 
 impl Pace {
@@ -70,17 +75,43 @@ fn is_guarded(task: &Task) -> bool {
     ["creates", "removes"].iter().any(|guard| task.arguments.written.contains_key(*guard))
 }
 
-fn is_guarded_command(task: &Task) -> bool {
-    matches!(task.action.name(), "command" | "shell") && is_guarded(task)
+fn can_be_planned_early(task: &Task) -> bool {
+    only_reads(task) || (matches!(task.action.name(), "command" | "shell") && is_guarded(task))
 }
 
 impl Batch {
-    pub fn read_ahead(
+    pub fn look_ahead(
         self: &Rc<Self>,
         current: &Arc<Task>,
         hosts: &[Host],
         upcoming: &Upcoming<'_>,
     ) {
+        if self.in_lockstep {
+            self.read_ahead(current, hosts, upcoming);
+            self.guess_ahead(current, hosts, upcoming);
+        }
+    }
+
+    fn guess_ahead(self: &Rc<Self>, current: &Arc<Task>, hosts: &[Host], upcoming: &Upcoming<'_>) {
+        let pace = &self.pace;
+        pace.guessed.borrow_mut().remove(&Arc::as_ptr(current));
+        if pace.reach.get().is_none_or(|reach| reach >= MOST_GUESSED) {
+            return;
+        }
+        let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
+        let tasks: Vec<_> = (upcoming.tasks().take(MOST_GUESSED.min(MOST_PLANS / hosts.len())))
+            .filter(|task| can_be_planned_early(task))
+            .filter(|task| pace.guessed.borrow_mut().insert(Arc::as_ptr(task)))
+            .filter(|task| self.has_wanted_tags(task).unwrap_or(false))
+            .collect();
+        let turns =
+            hosts.iter().flat_map(|host| tasks.iter().map(|task| Turn::new(self, task, host)));
+        turns
+            .flatten()
+            .for_each(|turn| turn.early(Timing::Guessing).plan_first_items(MOST_GUESSED));
+    }
+
+    fn read_ahead(self: &Rc<Self>, current: &Arc<Task>, hosts: &[Host], upcoming: &Upcoming<'_>) {
         let (pace, period) = (&self.pace, effects::quiet_period());
         if pace.period.replace(period) != period {
             pace.planned.borrow_mut().clear();
@@ -91,7 +122,6 @@ impl Batch {
             pace.reach.update(|reach| reach.min(Some(MOST_TASKS_ONCE_OVERTAKEN)));
         }
         if period.is_none()
-            || !self.in_lockstep
             || !only_reads(current)
             || pace.planned.borrow().contains(&Arc::as_ptr(current))
         {
@@ -102,9 +132,10 @@ impl Batch {
         let tasks: Vec<_> = (upcoming.tasks().take(reach))
             .filter(|task| self.has_wanted_tags(task).unwrap_or(false))
             .take_while(|task| !self.will_surely_act(task, &hosts[0]))
-            .filter(|task| only_reads(task) || is_guarded_command(task))
+            .filter(|task| can_be_planned_early(task))
             .filter(|task| pace.planned.borrow_mut().insert(Arc::as_ptr(task)))
             .collect();
+        pace.guessed.borrow_mut().extend(tasks.iter().copied().map(Arc::as_ptr));
         // Host by host, so that each one's questions leave together.
         let at_once = self.run.forks.available_permits();
         let turns = hosts.iter().enumerate().flat_map(|(index, host)| {
@@ -112,19 +143,16 @@ impl Batch {
             let waiting = (index >= at_once && !tasks.is_empty()).then_some(current);
             waiting.into_iter().chain(tasks.iter().copied()).map(|task| Turn::new(self, task, host))
         });
-        for turn in turns.flatten().map(Turn::early) {
-            match turn.task.looping.as_ref().map(|looping| turn.items(looping)) {
-                Some(Ok(items)) => turn.plan_items(&items, 0..self.items_ahead()),
-                Some(Err(_)) => {}
-                None => turn.plan_early(),
-            }
+        for turn in turns.flatten() {
+            turn.early(Timing::ReadingAhead).plan_first_items(self.items_ahead());
         }
     }
 
     /// Whether the task would outdate every answer about the tasks after it.
     fn will_surely_act(self: &Rc<Self>, task: &Arc<Task>, host: &Host) -> bool {
         let is_due = || {
-            Turn::new(self, task, host).is_ok_and(|turn| matches!(turn.early().skipped(), Ok(None)))
+            Turn::new(self, task, host)
+                .is_ok_and(|turn| matches!(turn.early(Timing::ReadingAhead).skipped(), Ok(None)))
         };
         let acts = matches!(task.action, Action::Module(entry) if entry.acts) && !is_guarded(task);
         (acts || matches!(task.action, Action::Foreign(_))) && is_due()
@@ -145,7 +173,23 @@ impl Turn {
             && only_reads(&self.task)
             && pace.reach.get() != Some(0)
         {
-            self.clone().early().plan_items(items, index + 1..index + stride);
+            self.clone().early(Timing::ReadingAhead).plan_items(items, index + 1..index + stride);
+        }
+    }
+
+    /// Called instead if the item before has changed something.
+    pub fn guess_item_ahead(&self, items: &Items, index: usize) {
+        if can_be_planned_early(&self.task) {
+            let next = index + MOST_GUESSED - 1;
+            self.clone().early(Timing::Guessing).plan_items(items, next..next + 1);
+        }
+    }
+
+    fn plan_first_items(self, count: usize) {
+        match self.task.looping.as_ref().map(|looping| self.items(looping)) {
+            Some(Ok(items)) => self.plan_items(&items, 0..count),
+            Some(Err(_)) => {}
+            None => self.plan_early(),
         }
     }
 

@@ -5,14 +5,15 @@ use anyhow::{Result, bail};
 use super::background::Detachment;
 use super::changes::Attempt;
 use super::conflicts::Conflicts;
-use super::diff;
+use super::courier::Courier;
 use super::registered_diff::{self, Planned};
 use super::turn::Turn;
+use super::{batching, diff};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::value::Value;
 use crate::engine::{Outcome, Status};
 use crate::modules::registry::{Entry, Planner};
-use crate::modules::{Change, Content, Plan, Probe, Sightings, Write, command_result};
+use crate::modules::{Change, Content, Plan, Premise, Probe, Sightings, Write, command_result};
 use crate::remote::{Output, RemoteError};
 
 /// NFS gives this error to whoever is reading a file that another host replaces.
@@ -31,6 +32,8 @@ struct Application<'a> {
     changed: bool,
     sightings: Sightings,
     conflicts: Conflicts<'a>,
+    /// What the host must confirm before it makes the first change.
+    premises: Vec<Premise>,
 }
 
 impl Turn {
@@ -53,6 +56,7 @@ impl Turn {
             changed: false,
             sightings: Sightings::default(),
             conflicts: Conflicts::new(&self.batch.run.queues),
+            premises: Vec::new(),
         };
         let applied = application.rounds().await;
         let mut outcome = application.outcome;
@@ -85,11 +89,7 @@ impl<'a> Application<'a> {
     async fn rounds(&mut self) -> Result<()> {
         let wants_diffs = self.turn.wants_diffs()?;
         let check_mode = self.probe.task.check_mode;
-        let mut plan = self.first_plan().await?;
-        // A command cannot check what the plan saw, so changes come from fresh answers.
-        if !plan.changes.is_empty() && !check_mode && self.probe.drop_early_answers() {
-            plan = self.first_plan().await?;
-        }
+        let mut plan = self.founded_plan(wants_diffs).await?;
         loop {
             self.sightings.extend(self.probe.take_sightings());
             let shows_diffs = wants_diffs && !plan.confidential;
@@ -138,6 +138,31 @@ impl<'a> Application<'a> {
         Ok(())
     }
 
+    /// A plan that guessed counts only once the host has confirmed its premises. So does one that
+    /// changes something on answers that were read ahead. Where it can, its first change asks for that.
+    async fn founded_plan(&mut self, wants_diffs: bool) -> Result<Plan<'a>> {
+        let planned = self.first_plan().await;
+        let (premises, was_cut_short) = self.probe.take_premises();
+        let changes = planned.as_ref().map_or(&[][..], |plan| &plan.changes);
+        let acts = !changes.is_empty() && !self.probe.task.check_mode;
+        let is_doubtful =
+            |premise: &Premise| premise.is_guess || (acts && !self.probe.has_waited_for_turn());
+        if !premises.iter().any(is_doubtful) {
+            return planned;
+        }
+        let goes_with_first_change = acts
+            && !(was_cut_short || wants_diffs || self.detached.is_some())
+            && changes.len() < batching::FEWEST
+            && !matches!(changes[0], Change::Raw(_) | Change::Fetch { .. })
+            && premises.iter().all(|it| it.question.is_cheap(&it.answer));
+        if goes_with_first_change {
+            self.premises = premises;
+        } else if !self.probe.confirm(&premises, was_cut_short).await {
+            return self.first_plan().await;
+        }
+        planned
+    }
+
     async fn first_plan(&self) -> Result<Plan<'a>> {
         let is_stale = |error: &anyhow::Error| errno_of(error) == Some(ESTALE) && !self.entry.acts;
         for _ in 1..MOST_STALE_READS {
@@ -156,7 +181,19 @@ impl<'a> Application<'a> {
         shows_diffs: bool,
     ) -> Result<Option<Vec<Output>>> {
         let mut outputs = Vec::new();
-        for change in &plan.changes {
+        // A next round may want each change's own output.
+        let may_batch = !shows_diffs && !self.probe.task.check_mode && plan.next.is_none();
+        let mut left = &plan.changes[..];
+        while let [change, rest @ ..] = left {
+            if let Some(batch) =
+                may_batch.then(|| batching::leading(left, &self.sightings)).flatten()
+            {
+                batching::write(&batch, self.probe).await?;
+                outputs.resize(outputs.len() + batch.len(), Output::default());
+                left = &left[batch.len()..];
+                continue;
+            }
+            left = rest;
             let diffs_before = self.outcome.diffs.len();
             if shows_diffs {
                 self.outcome.diffs.extend(diff::of_change(change, self.probe).await?);
@@ -166,8 +203,19 @@ impl<'a> Application<'a> {
             if self.probe.task.check_mode {
                 continue;
             }
-            match self.attempt(change, plan).await? {
+            let premises = std::mem::take(&mut self.premises);
+            let is_command = matches!(change, Change::Run(_) | Change::Try(_));
+            let looks_again = is_command && plan.next.is_some() && !self.entry.acts;
+            let (probe, is_last) = (self.probe, rest.is_empty());
+            let courier = Courier { probe, premises: &premises, is_last, looks_again };
+            match self.attempt(change, plan, &courier).await? {
                 Attempt::Made(output) => outputs.push(output),
+                Attempt::Refused(_) if !premises.is_empty() => {
+                    self.sightings = Sightings::default();
+                    self.probe.forget_answers();
+                    self.probe.confirm(&premises, true).await;
+                    return Ok(None);
+                }
                 Attempt::Refused(present) => {
                     self.outcome.diffs.truncate(diffs_before);
                     self.changed |= !outputs.is_empty();
@@ -181,13 +229,18 @@ impl<'a> Application<'a> {
         Ok(Some(outputs))
     }
 
-    async fn attempt(&mut self, change: &Change, plan: &Plan<'_>) -> Result<Attempt> {
+    async fn attempt(
+        &mut self,
+        change: &Change,
+        plan: &Plan<'_>,
+        courier: &Courier<'_>,
+    ) -> Result<Attempt> {
         let subject = subject_of(change);
         let expected = subject.and_then(|path| self.sightings.expected(path));
         if let (Some(path), Some(_)) = (subject, &expected) {
             self.conflicts.give_way(path).await;
         }
-        let made = self.turn.make(change, expected.as_ref(), self.probe, self.detached).await;
+        let made = self.turn.make(change, expected.as_ref(), courier, self.detached).await;
         let values = &mut self.outcome.values;
         let attempt = made.inspect_err(|error| {
             // A command that cannot start has the reason as its exit code, as in Ansible.

@@ -7,14 +7,15 @@ use anyhow::{Context, Result};
 use serde_json::Value as Json;
 
 use super::background::Detachment;
+use super::courier::Courier;
 use super::turn::Turn;
 use crate::base::effects::Effect;
 use crate::base::waiting;
 use crate::engine::Event;
-use crate::modules::{Change, Content, Probe, Write};
+use crate::modules::{Change, Content, Write};
 use crate::playbook::Action;
 use crate::remote::edits::{self, Expected, Verdict};
-use crate::remote::{self, Command, Executor, Invocation, Output, RemoteError, Request, files};
+use crate::remote::{Command, Executor, Invocation, Output, Request, files};
 
 /// How much of the end of a piece of output is searched for a line to show.
 const PROGRESS_WINDOW: usize = 1024;
@@ -31,65 +32,67 @@ impl Turn {
         &self,
         change: &Change,
         expected: Option<&Expected>,
-        probe: &Probe,
+        courier: &Courier<'_>,
         detached: Option<&Detachment>,
     ) -> Result<Attempt> {
         anyhow::ensure!(!waiting::is_abandoned(), "the task was stopped");
-        let _effect = Effect::begin();
+        let (_effect, task) = (Effect::begin(), &courier.probe.task);
         if self.may_change_accounts(change) {
-            probe.task.connection.vacate_accounts(&probe.task.runner).await?;
+            task.connection.vacate_accounts(&task.runner).await?;
         }
         let has_content = expected.map(|expected| expected.content.is_some());
-        let output = match change {
+        match change {
             Change::Run(command) | Change::Try(command) => {
-                self.run_command(command, probe, detached).await?
+                self.run_command(command, courier, detached).await
             }
             Change::Rewrite { reader, seen, writer, .. } => {
-                return rewrite(probe, reader, seen, writer).await;
+                rewrite(courier, reader, seen, writer).await
             }
-            Change::Raw(script) => {
-                let task = &probe.task;
-                task.connection.raw(script, task.runner.escalation.as_ref()).await?
-            }
-            Change::Write(write) => return write_file(write, expected, probe).await,
+            Change::Raw(script) => Ok(Attempt::Made(
+                task.connection.raw(script, task.runner.escalation.as_ref()).await?,
+            )),
+            Change::Write(write) => write_file(write, expected, courier).await,
             Change::Fetch { source, destination } => {
-                fetch(&*probe.executor().await?, source, destination).await?
+                fetch(&*courier.probe.executor().await?, source, destination)
+                    .await
+                    .map(Attempt::Made)
             }
             Change::Primitive { request, input } => {
-                call(probe, request.clone(), input.as_ref()).await?
+                call(courier, request.clone(), input.as_ref()).await
             }
             Change::SetAttributes { path, attributes } => {
-                call(probe, files::SetAttributes { path, attributes }.invocation(), None).await?
+                call(courier, files::SetAttributes { path, attributes }.invocation(), None).await
             }
             Change::MakeDirectory { path, attributes } => {
-                call(probe, files::MakeDirectory { path, attributes }.invocation(), None).await?
+                call(courier, files::MakeDirectory { path, attributes }.invocation(), None).await
             }
             &Change::Link { ref path, ref target, hard } => match has_content {
                 Some(false) => {
-                    return edit(probe, edits::Link { path, target, hard }.invocation(), None)
-                        .await;
+                    edit(courier, edits::Link { path, target, hard }.invocation(), None).await
                 }
-                _ => call(probe, files::Link { path, target, hard }.invocation(), None).await?,
+                _ => call(courier, files::Link { path, target, hard }.invocation(), None).await,
             },
             Change::Remove { path } => match expected.filter(|_| has_content == Some(true)) {
                 Some(expected) => {
-                    return edit(probe, edits::Remove { path, expected }.invocation(), None).await;
+                    edit(courier, edits::Remove { path, expected }.invocation(), None).await
                 }
-                None => call(probe, files::Remove { path }.invocation(), None).await?,
+                None => call(courier, files::Remove { path }.invocation(), None).await,
             },
-        };
-        Ok(Attempt::Made(output))
+        }
     }
 
     async fn run_command(
         &self,
         command: &Command,
-        probe: &Probe,
+        courier: &Courier<'_>,
         detached: Option<&Detachment>,
-    ) -> Result<Output> {
-        let (executor, command) = (probe.executor().await?, probe.in_environment(command.clone()));
+    ) -> Result<Attempt> {
+        let mut command = courier.probe.in_environment(command.clone());
         if let Some(detached) = detached {
-            return detached.run(&executor, &command).await;
+            return detached
+                .run(&*courier.probe.executor().await?, &command)
+                .await
+                .map(Attempt::Made);
         }
         let hidden = self.hides_output();
         if !hidden {
@@ -98,7 +101,7 @@ impl Turn {
         // A foreign module prints only its result.
         let hidden = hidden || matches!(self.task.action, Action::Foreign(_));
         // A chunk may end in the middle of a secret, where masking could not know it.
-        let show_last_whole_line = |_, data: &[u8]| {
+        let mut show_last_whole_line = |_, data: &[u8]| {
             let tail = &data[data.len().saturating_sub(PROGRESS_WINDOW)..];
             let mut lines = tail.rsplit(|byte| b"\r\n".contains(byte)).skip(1);
             if let Some(line) = lines.find(|line| !line.trim_ascii().is_empty()).filter(|_| !hidden)
@@ -109,16 +112,25 @@ impl Turn {
                 });
             }
         };
-        Ok(executor.run(&command, show_last_whole_line).await?)
+        let (request, input) =
+            (command.request().invocation(), command.stdin.take().map(Content::Bytes));
+        Ok(match courier.deliver(request, input.as_ref(), &mut show_last_whole_line).await? {
+            Some((code, output)) => Attempt::Made(output.finished(serde_json::from_value(code)?)),
+            None => Attempt::Refused(None),
+        })
     }
 }
 
-async fn write_file(write: &Write, expected: Option<&Expected>, probe: &Probe) -> Result<Attempt> {
+async fn write_file(
+    write: &Write,
+    expected: Option<&Expected>,
+    courier: &Courier<'_>,
+) -> Result<Attempt> {
     let Write { path, content, attributes, validate, backup, unsafe_writes } = write;
     let options = files::WriteOptions {
         attributes: attributes.clone(),
         validate: validate.clone(),
-        environment: probe.task.environment.clone(),
+        environment: courier.probe.task.environment.clone(),
         backup: backup.clone(),
         unsafe_writes: *unsafe_writes,
     };
@@ -128,30 +140,37 @@ async fn write_file(write: &Write, expected: Option<&Expected>, probe: &Probe) -
     };
     match expected {
         Some(expected) => {
-            edit(probe, edits::Write { path, source, options, expected }.invocation(), input).await
+            edit(courier, edits::Write { path, source, options, expected }.invocation(), input)
+                .await
         }
-        None => call(probe, files::Write { path, source, options }.invocation(), input)
-            .await
-            .map(Attempt::Made),
+        None => call(courier, files::Write { path, source, options }.invocation(), input).await,
     }
 }
 
-async fn rewrite(probe: &Probe, reader: &Command, seen: &str, writer: &Command) -> Result<Attempt> {
-    let Command { argv, environment, stdin, .. } = probe.in_environment(writer.clone());
+async fn rewrite(
+    courier: &Courier<'_>,
+    reader: &Command,
+    seen: &str,
+    writer: &Command,
+) -> Result<Attempt> {
+    let Command { argv, environment, stdin, .. } = courier.probe.in_environment(writer.clone());
     let request =
         edits::Rewrite { reader: &reader.argv, seen, writer: &argv, environment: &environment };
     let input = Content::Bytes(stdin.unwrap_or_default());
-    let (verdict, output) = exchange(probe, request.invocation(), Some(&input)).await?;
-    Ok(match serde_json::from_value(verdict)? {
+    let (verdict, output) = judged(courier, request.invocation(), Some(&input)).await?;
+    Ok(match verdict {
         Verdict::Made(code) => Attempt::Made(output.finished(serde_json::from_value(code)?)),
         Verdict::Refused(_) => Attempt::Refused(None),
     })
 }
 
-/// Calls one of `remote::edits`.
-async fn edit(probe: &Probe, request: Invocation, input: Option<&Content>) -> Result<Attempt> {
-    let (verdict, output) = exchange(probe, request, input).await?;
-    Ok(match serde_json::from_value(verdict)? {
+async fn edit(
+    courier: &Courier<'_>,
+    request: Invocation,
+    input: Option<&Content>,
+) -> Result<Attempt> {
+    let (verdict, output) = judged(courier, request, input).await?;
+    Ok(match verdict {
         Verdict::Made(result) => Attempt::Made(as_output(&result)),
         Verdict::Refused(status) => {
             let is_whole = output.dropped == 0;
@@ -160,43 +179,29 @@ async fn edit(probe: &Probe, request: Invocation, input: Option<&Content>) -> Re
     })
 }
 
-async fn call(probe: &Probe, request: Invocation, input: Option<&Content>) -> Result<Output> {
-    Ok(as_output(&exchange(probe, request, input).await?.0))
+/// Calls one of `remote::edits`.
+async fn judged(
+    courier: &Courier<'_>,
+    request: Invocation,
+    input: Option<&Content>,
+) -> Result<(Verdict, Output)> {
+    Ok(match courier.deliver(request, input, &mut |_, _| {}).await? {
+        Some((verdict, output)) => (serde_json::from_value(verdict)?, output),
+        None => (Verdict::Refused(None), Output::default()),
+    })
+}
+
+async fn call(
+    courier: &Courier<'_>,
+    request: Invocation,
+    input: Option<&Content>,
+) -> Result<Attempt> {
+    let delivered = courier.deliver(request, input, &mut |_, _| {}).await?;
+    Ok(delivered.map_or(Attempt::Refused(None), |(result, _)| Attempt::Made(as_output(&result))))
 }
 
 fn as_output(result: &Json) -> Output {
     Output { stdout: result.to_string().into(), ..Output::default() }
-}
-
-/// Returns a primitive's result, and what it sent as output.
-async fn exchange(
-    probe: &Probe,
-    request: Invocation,
-    input: Option<&Content>,
-) -> Result<(Json, Output)> {
-    let (executor, mut output) = (probe.executor().await?, Output::default());
-    let collect = |stream, data: &[u8]| output.append(stream, data);
-    let result = match input {
-        None => executor.begin(request).finish(collect).await?,
-        Some(content) => {
-            let call = executor.begin_with_input(request);
-            call.finish_feeding(feed(&call, content), collect).await?
-        }
-    };
-    Ok((result, output))
-}
-
-async fn feed(call: &remote::Call<'_>, content: &Content) -> remote::Result<()> {
-    match content {
-        Content::Bytes(bytes) => call.send(bytes).await,
-        Content::ControllerFile(path) => call.send_file(path).await?,
-        Content::HostFile(path) => {
-            return Err(RemoteError::failed(format!(
-                "{path} is on the host, and cannot be sent there"
-            )));
-        }
-    }
-    Ok(())
 }
 
 async fn fetch(executor: &Executor, source: &str, destination: &Path) -> Result<Output> {

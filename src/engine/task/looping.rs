@@ -117,8 +117,9 @@ impl Turn {
                 let _time_passes = Effect::begin();
                 tokio::time::sleep(seconds(items.control.pause)).await;
             }
-            if !previous_changed {
-                self.read_items_ahead(&items, index);
+            match previous_changed {
+                true => self.guess_item_ahead(&items, index),
+                false => self.read_items_ahead(&items, index),
             }
             let variables = items.variables(index);
             let turn =

@@ -2,8 +2,10 @@
 
 mod apply;
 pub(super) mod background;
+mod batching;
 mod changes;
 pub(super) mod conflicts;
+mod courier;
 mod diff;
 mod foreign;
 pub(super) mod looping;

@@ -17,6 +17,15 @@ use crate::playbook::{Action, Context, Task};
 use crate::template::Templar;
 use crate::vars::{self, Level};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    InTurn,
+    /// While nothing changes, for answers that the turn can use as they are.
+    ReadingAhead,
+    /// Amid changes, for guesses.
+    Guessing,
+}
+
 #[derive(Clone)]
 pub struct Turn {
     pub batch: Rc<Batch>,
@@ -29,7 +38,7 @@ pub struct Turn {
     pub notified_by_items: Rc<RefCell<Vec<Value>>>,
     /// The place in the task's loop.
     pub item: usize,
-    reading_ahead: bool,
+    timing: Timing,
     /// Above all other variables.
     own_variables: Arc<Map>,
 }
@@ -58,7 +67,7 @@ fn templar_for(
     task: &Task,
     host: &Host,
     own: &Arc<Map>,
-    reading_ahead: bool,
+    timing: Timing,
 ) -> Result<Templar> {
     let (parser, context) = (&batch.run.parser, &task.context);
     let scope = parser
@@ -78,40 +87,35 @@ fn templar_for(
     let templar = parser
         .templar_of(scope.with(Level::Fallback, fallback), context)
         .with_lookup_subfolder(subfolder);
-    Ok(if reading_ahead { templar.without_effects() } else { templar })
+    Ok(if timing == Timing::InTurn { templar } else { templar.without_effects() })
 }
 
 impl Turn {
     pub fn new(batch: &Rc<Batch>, task: &Arc<Task>, host: &Host) -> Result<Self> {
         Ok(Self {
-            templar: templar_for(batch, task, host, &Arc::default(), false)?,
+            templar: templar_for(batch, task, host, &Arc::default(), Timing::InTurn)?,
             batch: Rc::clone(batch),
             task: Arc::clone(task),
             host: Arc::clone(host),
             shares_result: false,
             notified_by_items: Rc::default(),
             item: 0,
-            reading_ahead: false,
+            timing: Timing::InTurn,
             own_variables: Arc::default(),
         })
     }
 
     /// The same turn, taken early, in which nothing may have an effect.
-    pub fn early(self) -> Self {
-        Self { templar: self.templar.without_effects(), reading_ahead: true, ..self }
+    pub fn early(self, timing: Timing) -> Self {
+        Self { templar: self.templar.without_effects(), timing, ..self }
     }
 
     /// The same turn with more variables. It also sees what has been set since this one began.
     pub fn with(&self, variables: Map) -> Result<Self> {
         let mut turn = self.clone();
         Arc::make_mut(&mut turn.own_variables).extend(variables);
-        turn.templar = templar_for(
-            &self.batch,
-            &self.task,
-            &self.host,
-            &turn.own_variables,
-            self.reading_ahead,
-        )?;
+        turn.templar =
+            templar_for(&self.batch, &self.task, &self.host, &turn.own_variables, self.timing)?;
         Ok(turn)
     }
 
@@ -238,13 +242,8 @@ impl Turn {
         let Some(delegate) = self.delegate()? else {
             return Ok((None, login.access(&self.templar, context)?));
         };
-        let theirs = templar_for(
-            &self.batch,
-            &self.task,
-            &delegate,
-            &self.own_variables,
-            self.reading_ahead,
-        )?;
+        let theirs =
+            templar_for(&self.batch, &self.task, &delegate, &self.own_variables, self.timing)?;
         Ok((Some(delegate), login.delegated_access(&theirs, &self.templar, context)?))
     }
 
@@ -266,12 +265,14 @@ impl Turn {
             templar: self.templar.clone(),
             loader: Arc::clone(&run.site.loader),
             check_mode: self.check_mode()?,
+            shows_result: self.task.own("register").is_some() || run.observer.shows_results(),
         };
         let task = Arc::as_ptr(&self.task).addr();
         let occasion = Occasion { task, host: Arc::clone(&self.host), item: self.item };
-        let reader = match self.reading_ahead {
-            true => readings.ahead_of(occasion),
-            false => readings.in_turn(&occasion),
+        let reader = match self.timing {
+            Timing::ReadingAhead => readings.ahead_of(occasion),
+            Timing::Guessing => readings.guessing_at(occasion),
+            Timing::InTurn => readings.in_turn(&occasion),
         };
         Ok(Probe::new(surroundings, reader))
     }

@@ -67,7 +67,10 @@ impl Module for Fetch {
                 true => Plan::failed("checksum mismatch: the file changed while it was fetched"),
                 false => Plan::new(),
             };
-            let md5 = checksum::<md5::Md5>(&destination).await?;
+            let md5 = match host.task.shows_result {
+                true => Some(checksum::<md5::Md5>(&destination).await?),
+                false => None,
+            };
             Ok(plan
                 .with(map! { "checksum" => found, "remote_checksum" => expected, "md5sum" => md5 }))
         }))

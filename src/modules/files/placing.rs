@@ -105,10 +105,10 @@ impl Placing {
             None => self,
         };
         let mut result = map! { "dest" => &path, "checksum" => &source.sha1 };
-        if self.must_write(&source, old.as_ref()) {
-            result.extend(map! { "md5sum" => source.md5(host).await? });
-        } else {
+        if !self.must_write(&source, old.as_ref()) {
             result.extend(map! { "path" => &path });
+        } else if host.task.shows_result {
+            result.extend(map! { "md5sum" => source.md5(host).await? });
         }
         plan.append(placing.put(host, &path, old.as_ref(), source).await?);
         Ok(with_path_result(plan.with(result), host, &path, old.as_ref()))

@@ -50,6 +50,10 @@ impl Stamping {
                 }
             }
         };
+        if self.access_time.as_deref().is_some_and(|text| !["preserve", "now"].contains(&text)) {
+            // No other plan compares the access time, so a guess's is not checked.
+            host.in_turn()?;
+        }
         let (access, modification) = tokio::try_join!(
             time(&self.access_time, &self.access_time_format),
             time(&self.modification_time, &self.modification_time_format),

@@ -47,7 +47,7 @@ pub async fn statuses(
     paths: &[String],
     checksum: Option<&str>,
 ) -> Result<Vec<Option<Status>>> {
-    let found = host.query(StatAll { paths, checksum }).await?;
+    let found = host.glance(StatAll { paths, checksum }).await?;
     paths.iter().zip(&found).for_each(|(path, status)| host.note_status(path, status.as_ref()));
     Ok(found)
 }

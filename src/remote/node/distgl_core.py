@@ -33,6 +33,7 @@ unsent: "List[bytes]" = []
 calls: "Dict[int, Call]" = {}
 # Calls that no thread has taken yet, each with its request.
 backlog: "List[Tuple[Call, Dict[str, Any]]]" = []
+following = _thread.allocate_lock()
 # Runs between any call that may have changed the node and its result.
 after_change: "Optional[Callable[[], None]]" = None
 
@@ -114,6 +115,8 @@ class Call:
         self.has_input = has_input
         self.inbox: List[bytes] = []
         self.delivered, self.taken = Bell(), Bell()
+        # The calls that start when this one has ended.
+        self.followers: List[Tuple[Call, Dict[str, Any]]] = []
 
     def emit(self, data: bytes, stream: int = STDOUT) -> None:
         """Send output ahead of the result. Empty data only shows that work goes on."""
@@ -164,21 +167,29 @@ def encode(value: object) -> bytes:
     return dumps(value).encode("utf-8", "replace")
 
 
+def invoke(call: Call, request: "Dict[str, Any]") -> "Any":
+    """Run a primitive."""
+    return getattr(sys.modules[request["script"]], request["function"])(call, **request["arguments"])
+
+
 def perform(call: Call, request: "Dict[str, Any]") -> None:
     """Run a primitive and hold its result."""
     try:
         if not call.cancelled:
-            primitive = getattr(sys.modules[request["script"]], request["function"])
             try:
-                result = primitive(call, **request["arguments"])
+                result = invoke(call, request)
             finally:
-                if after_change and request["script"] != "distgl_read":
+                if after_change and not request.get("only_reads"):
                     after_change()
             hold(RESULT, call.number, encode(result))
     except Exception as error:  # noqa: BLE001 - any failure belongs to the caller
         hold(ERROR, call.number, encode(describe(error)))
     finally:
-        calls.pop(call.number, None)
+        with following:
+            calls.pop(call.number, None)
+        if call.followers:
+            flush()  # One of them may hang.
+            backlog.extend(call.followers)
 
 
 def work() -> None:
@@ -248,8 +259,10 @@ def dispatch(kind: int, number: int, body: bytes) -> None:
         load(body)
     elif kind == CALL:
         request = loads(text(body))
-        call = calls[number] = Call(number, has_input=request["input"])
-        backlog.append((call, request))
+        call = calls[number] = Call(number, has_input=request.get("input", False))
+        with following:
+            leader = calls.get(request.get("after"))
+            (leader.followers if leader else backlog).append((call, request))
     elif kind == INPUT and call:
         call.deliver(body)
     elif kind == CANCEL and call:

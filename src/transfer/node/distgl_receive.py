@@ -6,7 +6,8 @@ from stat import S_IMODE, S_ISLNK
 
 from distgl_changes import Changes, Extras
 from distgl_core import Call, RefusedError, encode, raw, text
-from distgl_tree import CONTENT, PARTIAL, WHOLE, Reader
+from distgl_stream import Reader
+from distgl_tree import CONTENT, PARTIAL, WHOLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

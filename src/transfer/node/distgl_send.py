@@ -5,7 +5,8 @@ import struct
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from distgl_core import Call, RefusedError, raw, text
-from distgl_tree import CONTENT, ENTRY, LENGTH, PARTIAL, SPOILED, WHOLE, Reader, excluder
+from distgl_stream import Reader
+from distgl_tree import CONTENT, ENTRY, LENGTH, PARTIAL, SPOILED, WHOLE, excluder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from stat import S_IMODE, S_ISDIR, S_ISLNK, S_ISREG
 
 from distgl_core import Call, RefusedError
 from distgl_json import pack, unpack
+from distgl_stream import Reader
 from distgl_system import names_in, native, readable, refresh, remove, slurp, write_whole
-from distgl_tree import Reader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

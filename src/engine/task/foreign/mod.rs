@@ -11,6 +11,7 @@ use futures_util::future::LocalBoxFuture;
 pub use self::result::of_result;
 use super::background::{Detachment, Lifetime};
 use super::changes::Attempt;
+use super::courier::Courier;
 use super::turn::Turn;
 use crate::base::effects::Effect;
 use crate::base::value::{Map, Value};
@@ -128,7 +129,7 @@ impl TaskHost for Link<'_> {
         let is_module = matches!(&change, Change::Try(command) if command.stdin.is_some());
         Box::pin(async move {
             let detached = self.detached.filter(|_| is_module);
-            match self.turn.make(&change, None, self.probe, detached).await? {
+            match self.turn.make(&change, None, &Courier::plain(self.probe), detached).await? {
                 Attempt::Made(output) if output.dropped > 0 => {
                     anyhow::bail!("the module printed more than {} MiB", KEPT_OUTPUT >> 20)
                 }

@@ -33,7 +33,7 @@ impl Account {
     pub async fn read(host: &Probe, user: &User) -> Result<Option<Self>> {
         let (entry, memberships, shadow) = tokio::try_join!(
             host.user(&user.name),
-            host.query(Memberships { name: &user.name }),
+            host.glance(Memberships { name: &user.name }),
             user.shadow(host),
         )?;
         let entry = entry.filter(|entry| entry.name == user.name);
@@ -78,10 +78,12 @@ impl User {
             host.group(name).await?.with_context(|| format!("Group {name} does not exist"))
         };
         let listed = self.wanted.groups.iter().flatten().flat_map(|names| names.split(','));
-        let (mut primary, others) = tokio::try_join!(
+        // Not `try_join!`: an early plan is to ask for all, even if a group is yet to be made.
+        let (primary, others) = tokio::join!(
             try_join_all(self.wanted.group.as_deref().map(find)),
             try_join_all(listed.map(str::trim).filter(|name| !name.is_empty()).map(find)),
-        )?;
+        );
+        let (mut primary, others) = (primary?, others?);
         let others = self.wanted.groups.as_ref().map(|_| others);
         Ok(WantedGroups { primary: primary.pop(), others })
     }
