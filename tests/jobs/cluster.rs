@@ -13,6 +13,7 @@ const LEFTOVERS: &str = r#"
     done
     grep -E '@distgl-(job|claim)/' /proc/net/unix || true
     awk '$4 == "0A" && $2 !~ /:0016$/' /proc/net/tcp /proc/net/tcp6
+    tail -n +2 /proc/sysvipc/shm
     find /dev/shm /tmp/distgl-jobs-* -mindepth 1 2>/dev/null || true
 "#;
 

@@ -27,7 +27,7 @@ fn a_crash_in_a_pipeline_fails_the_job() {
     cluster.launch("torch -- \"sh -c 'exit 7' | cat\"").exits(7);
     // The orphan keeps the pipeline open.
     let killed = r#"torch -- "sh -c 'sleep 9999 & kill -9 \$\$' | tee log""#;
-    cluster.launch(killed).exits(137).says("ran out of memory");
+    cluster.launch(killed).exits(137).says("someone killed it").never_says("write error");
     cluster.manage("jobs --json").success().never_says("distgl_stage");
     cluster.assert_nothing_is_left();
 }

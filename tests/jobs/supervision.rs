@@ -10,7 +10,7 @@ fn a_rank_that_raises_and_then_hangs_ends_the_job_and_spares_bystanders() {
     let job = cluster.start_stubborn_job();
     let mut bystander = cluster.spawn_on(
         2,
-        r#"su ubuntu -c 'touch /dev/shm/closed; exec 3>/dev/shm/open; echo here
+        r#"su ubuntu -c 'ipcmk -M 99; touch /dev/shm/closed; exec 3>/dev/shm/open; echo here
             until [ -e /tmp/done ]; do python3 -c "import time; time.sleep(1)" stubborn.py || exit; done'"#,
     );
     bystander.wait_for("here");
@@ -20,7 +20,7 @@ fn a_rank_that_raises_and_then_hangs_ends_the_job_and_spares_bystanders() {
         .says("first failure, host2 rank 1:\n    Traceback")
         .says("    RuntimeError: asked to fail")
         .says("rank 1 on host2 exited with code 1");
-    cluster.on(2, "rm /dev/shm/open /dev/shm/closed; touch /tmp/done").success();
+    cluster.on(2, "ipcs -m | grep -w 99 && ipcrm -a && rm /dev/shm/{open,closed} && touch /tmp/done").success();
     bystander.wait().success();
     cluster.assert_nothing_is_left();
 }

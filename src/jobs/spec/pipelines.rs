@@ -9,7 +9,7 @@ use super::shell::{Pipeline, Stage, Stake};
 /// `distgl_stage` keeps `$?` for the stage. A stage does not count if the one that reads its output
 /// ended first, or if its code is SIGPIPE's or the one that it was declared to have in good health.
 pub const FUNCTIONS: &str = concat!(
-    r#"distgl_stage() { distgl_code=$?; trap "echo $1 \$? $2 $3 >&7" EXIT; return $distgl_code; }; "#,
+    r#"distgl_stage() { distgl_code=$?; trap "echo $1 \$? $2 $3 >&7 2>/dev/null" EXIT; return $distgl_code; }; "#,
     r#"distgl_judge() { first=0 ended=; while IFS=' ' read -r place code harmless sigpipe; do "#,
     r#"ended="$ended:$place:"; case $ended in *:$((place + 1)):*) continue;; esac; "#,
     r#"case $first:$code in 0:0 | "0:$harmless" | "0:$sigpipe") ;; 0:*) first=$code; "#,

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
     Fields = Dict[str, Any]
 
+MICROSECOND = 1e-6
+
 
 class Listener(Call):
     """A call whose output is only hashed."""
@@ -21,11 +23,16 @@ class Listener(Call):
         self.heard.update(data)
 
 
-def without_access_times(result: "Any") -> "Any":
-    """Leave out what the questions themselves change, by reading."""
-    if isinstance(result, list):
-        return [without_access_times(part) for part in result]
-    return {**result, "atime": None} if isinstance(result, dict) else result
+def is_same(found: "Any", expected: "Any") -> bool:
+    """Leave out access times, which the questions themselves move. The controller may round a float's last bit."""
+    if isinstance(found, dict) and isinstance(expected, dict):
+        names = {*found, *expected} - {"atime"}
+        return found == expected or all(is_same(found.get(name), expected.get(name)) for name in names)
+    if isinstance(found, list) and isinstance(expected, list):
+        return len(found) == len(expected) and all(map(is_same, found, expected))
+    if isinstance(found, float) and isinstance(expected, float):
+        return abs(found - expected) < MICROSECOND
+    return bool(found == expected)
 
 
 def holds(premise: "Fields") -> bool:
@@ -35,8 +42,7 @@ def holds(premise: "Fields") -> bool:
         result = loads(text(encode(invoke(listener, premise["question"]))))
     except OSError:
         return False
-    is_same = without_access_times(result) == without_access_times(premise["result"])
-    return bool(is_same and listener.heard.hexdigest() == premise["output"])
+    return is_same(result, premise["result"]) and bool(listener.heard.hexdigest() == premise["output"])
 
 
 def provided(call: Call, premises: "List[Fields]", change: "Fields") -> "Fields":

@@ -19,4 +19,5 @@ print("settled")
 while not os.path.exists("end-" + os.environ["DISTGL_ATTEMPT"]):
     sum(range(1000000))
     time.sleep(0.02 if is_busy else 1)
+os.unlink("/dev/shm/hungry")
 sys.exit(3 if is_busy and os.environ["DISTGL_ATTEMPT"] == "1" else 0)

@@ -1,6 +1,7 @@
 """Makes all that is hard to clean up, then waits. Rank N raises once the file `fail-N` exists."""
 
 import atexit
+import ctypes
 import mmap
 import os
 import signal
@@ -15,6 +16,7 @@ atexit.register(time.sleep, 9999)
 # An orphan in its own session, with none of the job's variables.
 subprocess.run("env -i setsid sleep 9999 >/dev/null 2>&1 &", shell=True)
 server = socket.create_server(("", 0))
+assert ctypes.CDLL(None).shmget(0, 4096, 0o600) >= 0
 with open(f"/dev/shm/job-{os.getpid()}", "w+b") as file:
     file.truncate(4096)
     memory = mmap.mmap(file.fileno(), 4096)

@@ -97,6 +97,7 @@ class Ledger:
         """Make a ledger that lists nothing yet. What is in /dev/shm by now does not count as the job's."""
         entries: Dict[str, Any] = {"version": VERSION, "id": job, "boot": boot_id(), "guards": [], "processes": []}
         entries.update(shared_memory={}, shared_memory_names=[], shared_memory_before=distgl_shm.listing())
+        entries.update(segments=[], segments_before=list(distgl_shm.private_segments()))
         return cls(entries)
 
     @classmethod
@@ -169,8 +170,16 @@ class Ledger:
         )
         parents = {pid: each.parent for pid, each in table.items()}
         family = with_descendants(guards | known | (set(marked) & set(table)), parents) - guards
+        makers = family.union(pid for pid, _ in entries["processes"])
+        # A ledger of 0.1.0 lists no segments.
+        entries["segments"] = [
+            [segment, maker]
+            for segment, (maker, _) in distgl_shm.private_segments().items()
+            if [segment, maker] in entries.get("segments", [])
+            or (maker in makers and segment not in entries.get("segments_before", []))
+        ]
         # torch removes such a file just after making it, so a process that is killed in between leaves it unheld.
-        names = [f"torch_{pid}_*" for pid in family.union(pid for pid, _ in entries["processes"])]
+        names = [f"torch_{pid}_*" for pid in makers]
         entries["processes"] = [[pid, table[pid].started] for pid in sorted(family) if not table[pid].is_zombie]
         now = distgl_shm.listing()
         kept = {name: inode for name, inode in entries["shared_memory"].items() if name in now}
@@ -213,6 +222,7 @@ class Ledger:
         if self.entries["boot"] == boot_id():
             counts["processes"] = self.end_processes(already_leaving)
             counts["files"] = distgl_shm.remove_unused(self.entries["shared_memory"])
+            counts["files"] += distgl_shm.remove_unused_segments(self.entries["segments"])
             counts["survivors"] = len(self.entries["processes"])
         return counts
 

@@ -1,4 +1,4 @@
-"""Tells a job's files in /dev/shm from everybody else's."""
+"""Tells a job's files in /dev/shm, and its System V segments, from everybody else's."""
 
 import os
 
@@ -6,12 +6,13 @@ from distgl_system import names_in, open_files, processes, remove, slurp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Dict, Iterable, List, Set
+    from typing import Dict, Iterable, List, Set, Tuple
 
     # By name: inode, time of the last change, and owner.
     Listing = Dict[str, List[int]]
 
 FOLDER = "/dev/shm/"
+IPC_RMID = 0
 
 
 def listing() -> "Listing":
@@ -64,3 +65,20 @@ def remove_unused(files: "Dict[str, int]") -> int:
     present = {name: row[0] for name, row in listing().items() if files.get(name) == row[0]}
     used = held_by(processes(), for_writing=False) if present else set()
     return sum(remove(FOLDER + name) for name, inode in present.items() if inode not in used)
+
+
+def private_segments() -> "Dict[int, Tuple[int, int]]":
+    """List this user's segments that have no key, each with its maker and the number of its users."""
+    rows = (line.split() for line in slurp("/proc/sysvipc/shm").splitlines()[1:])
+    return {int(row[1]): (int(row[4]), int(row[6])) for row in rows if (row[0], int(row[9])) == (b"0", os.geteuid())}
+
+
+def remove_unused_segments(segments: "List[List[int]]") -> int:
+    """Remove those of these, each an id and its maker, that no process uses. Returns how many went."""
+    present = private_segments() if segments else {}
+    unused = [segment for segment, maker in segments if present.get(segment) == (maker, 0)]
+    if not unused:
+        return 0
+    import ctypes
+
+    return sum(ctypes.CDLL(None).shmctl(segment, IPC_RMID, None) == 0 for segment in unused)
