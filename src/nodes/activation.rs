@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{JSON, SYSTEM};
-use crate::remote::{Command, Script};
+use crate::remote::{Command, Script, scripts};
 use crate::{request, script};
 
-pub static ACTIVATION: Script = script!("distgl_activation", &SYSTEM, &JSON);
+pub static ACTIVATION: Script = script!("distgl_activation", &SYSTEM, &JSON, &scripts::PROCESSES);
 
 request! {
     /// `None` if it has no bin/python. The venv is not removed before the login ends.

@@ -3,8 +3,9 @@
 import fcntl
 import os
 
-from distgl_core import Call, RefusedError, text
+from distgl_core import STDERR, STDOUT, Call, RefusedError, text
 from distgl_json import unpack
+from distgl_processes import attend, start
 from distgl_system import names_in, native, readable, slurp
 
 TYPE_CHECKING = False
@@ -122,23 +123,24 @@ def conda_variables(folder: str) -> "Dict[str, str]":
     return {key: value for key, value in result.items() if value != "***unset***"}
 
 
+def as_sent(word: str) -> str:
+    """Undo `native`, and lose no byte."""
+    return os.fsencode(word).decode("utf-8", "surrogateescape")
+
+
 def after_sourcing(scripts: "List[str]", before: "Dict[str, str]") -> "Dict[str, str]":
     """Return the variables that bash has after reading these scripts."""
     if not scripts:
         return before
-    import subprocess
-
-    program = 'for _script; do set --; . "$_script" >&2; done; exec /usr/bin/env -0'
-    shell = subprocess.run(
-        ["bash", "--norc", "-c", program, "bash", *scripts],
-        env=before,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
-    if shell.returncode or not shell.stdout:
-        said = "".join(text(shell.stderr).splitlines()[-1:]) or f"exit code {shell.returncode}"
-        raise RefusedError(f"the shell ended while it read {readable(', '.join(scripts))}: {said}")
-    pairs = (os.fsdecode(entry).partition("=") for entry in shell.stdout.split(b"\0") if entry)
+    unset = " ".join(name for name in os.environ if name not in before)
+    program = f'unset {unset}; for _script; do set --; . "$_script" </dev/null >&2; done; exec /usr/bin/env -0'
+    argv = ["bash", "--norc", "-c", program, "bash", *map(as_sent, scripts)]
+    shell = start(argv, None, {as_sent(name): as_sent(value) for name, value in before.items()}, with_input=False)
+    said = {STDOUT: bytearray(), STDERR: bytearray()}
+    code = attend(Call(0, has_input=False), shell, lambda data, stream: said[stream].extend(data))
+    if code or not said[STDOUT]:
+        reason = "".join(text(bytes(said[STDERR])).splitlines()[-1:]) or f"exit code {code}"
+        raise RefusedError(f"the shell ended while it read {readable(', '.join(scripts))}: {reason}")
+    pairs = (os.fsdecode(entry).partition("=") for entry in bytes(said[STDOUT]).split(b"\0") if entry)
     after = {name: value for name, _, value in pairs if name not in SHELLS_OWN}
     return {**after, **{name: before[name] for name in SHELLS_OWN if name in before}}

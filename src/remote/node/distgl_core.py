@@ -6,6 +6,7 @@ frame.rs describes the wire format.
 """
 
 import _thread
+import gc
 import os
 import select
 import sys
@@ -24,6 +25,8 @@ STALL_SECONDS = 0.02
 HEARTBEAT_SECONDS = 5
 WIND_DOWN_SECONDS = 5
 
+# Most of what a short run makes is code, in which the collector finds nothing.
+gc.set_threshold(20_000)
 # Commands must not inherit what a login script left open.
 os.closerange(3, 256)
 # The channel moves off the standard descriptors, so that no stray print can corrupt a frame.
@@ -33,6 +36,8 @@ unsent: "List[bytes]" = []
 calls: "Dict[int, Call]" = {}
 # Calls that no thread has taken yet, each with its request.
 backlog: "List[Tuple[Call, Dict[str, Any]]]" = []
+# The lock on which a thread without work waits.
+idle: "List[Any]" = []
 following = _thread.allocate_lock()
 # Runs between any call that may have changed the node and its result.
 after_change: "Optional[Callable[[], None]]" = None
@@ -193,28 +198,62 @@ def perform(call: Call, request: "Dict[str, Any]") -> None:
 
 
 def work() -> None:
-    """Perform calls until none is left. A thread for each would cost more than most calls do."""
+    """Perform calls, and wait for more unless another thread does. Starting one costs more than most calls do."""
+    waking = _thread.allocate_lock()
+    waking.acquire()
     while True:
         try:
             call, request = backlog.pop(0)
         except IndexError:
-            return flush()
+            flush()
+            if idle:
+                return
+            idle.append(waking)
+            waking.acquire()
+            continue
         if not backlog:
             flush()  # Should this call hang, no thread would come after it.
         perform(call, request)
+        del call, request
 
 
 def start_work(threads: int) -> None:
     """Set threads to work on the backlog, but no more than it has calls."""
     for _ in range(min(threads, len(backlog))):
-        _thread.start_new_thread(work, ())
+        if idle:
+            idle.pop().release()
+        else:
+            _thread.start_new_thread(work, ())
+
+
+def defer(source: bytes, names: "Dict[str, Any]") -> None:
+    """Define a function that is compiled when it is first called."""
+    name = text(source[len(b"def ") : source.index(b"(")])
+    compiled: Dict[str, Any] = {}
+
+    def stand_in(*arguments: object, **named: object) -> object:
+        if not compiled:
+            exec(source, names, compiled)  # noqa: S102
+            names[name] = compiled[name]
+        return compiled[name](*arguments, **named)
+
+    names[name] = stand_in
+
+
+def define(source: bytes, names: "Dict[str, Any]") -> None:
+    """Run a script. The formatter puts two blank lines around each function, and a run calls few of them."""
+    parts = source.split(b"\n\n\n")
+    for part in parts:
+        if part.startswith(b"def "):
+            defer(part, names)
+    exec(b"\n".join(part for part in parts if not part.startswith(b"def ")), names)  # noqa: S102
 
 
 def load(body: bytes) -> None:
     """Make a script importable under its name."""
     name, source = body.split(b"\0", 1)
     module = sys.modules[text(name)] = type(sys)(text(name))
-    exec(source, module.__dict__)  # noqa: S102
+    define(source, module.__dict__)
 
 
 def read_into(buffer: memoryview) -> memoryview:

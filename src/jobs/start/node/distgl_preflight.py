@@ -74,7 +74,7 @@ def verify(
     workspace = native(workspace)
     if sweep:
         distgl_control.sweep_ledgers()
-    search_path = os.get_exec_path(distgl_activation.variables(virtualenv, {}))
+    search_path = distgl_activation.variables(virtualenv, {}).get("PATH", os.defpath).split(":")
 
     def size(path: str) -> "Optional[int]":
         name = os.path.join(workspace, native(path))

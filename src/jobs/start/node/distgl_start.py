@@ -6,7 +6,7 @@ import sys
 
 import distgl_spec
 from distgl_claims import Holdings, port_claim
-from distgl_core import Call, RefusedError, raw, text
+from distgl_core import Call, RefusedError, define, raw, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Sources:
         """Ask for an ordinary module."""
 
     def exec_module(self, module: "Any") -> None:
-        exec(self.sources[module.__name__], module.__dict__)  # noqa: S102
+        define(raw(self.sources[module.__name__]), module.__dict__)
 
 
 def become_keeper(answer: int, job: "Json", sockets: "List[int]", modules: "List[List[str]]") -> "NoReturn":
