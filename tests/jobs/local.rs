@@ -65,7 +65,8 @@ fn dgl_trains_on_nodes_that_share_nothing() {
     train(check).wait().success().says("No such file").never_says("synthetic.json: sent 0 B");
 
     manage("clean --keep 0").success().says("kept 0");
-    let left = "cd ~ubuntu; find own/.distgl .cache/distgl -type f ! -name highest-removed ! -name '*.pt'";
+    let left =
+        "cd ~ubuntu; find own/.distgl .cache/distgl -type f ! -name highest-removed ! -name '*.pt'";
     assert_eq!([1, 2].map(|host| cluster.on(host, left).success().stdout), ["", ""]);
     cluster.on(1, "test -s ~ubuntu/own/.distgl/runs/3/code/checkpoints/run-3.pt").success();
 }

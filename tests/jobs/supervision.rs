@@ -20,7 +20,9 @@ fn a_rank_that_raises_and_then_hangs_ends_the_job_and_spares_bystanders() {
         .says("first failure, host2 rank 1:\n    Traceback")
         .says("    RuntimeError: asked to fail")
         .says("rank 1 on host2 exited with code 1");
-    cluster.on(2, "ipcs -m | grep -w 99 && ipcrm -a && rm /dev/shm/{open,closed} && touch /tmp/done").success();
+    cluster
+        .on(2, "ipcs -m | grep -w 99 && ipcrm -a && rm /dev/shm/{open,closed} && touch /tmp/done")
+        .success();
     bystander.wait().success();
     cluster.assert_nothing_is_left();
 }

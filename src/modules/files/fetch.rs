@@ -9,7 +9,10 @@ use super::controller_path;
 use super::source::checksum;
 use crate::map;
 use crate::modules::support::{Retired, paths};
-use crate::modules::{Change, Module, Plan, Probe};
+use crate::modules::{Change, Module, Plan, Probe, Status};
+
+const MISMATCH: &str = "checksum mismatch: the file changed while it was fetched";
+const LARGE: u64 = 16 << 20;
 
 /// Copies a file from the host to the controller. Nothing that the host says can make it write
 /// outside `dest`. Returns `dest`, `file`, `checksum`, `remote_checksum` and `md5sum`.
@@ -27,7 +30,8 @@ pub struct Fetch {
     /// Fail if the file cannot be read. Default: true.
     #[serde(default = "crate::modules::support::yes")]
     fail_on_missing: bool,
-    /// Fail if the copy's checksum differs from the source's. Default: true.
+    /// Fail if the copy's checksum differs from the source's. Default: true. For a first copy of
+    /// over 16 MiB whose result is not registered, the source's size and times are compared instead.
     #[serde(default = "crate::modules::support::yes")]
     validate_checksum: bool,
     /// The name that older Ansible releases had for `validate_checksum`.
@@ -46,6 +50,15 @@ impl Module for Fetch {
         let source = host.path(&self.src).await?;
         let destination = self.destination(host, &source)?;
         let plan = Plan::new().with(map! { "file" => &source });
+        if !destination.exists()
+            && !host.task.shows_result
+            && let Some(before) = host.status(&source, true).await?
+            && before.is_file()
+            && before.readable
+            && before.size > LARGE
+        {
+            return Ok(unhashed(host, source, destination, validates.then_some(before)));
+        }
         let status = host.status_with_checksum(&source, true, "sha1").await?;
         let Some(expected) = status.as_ref().and_then(|status| status.checksum.clone()) else {
             let problem = match status {
@@ -64,7 +77,7 @@ impl Module for Fetch {
         Ok(plan.then(async move |_| {
             let found = checksum::<sha1::Sha1>(&destination).await?;
             let plan = match validates && found != expected {
-                true => Plan::failed("checksum mismatch: the file changed while it was fetched"),
+                true => Plan::failed(MISMATCH),
                 false => Plan::new(),
             };
             let md5 = match host.task.shows_result {
@@ -92,6 +105,21 @@ impl Fetch {
         );
         Ok(dest)
     }
+}
+
+/// SSH protects the bytes on their way, so only a change of the source can spoil the copy.
+fn unhashed(
+    host: &Probe,
+    source: String,
+    destination: PathBuf,
+    before: Option<Status>,
+) -> Plan<'_> {
+    Plan::of([Change::Fetch { source: source.clone(), destination }]).then(async move |_| {
+        let stamp = |status: Status| (status.ino, status.size, status.mtime, status.ctime);
+        let after = host.status(&source, true).await?.map(stamp);
+        ensure!(before.is_none_or(|before| after == Some(stamp(before))), MISMATCH);
+        Ok(Plan::new())
+    })
 }
 
 /// `folder/path`, unless the `..` in `path` would lead out of `folder`.

@@ -97,15 +97,17 @@ impl Placing {
 
         let (path, old) = self.through_link(host, path, old).await?;
         let is_on_host = matches!(source.content, Content::HostFile(_));
-        let replaced = old
-            .as_ref()
-            .filter(|it| is_on_host && it.is_file() && self.must_write(&source, Some(it)));
+        let writes = self.must_write(&source, old.as_ref()).await?;
+        let replaced = old.as_ref().filter(|it| is_on_host && it.is_file() && writes);
         let placing = match replaced {
             Some(old) => &self.inheriting_nothing(host, old).await?,
             None => self,
         };
-        let mut result = map! { "dest" => &path, "checksum" => &source.sha1 };
-        if !self.must_write(&source, old.as_ref()) {
+        let mut result = map! { "dest" => &path };
+        if host.task.shows_result {
+            result.extend(map! { "checksum" => source.sha1().await? });
+        }
+        if !writes {
             result.extend(map! { "path" => &path });
         } else if host.task.shows_result {
             result.extend(map! { "md5sum" => source.md5(host).await? });
@@ -147,8 +149,9 @@ impl Placing {
         }
     }
 
-    fn must_write(&self, source: &Source, old: Option<&Status>) -> bool {
-        old.is_none_or(|old| self.forces() && old.checksum.as_ref() != Some(&source.sha1))
+    async fn must_write(&self, source: &Source, old: Option<&Status>) -> Result<bool> {
+        let Some(old) = old else { return Ok(true) };
+        Ok(self.forces() && old.checksum != Some(source.sha1().await?))
     }
 
     /// Plans the content and attributes of exactly `path`.
@@ -165,15 +168,18 @@ impl Placing {
         }
         match old {
             Some(_) if !self.forces() => return Ok(Plan::new()),
-            Some(old) if !self.must_write(&source, Some(old)) => {
+            Some(old) if !self.must_write(&source, Some(old)).await? => {
                 return Ok(Plan::of(saving.attributes.changes(host, path, old).await?));
             }
             Some(old) => ensure!(old.is_file() || old.is_link(), "{path} is not a regular file"),
             None => {}
         }
-        if let Some(expected) = self.checksum.as_ref().filter(|sum| **sum != source.sha1) {
+        if let Some(expected) = &self.checksum
+            && let found = source.sha1().await?
+            && found != *expected
+        {
             let message = "Copied file does not match the expected checksum. Transfer failed.";
-            let sums = map! { "checksum" => source.sha1, "expected_checksum" => expected };
+            let sums = map! { "checksum" => found, "expected_checksum" => expected };
             return Ok(Plan::failed(message).with(sums));
         }
         if self.forces() && !saving.backup {

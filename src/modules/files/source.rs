@@ -18,7 +18,8 @@ const SMALL: u64 = 4 << 20;
 
 pub struct Source {
     pub content: Content,
-    pub sha1: String,
+    /// `None` for a file on the controller, which is hashed only if that is needed.
+    pub(super) known_sha1: Option<String>,
     /// For `mode: preserve`.
     pub permissions: Option<u32>,
     /// Came out of a vault, so no diff may show it.
@@ -27,35 +28,41 @@ pub struct Source {
 
 impl Source {
     pub fn bytes(bytes: Vec<u8>) -> Self {
-        let sha1 = hex::encode(sha1::Sha1::digest(&bytes));
-        Self { content: Content::Bytes(bytes), sha1, permissions: None, confidential: false }
+        let known_sha1 = Some(hex::encode(sha1::Sha1::digest(&bytes)));
+        Self { content: Content::Bytes(bytes), known_sha1, permissions: None, confidential: false }
     }
 
     pub async fn on_controller(host: &Probe, path: &Path, decrypt: bool) -> Result<Self> {
         let metadata = path.metadata().with_context(|| unreadable(path))?;
         ensure!(metadata.is_file(), "{} is not a regular file", path.display());
         let permissions = Some(metadata.mode() & 0o7777);
-        if decrypt && is_vault(path)? {
+        if is_vault(path)? && decrypt {
             let plain = Self::bytes(host.task.loader.read(path)?);
             return Ok(Self { permissions, confidential: true, ..plain });
         }
         if metadata.len() > SMALL {
             host.in_turn()?;
         }
-        let sha1 = checksum::<sha1::Sha1>(path).await?;
         let content = Content::ControllerFile(path.to_owned());
-        Ok(Self { content, sha1, permissions, confidential: false })
+        Ok(Self { content, known_sha1: None, permissions, confidential: false })
     }
 
     /// `status` must have been asked for with a SHA-1 checksum.
     pub fn on_host(path: &str, status: &Status) -> Result<Self> {
-        let sha1 = status.checksum.clone();
+        ensure!(status.checksum.is_some(), "Source {path} is not a readable file");
         Ok(Self {
             content: Content::HostFile(path.to_owned()),
-            sha1: sha1.with_context(|| format!("Source {path} is not a readable file"))?,
+            known_sha1: status.checksum.clone(),
             permissions: Some(status.permissions()),
             confidential: false,
         })
+    }
+
+    pub async fn sha1(&self) -> Result<String> {
+        match &self.content {
+            Content::ControllerFile(path) => checksum::<sha1::Sha1>(path).await,
+            _ => self.known_sha1.clone().context("the source has no checksum"),
+        }
     }
 
     pub async fn md5(&self, host: &Probe) -> Result<Option<String>> {

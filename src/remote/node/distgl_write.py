@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     Status = Optional[Dict[str, Any]]
 
 CHUNK = 1 << 18
+CHUNKS_PER_WRITEBACK = 128
 
 
 def numeric_id(name: "Optional[str]", kind: str) -> int:
@@ -59,8 +60,11 @@ def chunks_of(path: bytes) -> "Iterator[bytes]":
 def fill(path: bytes, content: "Iterable[bytes]", flags: int, mode: int) -> None:
     """Write all of `content` from the file's start, through to the disk."""
     with open(os.open(path, os.O_WRONLY | flags, mode), "wb") as file:
-        for chunk in content:
+        for count, chunk in enumerate(content, 1):
             file.write(chunk)
+            if count % CHUNKS_PER_WRITEBACK == 0 and hasattr(os, "posix_fadvise"):
+                # This starts the disk's work, so that little is left to wait for at the end.
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         file.flush()
         file.truncate()
         os.fsync(file.fileno())
