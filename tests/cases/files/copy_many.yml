@@ -1,4 +1,4 @@
-# Enough files in a folder for them to be written together.
+# Enough files in a folder for them to be written together, and one that is large enough to go unhashed.
 - hosts: all
   become: true
   gather_facts: false
@@ -22,3 +22,7 @@
           echo old > /srv/target; ln -s /srv/target 'with space 3'
     - copy: { src: /tmp/many/, dest: /srv/kept }
     - copy: { src: /tmp/many, dest: /srv/given, owner: ubuntu, group: adm, mode: "0440", directory_mode: "0750" }
+    - shell: seq 5000000 >/srv/large creates=/srv/large
+    - fetch: { src: /srv/large, dest: "{{ playbook_dir }}/fetched", flat: true }
+    - copy: { src: "{{ playbook_dir }}/fetched", dest: /srv/returned }
+      when: not ansible_check_mode
