@@ -136,3 +136,19 @@ fn export_entries(dict: &Val) -> Result<Value> {
     let entries = entries.map(|(key, value)| Ok((export(&key)?, export(&value)?)));
     Ok(entries.collect::<Result<Map>>()?.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::map;
+    use crate::template::Plugins;
+
+    #[test]
+    fn a_long_list_that_gains_an_item_is_not_copied() {
+        let scope = Arc::new(map! { "all" => Value::from_iter(0..100_i64) });
+        let templar = Templar::new(scope, Arc::new(Plugins::built_in()), Arc::default(), [].into());
+        let longer = templar.render(&Value::authored("{{ all | default([]) + [100] }}")).unwrap();
+        assert!(matches!(longer.kind(), Kind::List(items) if items.weight().is_some()));
+        assert_eq!(longer, Value::from_iter(0..101_i64));
+    }
+}

@@ -41,7 +41,9 @@ pub fn checked_dict(entries: impl IntoIterator<Item = (Val, Val)>) -> Result<Val
 /// A shallow copy of a container that a template has built, and may yet change.
 pub fn snapshot(value: Val) -> Val {
     match (value.as_list(), value.as_dict()) {
-        (Some(built), _) if !built.is_tuple && lock(&built.state).is_built() => list(built.items()),
+        (Some(built), _) if !built.is_tuple && lock(&built.state).is_built() => {
+            built.extended(&[]).unwrap_or_else(|| list(built.items()))
+        }
         (_, Some(built)) if built.source().is_none() => dict(built.entries()),
         _ => value,
     }
