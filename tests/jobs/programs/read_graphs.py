@@ -75,6 +75,7 @@ class EdgeLists(unittest.TestCase):
         for content, cause in [
             ("# c\n1,2\n\n2,x\n3,1\n", "line 4: `x` is no whole number"),
             ("1,2\n2,3.000\n3,1\n", "line 2: `3.000`"),
+            ("1,2\n#N/A,3\n#REF!,1\n2,3\n3,1\n", "line 2: `#N/A`"),
             ("1,2\n2\n3,1\n", "line 2: it has 1 field"),
             ("1,2\n2,3,4\n3,1\n", "line 2: it has 3 field"),
             ("a,b\nb,\nb,a\n", "line 2: an id is missing"),

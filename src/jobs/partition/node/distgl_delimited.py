@@ -18,8 +18,8 @@ BLOCK_CHARACTERS = 4 << 20
 SAMPLE_ROWS, TITLE_ROWS = 1000, 5
 # Where two fit equally well the earlier wins, since a field may hold a comma or a space.
 SEPARATORS = "\t;|, "
-# Spreadsheets name their separator in a first line.
-COMMENT = r"[ \t]*(?:#|%|//|sep=.$).*"
+# Spreadsheets name their separator in a first line. Their errors, such as #N/A, are bad rows and no comments.
+COMMENT = r"[ \t]*(?:#(?!N/A|[A-Z/0]+[!?])|%|//|sep=.$).*"
 EMPTY = r"[ \t;|,]*"
 SKIPPED = re.compile(f"^(?:{COMMENT}|{EMPTY})$", re.MULTILINE)
 # `3.000` may be three thousand.
