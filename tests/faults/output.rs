@@ -87,7 +87,8 @@ fn a_run_that_matches_no_host_is_an_error() {
         let run = distgl_in(folder.path(), command).failure().says("error");
         assert!(matches!(run.code, 1 | 4), "{run}");
     }
-    distgl_in(folder.path(), "jobs").exits(1).says("add -i hosts");
+    std::fs::remove_file(folder.path().join("hosts")).unwrap();
+    distgl_in(folder.path(), "jobs").exits(1).says("write ./hosts");
 }
 
 #[test]
