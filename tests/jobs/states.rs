@@ -42,8 +42,8 @@ fn stop_finds_jobs_through_a_link_and_with_no_ledger_and_says_what_it_leaves() {
     cluster.manage("stop -l host1").success().says("the others may");
     cluster.manage("stop -e ansible_user=root").success().says("run 1 of ubuntu goes on");
 
-    // A suspended supervisor cannot put its ledger back.
-    cluster.signal_guards(2, "STOP", "1");
+    // A suspended supervisor cannot put its ledger back. Its keeper would wake it.
+    cluster.signal_guards(2, "STOP", "0 1");
     cluster.on(2, "rm -rf /tmp/*").success();
     cluster.manage("stop -l host2 --workspace /nowhere").exits(1).says("nothing says whether");
     cluster.on(2, "kill -CONT $(grep -lx distgl-job /proc/[0-9]*/comm | cut -d/ -f3)").success();

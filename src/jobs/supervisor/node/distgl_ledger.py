@@ -222,7 +222,7 @@ class Ledger:
         if self.entries["boot"] == boot_id():
             counts["processes"] = self.end_processes(already_leaving)
             counts["files"] = distgl_shm.remove_unused(self.entries["shared_memory"])
-            counts["files"] += distgl_shm.remove_unused_segments(self.entries["segments"])
+            distgl_shm.remove_unused_segments(self.entries["segments"])
             counts["survivors"] = len(self.entries["processes"])
         return counts
 

@@ -73,12 +73,11 @@ def private_segments() -> "Dict[int, Tuple[int, int]]":
     return {int(row[1]): (int(row[4]), int(row[6])) for row in rows if (row[0], int(row[9])) == (b"0", os.geteuid())}
 
 
-def remove_unused_segments(segments: "List[List[int]]") -> int:
-    """Remove those of these, each an id and its maker, that no process uses. Returns how many went."""
+def remove_unused_segments(segments: "List[List[int]]") -> None:
+    """Remove those of these, each an id and its maker, that no process uses."""
     present = private_segments() if segments else {}
-    unused = [segment for segment, maker in segments if present.get(segment) == (maker, 0)]
-    if not unused:
-        return 0
-    import ctypes
+    for segment, maker in segments:
+        if present.get(segment) == (maker, 0):
+            import ctypes
 
-    return sum(ctypes.CDLL(None).shmctl(segment, IPC_RMID, None) == 0 for segment in unused)
+            ctypes.CDLL(None).shmctl(segment, IPC_RMID, None)
