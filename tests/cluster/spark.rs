@@ -22,6 +22,9 @@ print(subprocess.getoutput('ps axww'))";
         let source = format!("deb [trusted=yes] http://{HUB}/apt-spark ./");
         on_all(&lab, 2, &format!("echo '{source}' >>/etc/apt/sources.list"));
         lab.install_on_each(&["default-jre-headless python3.9-venv libgomp1 openssh-client"; 2]);
+        // Any Java and any Ansible leave these.
+        let tidy = || on_all(&lab, 2, "rm -rf /tmp/hsperfdata_* ~ubuntu/.ansible");
+        tidy();
         let before = lab.traces(2);
         lab.write_shared("app.py", APPLICATION);
         lab.write_shared("which.py", "import sys; print(sys.executable)");
@@ -53,6 +56,7 @@ print(subprocess.getoutput('ps axww'))";
         lab.distgl("remove 10.77.0.2").success();
         assert_ne!(secret(1), known);
         lab.distgl("teardown --yes").success();
+        tidy();
         lab.assert_traces_are(2, &before);
     }
 }
