@@ -35,6 +35,7 @@ class Race:
 
     hosts: int
     round_trip_ms: int
+    has_plugins: bool
     floor: list[float] = field(default_factory=list)
     timings: dict[str, dict[str, list[Timing]]] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
@@ -42,22 +43,26 @@ class Race:
 
     @property
     def title(self) -> str:
-        return f"{self.hosts} hosts" + (f" at {self.round_trip_ms} ms round trip" if self.round_trip_ms else "")
+        distance = f" at {self.round_trip_ms} ms round trip" if self.round_trip_ms else ""
+        return f"{self.hosts} hosts{distance}" + (", third-party modules" if self.has_plugins else "")
 
     def suits(self, runner: str) -> bool:
+        if self.has_plugins:
+            return runner in ("mitogen", "distgl")
         return self.hosts <= MOST_HOSTS.get(runner, self.hosts) and not (runner == "ansible" and self.round_trip_ms)
 
     def lap(self, runner: str, tools: Tools) -> None:
+        playbook, probes = ("plugins.yml", []) if self.has_plugins else ("bench.yml", PROBES)
         with running_lab("light", self.hosts) as lab:
             if self.round_trip_ms:
                 lab.control("delay", str(self.round_trip_ms))
             # Listing the state of many hosts takes longer than the race, and has no peer's to go by.
-            state = State(lab, Rules(), PROBES) if self.hosts <= MOST_HOSTS["mitogen"] else None
+            state = State(lab, Rules(), probes) if self.hosts <= MOST_HOSTS["mitogen"] else None
             floor = tools.command(FLOOR, self.hosts)
             timed_run(lab, floor)  # fills the page cache and the neighbour tables
             for run in RUNS:
                 self.floor.append(timed_run(lab, floor).seconds)
-                timing = timed_run(lab, tools.command(runner, self.hosts))
+                timing = timed_run(lab, tools.command(runner, self.hosts, playbook))
                 self.timings.setdefault(runner, {}).setdefault(run, []).append(timing)
                 print(f"{self.title}, {run}, {runner}: {timing.seconds:.2f} s", file=sys.stderr)
                 self.judge(runner, run, timing, state.changes() if state else [])
@@ -87,8 +92,8 @@ class Race:
 
 
 def parse_case(text: str) -> Race:
-    hosts, _, round_trip = text.partition("@")
-    return Race(int(hosts), int(round_trip or 0))
+    hosts, _, round_trip = text.removesuffix("+plugins").partition("@")
+    return Race(int(hosts), int(round_trip or 0), text.endswith("+plugins"))
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -97,9 +102,9 @@ def command_line() -> argparse.ArgumentParser:
         "--cases",
         nargs="+",
         type=parse_case,
-        default=[parse_case(case) for case in ("4", "16", "4@50", "100", "250")],
-        metavar="HOSTS[@MS]",
-        help="default: 4 16 4@50 100 250",
+        default=[parse_case(case) for case in ("4", "16", "4@50", "100", "250", "4+plugins")],
+        metavar="HOSTS[@MS][+plugins]",
+        help="+plugins runs plugins.yml (default: 4 16 4@50 100 250 4+plugins)",
     )
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, help="default: those that are quick enough for a case")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every timing there")

@@ -46,13 +46,13 @@ class Tools:
     ansible_bin: Path
     pyinfra_bin: Path
 
-    def command(self, runner: str, hosts: int) -> list[str]:
+    def command(self, runner: str, hosts: int, playbook: str = "bench.yml") -> list[str]:
         """Arguments for `env`: variables, then the program."""
-        play = ["-i", str(IN_HUB / "work/inventory.ini"), "bench.yml"]
+        play = ["-i", str(IN_HUB / "work/inventory.ini"), playbook]
         if runner == FLOOR:
             return ["sh", "-c", f"seq {hosts} | xargs -P0 -I{{}} ssh host{{}} sudo true"]
         if runner == "distgl":
-            return ["prlimit", "--nofile=1024", str(self.distgl), "play", *play]
+            return [f"DISTGL_ANSIBLE={self.ansible_bin}", "prlimit", "--nofile=1024", str(self.distgl), "play", *play]
         if runner == "pyinfra":  # -y also skips its separate pass that detects changes
             return [f"HOST_COUNT={hosts}", str(self.pyinfra_bin / "pyinfra"), "-y", "pyinfra_inventory.py", "deploy.py"]
         tuning = ansible_tuning()
