@@ -13,7 +13,7 @@ from typing import Iterator
 
 import daemons
 from node import Failure, Json, read_text, run
-from spark_survey import COMMAND, HOME, SPOOL
+from spark_survey import COMMAND, HOME, PARTIAL, SPOOL
 from steps import Step, carry_out, removal
 
 SETTINGS = HOME / "conf/spark-defaults.conf"
@@ -135,7 +135,7 @@ def undoing() -> Iterator[Step]:
     yield from _ending(WORKER, MASTER)
     if str(HOME) in read_text(COMMAND):
         yield from removal(COMMAND)
-    yield from removal(HOME, HOME.with_name(f".{HOME.name}.partial"), SPOOL)
+    yield from removal(HOME, PARTIAL, SPOOL)
 
 
 def _ending(*units: str) -> Iterator[Step]:

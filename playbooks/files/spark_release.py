@@ -11,12 +11,11 @@ from pathlib import Path
 import web
 from indexes import Indexes
 from node import Failure, Json, read_text
-from spark_survey import HOME, SPOOL
+from spark_survey import HOME, PARTIAL, SPOOL
 
 VERSION = "3.5.10"
 ARCHIVE = f"pyspark-{VERSION}.tar.gz"
 SHA256 = "a1c89c22bd4ed5954441aa4bfc83227ba6a483a4b216785ee90d02e2a2b57017"
-PARTIAL = HOME.with_name(f".{HOME.name}.partial")
 # Spark's scripts take a folder with this file for a release.
 RELEASE = "RELEASE"
 WANTED = re.compile(r"[^/]+/(?:deps/((?:bin|jars)/[^/]+)|(lib/[^/]+))")

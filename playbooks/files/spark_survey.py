@@ -10,6 +10,7 @@ from pathlib import Path
 from node import Json, read_text
 
 HOME = Path("/opt/distgl-spark")
+PARTIAL = HOME.with_name(f".{HOME.name}.partial")
 SPOOL = Path("/var/spool/distgl-spark")
 COMMAND = Path("/usr/local/bin/spark-submit")
 

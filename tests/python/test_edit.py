@@ -43,7 +43,7 @@ class EditTest(unittest.TestCase):
     def before(self, owner, name, action):
         """Patch a function so that `action` happens just before it."""
         original = getattr(owner, name)
-        return mock.patch.object(owner, name, lambda *arguments: (action(), original(*arguments))[1])
+        return mock.patch.object(owner, name, lambda *arguments, **named: (action(), original(*arguments, **named))[1])
 
     def test_a_refusal_brings_the_present_content(self):
         self.append()

@@ -5,27 +5,13 @@ import os
 from distgl_core import Call, raw
 from distgl_file_lock import discard, temporary_beside
 from distgl_stream import Reader
-from distgl_write import Replacement, apply_attributes, inherit, make_directory
+from distgl_write import Replacement, make_directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Dict, List, Tuple
 
     Attributes = Dict[str, Any]
-
-
-def stage(replacement: Replacement, candidate: bytes, content: bytes) -> int:
-    """Write the new file as `Replacement.replace` does, but not yet through to the disk. Returns its device."""
-    inherits = os.path.isfile(replacement.path) and not os.path.islink(replacement.path)
-    attributes = replacement.options["attributes"]
-    mode = 0o600 if inherits or attributes["mode"] is not None else 0o666
-    with open(os.open(candidate, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb", len(content) + 2) as file:
-        file.write(content)
-        device = os.fstat(file.fileno()).st_dev
-    if inherits:
-        inherit(candidate, replacement.path)
-    apply_attributes(candidate, attributes)
-    return device
 
 
 def sync_file_system(folder: bytes) -> None:
@@ -56,9 +42,11 @@ def write_all(call: Call, entries: "List[Tuple[str, bool, Attributes]]") -> None
                 make_directory(call, name, attributes)
                 continue
             path = raw(name)
-            staged.append((Replacement(call, path, {"attributes": attributes}), temporary_beside(path)))
+            replacement, candidate = Replacement(call, path, {"attributes": attributes}), temporary_beside(path)
+            staged.append((replacement, candidate))
             try:
-                folders[stage(*staged[-1], reader.block())] = os.path.dirname(path) or b"."
+                replacement.prepare(candidate, [reader.block()], durable=False)
+                folders[os.stat(candidate).st_dev] = os.path.dirname(path) or b"."
             except OSError as error:
                 raise OSError(error.errno, error.strerror, path) from None
         for folder in folders.values():

@@ -57,8 +57,8 @@ def chunks_of(path: bytes) -> "Iterator[bytes]":
         yield from iter(lambda: file.read(CHUNK), b"")
 
 
-def fill(path: bytes, content: "Iterable[bytes]", flags: int, mode: int) -> None:
-    """Write all of `content` from the file's start, through to the disk."""
+def fill(path: bytes, content: "Iterable[bytes]", flags: int, mode: int, *, durable: bool = True) -> None:
+    """Write all of `content` from the file's start, and through to the disk if it is to be `durable`."""
     with open(os.open(path, os.O_WRONLY | flags, mode), "wb") as file:
         for count, chunk in enumerate(content, 1):
             file.write(chunk)
@@ -67,7 +67,8 @@ def fill(path: bytes, content: "Iterable[bytes]", flags: int, mode: int) -> None
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         file.flush()
         file.truncate()
-        os.fsync(file.fileno())
+        if durable:
+            os.fsync(file.fileno())
 
 
 def inherit(path: bytes, model: bytes) -> None:
@@ -125,18 +126,22 @@ class Replacement:
         in_place = self.options["unsafe_writes"] and not takes_new_files(self.path)
         (self.overwrite if in_place else self.replace)(content)
 
+    def prepare(self, candidate: bytes, content: "Iterable[bytes]", *, durable: bool) -> None:
+        """Write the new file. It is private until its final mode is set, unless that mode is the umask's own."""
+        attributes = self.options["attributes"]
+        inherits = os.path.isfile(self.path) and not os.path.islink(self.path)
+        private = inherits or attributes["mode"] is not None
+        fill(candidate, content, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666, durable=durable)
+        if inherits:
+            inherit(candidate, self.path)
+        apply_attributes(candidate, attributes)
+
     def replace(self, content: "Iterable[bytes]") -> None:
         """Write a new file beside the old one, and install it."""
-        path, attributes, existed = self.path, self.options["attributes"], os.path.isfile(self.path)
+        path, existed = self.path, os.path.isfile(self.path)
         candidate = temporary_beside(path)
         try:
-            # Private until its final mode is set, unless that mode is the umask's own.
-            inherits = existed and not os.path.islink(path)
-            private = inherits or attributes["mode"] is not None
-            fill(candidate, content, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
-            if inherits:
-                inherit(candidate, path)
-            apply_attributes(candidate, attributes)
+            self.prepare(candidate, content, durable=True)
             if self.options.get("validate"):
                 validate(self.call, candidate, self.options)
             if self.options.get("backup") and existed:
