@@ -1,4 +1,4 @@
-"""Times `setup` on three containers with the real PyTorch and DGL, from mirrors on this machine, with no mount.
+"""Times `setup` on containers with the real PyTorch and DGL, from mirrors on this machine, with no mount.
 
 A first run counts until every node has imported the packages once, so bytecode is paid for whoever compiles it.
 """
@@ -26,13 +26,14 @@ SETTINGS = {
 }
 FLAGS = ["-i", str(IN_HUB / "work/hosts"), "-e", json.dumps(SETTINGS)]
 IMPORT = "DGLBACKEND=pytorch venvs/dgl/bin/python -c 'import torch, dgl, networkx'"
-FIRST_IMPORT = ["sh", "-c", f'seq {NODES} | xargs -P0 -I{{}} ssh host{{}} "{IMPORT}"']
+LINK = "1gbit"
+SENDING = "python : Send the wheels to the workers"
 
 
 @contextmanager
-def bare_nodes() -> Iterator[Lab]:
+def bare_nodes(count: int = NODES) -> Iterator[Lab]:
     options = ["--share", "/home/ubuntu/workspace", "--wheels", "dgl090", "--wheels", "tools", "--wheels", "uv"]
-    with running_lab("container", NODES, options) as lab:
+    with running_lab("container", count, options) as lab:
         (lab.folder / "www/files/launch.py").write_text('"""Stands in for the launcher of DGL."""\n')
         for host in lab.hosts:
             pip = f"[global]\nindex-url=http://{HUB}/simple/\ntrusted-host={HUB}\n"
@@ -41,7 +42,8 @@ def bare_nodes() -> Iterator[Lab]:
 
 
 def first_run(lab: Lab, command: list[str]) -> float:
-    return timed_run(lab, command).seconds + timed_run(lab, FIRST_IMPORT).seconds
+    first_import = ["sh", "-c", f'seq {len(lab.hosts)} | xargs -P0 -I{{}} ssh host{{}} "{IMPORT}"']
+    return timed_run(lab, command).seconds + timed_run(lab, first_import).seconds
 
 
 def idle_run(lab: Lab, command: list[str]) -> float:
@@ -69,12 +71,35 @@ def compare(binaries: list[Path], repeat: int) -> None:
     print_table(["case", "distgl", "the other", "times faster"], [row("first run", first), row("no change", idle)])
 
 
+def growth_lap(distgl: Path, count: int) -> tuple[float, float, float]:
+    """The seconds of a first run and of its sending, and the gigabytes that left the master."""
+    with bare_nodes(count) as lab:
+        for host in lab.hosts:
+            lab.on(host, f"tc qdisc add dev eth0 root tbf rate {LINK} burst 1mb latency 50ms").check_returncode()
+        seconds = first_run(lab, [str(distgl), "setup", *FLAGS, "--trace", str(IN_HUB / "work/trace.json")])
+        events = json.loads((lab.folder / "work/trace.json").read_text())["traceEvents"]
+        sending = sum(event.get("dur", 0) for event in events if event["name"] == SENDING)
+        return seconds, sending / 1e6, int(lab.on(1, "cat /sys/class/net/eth0/statistics/tx_bytes").stdout) / 1e9
+
+
+def growth(distgl: Path, counts: list[int], repeat: int) -> None:
+    def row(count: int) -> list[str]:
+        seconds, sending, sent = map(median, zip(*(growth_lap(distgl, count) for _ in range(repeat)), strict=True))
+        return [str(count), f"{seconds:.1f} s", f"{sending:.1f} s", f"{sent:.2f} GB"]
+
+    print_table(["nodes", "first run", "sending the wheels", "sent by the master"], map(row, counts))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/provision", description=__doc__)
     parser.add_argument("--peer", nargs=2, type=Path, metavar=("ANSIBLE_PLAYBOOK", "PLAYBOOK"), help="for a first run")
     parser.add_argument("--against", type=Path, metavar="DISTGL", help="another binary, to time instead of Ansible")
+    parser.add_argument("--nodes", nargs="+", type=int, help=f"time distgl alone at these sizes, on links of {LINK}")
     parser.add_argument("--ansible-bin", type=Path, required=True, help=argparse.SUPPRESS)
     options = parse_options(parser)
+    if options.nodes:
+        growth(options.distgl, options.nodes, options.repeat)
+        return
     if options.against:
         compare([options.distgl, options.against.resolve()], options.repeat)
         return

@@ -22,6 +22,8 @@ from indexes import Indexes
 from node import VENV_RECORD, Failure, Json, progress, write_record
 from resolver import Resolver
 
+LARGE = 4 << 20
+
 
 def build(target: Target, sources: packages.Sources) -> Json:
     path, store, inbox = target["path"], target["store"], target["inbox"]
@@ -40,9 +42,8 @@ def build(target: Target, sources: packages.Sources) -> Json:
             venv.chmod(0o755)
             unchanged = kept(target)
             _install(venv, target, _gather(target, sources, set(unchanged)), unchanged)
-            shutil.rmtree(Path(store, inbox), ignore_errors=True)  # Before the sync, which would write it out.
             with ThreadPoolExecutor(1) as beside:
-                beside.submit(os.sync)
+                beside.submit(_write_out, venv, Path(store, inbox))
                 prove(venv, lock, target["proof"], check=False)
             os.sync()
             library_path = packages.library_path(venv, with_libraries(venv, lock))
@@ -54,6 +55,16 @@ def build(target: Target, sources: packages.Sources) -> Json:
             stays = "; the old one stays in use on every node" if current else ""
             raise Failure(f"the new environment failed{stays}\n{error}") from None
     return {"changed": True, "ready": str(venv)}
+
+
+def _write_out(venv: Path, inbox: Path) -> None:
+    """The large files go first and by themselves: a sync of gigabytes holds up whoever creates a file."""
+    shutil.rmtree(inbox, ignore_errors=True)
+    for library in venv.glob("lib/**/*.so*"):
+        if library.stat().st_size > LARGE:
+            with library.open("rb") as file:
+                os.fdatasync(file)
+    os.sync()
 
 
 def kept(target: Target) -> dict[str, list[str]]:

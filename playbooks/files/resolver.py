@@ -39,6 +39,8 @@ class Resolver:
         self.pinned: list[tuple[Json, list[str]]] = []
         self.logins: list[str] = []
         self.earlier = Earlier()
+        # Unlike `builds`, this leaves the choice as it is, and fails where that needs a build.
+        self.may_build = True
         self.names: dict[str, str] = {}
         self.chosen: list[pylock.Package] = []
         self.pylock = ""
@@ -100,6 +102,8 @@ class Resolver:
         built = self.earlier.built_from(origins)
         done = {packages.release(name)[0] for name in built}
         rest = [self._to_build(package) for package in self.chosen if not package.url and package.name not in done]
+        if rest and not self.may_build:
+            raise Failure(f"{rest[0].name} has no wheel")
         if rest:
             progress(f"building {', '.join(package.name for package in rest)}")
             pins = [f"{packages.release(name)[0]} @ {(pool / name).as_uri()}" for name in hashes]

@@ -1,14 +1,12 @@
-"""Resolves and downloads the cluster's wheels once, and hands them from the master to the rest."""
+"""Resolves and downloads the cluster's wheels, once for all nodes."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import shlex
 import shutil
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Iterator, cast
@@ -21,14 +19,11 @@ import web
 import without_uv
 from earlier import Earlier
 from indexes import Indexes
-from node import Failure, Json, progress, read_text, run, warn, write_atomically
+from node import Failure, Json, read_text, write_atomically
 from project import Project
 from project_resolver import ProjectResolver
 from resolver import Resolver
 from versions import Machine
-
-# ssh's usual first choice takes several times the processor time of the first of these.
-CIPHERS = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,aes256-ctr"
 
 
 def resolve(
@@ -42,6 +37,7 @@ def resolve(
     constraints: list[str],
     workspace: str,
     upgrade: bool,
+    may_build: bool = True,
 ) -> Json:
     """Leave the wanted files in the store's `wheels`, and return their lock.
 
@@ -80,7 +76,7 @@ def resolve(
             resolver = ProjectResolver(resolver, project, seeds, usual)
             requirements = [*wanted["requirements"], *project.requirements()]
             lock["options"] = locks.digest([web.without_login(url) for url in indexes.urls])
-        resolver.earlier = _earlier(store, lock, upgrade)
+        resolver.earlier, resolver.may_build = _earlier(store, lock, upgrade), may_build
         resolver.use_sources(sources, requirements)
         with _explained(wanted, indexes):
             lock.update(resolver.fill(pool, requirements, constraints))
@@ -174,30 +170,3 @@ def _take_python(wheelhouse: Path, version: str, architecture: str, pool: Path) 
             "fill the wheelhouse again with `distgl wheelhouse`, or set python_executable to a Python on the nodes"
         )
     archives[-1].replace(pool / archives[-1].name)
-
-
-def send(store: str, lock: Json, key: str, nodes: list[Json], inboxes: list[str]) -> Json:
-    """Copy the lock's files into each node's inbox, if it has one, over the cluster's own network."""
-    targets = [{**node, "inbox": inbox} for node, inbox in zip(nodes, inboxes) if inbox]
-    pool = Path(store, "wheels")
-    names = [name for name in locks.files(lock) if (pool / name).exists()]
-    if not names:
-        return {}  # Each node downloads by itself what the pool has lost.
-
-    def send_to(target: Json) -> None:
-        progress(f"sending wheels to {target['name']}")
-        ssh = ["ssh", "-oBatchMode=yes", "-oConnectTimeout=30", "-oServerAliveInterval=15"]
-        ssh += ["-oCompression=no", f"-oCiphers={CIPHERS}", "-i", key, f"-p{target['port']}", f"-l{target['user']}"]
-        unpack = f"tar -xf - -C {shlex.quote(target['inbox'])}"
-        pack = ["tar", "-cf", "-", "-C", str(pool), *(f"./{name}" for name in names)]
-        try:
-            run("sh", "-c", f"{shlex.join(pack)} | {shlex.join([*ssh, target['address'], unpack])}")
-        except Failure as error:
-            warn(
-                f"the master cannot send wheels to {target['name']} ({error}), which downloads "
-                "them itself; `distgl setup --tags ssh` lets the master in"
-            )
-
-    with ThreadPoolExecutor(8) as threads:
-        list(threads.map(send_to, targets))
-    return {"changed": True}

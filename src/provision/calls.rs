@@ -87,7 +87,7 @@ mod tests {
             let variables = variables.filter(|(_, value)| value.as_map().is_some());
             found.extend(variables.map(|(name, value)| (name.clone(), value.clone())));
         }
-        let mut found = Map::new();
+        let mut found = Map::default();
         for (path, document) in documents() {
             if path.contains("/vars/") {
                 collect(&document, &mut found);
@@ -101,7 +101,7 @@ mod tests {
 
     /// Loads the call's real program, and compares the request with the function instead of calling it.
     fn misfits(folder: &Path, call: &str, request: &Value) -> Vec<String> {
-        let program = program(folder, call, Map::new()).unwrap();
+        let program = program(folder, call, Map::default()).unwrap();
         let (loading, _) = program.rsplit_once("node.serve(").unwrap();
         let question =
             map! { "call" => call, "request" => request.clone(), "mappings" => mappings() };
@@ -123,10 +123,19 @@ mod tests {
                 Some(format!("{result}.rc == 0 and ({result}.stdout | from_json).changed")),
                 "{name}"
             );
-            let request = vars.get("request").cloned().unwrap_or(Map::new().into());
+            let request = vars.get("request").cloned().unwrap_or(Map::default().into());
             let call = vars.get("call").unwrap().to_string();
             assert_eq!(misfits(folder.path(), &call, &request), [""; 0], "{name}");
         }
+    }
+
+    #[test]
+    fn the_request_that_a_head_start_passes_on_fits_its_function() {
+        let request = mappings().get(&Value::from("resolve_request")).cloned().unwrap();
+        assert_eq!(
+            misfits(embedded::unpack().unwrap().path(), "wheels.resolve", &request),
+            [""; 0]
+        );
     }
 
     #[test]
@@ -150,7 +159,7 @@ mod tests {
     #[test]
     fn a_program_carries_only_the_files_that_it_imports() {
         let folder = embedded::unpack().unwrap();
-        let program = program(folder.path(), "mounts.converge", Map::new()).unwrap();
+        let program = program(folder.path(), "mounts.converge", Map::default()).unwrap();
         let carried = program.lines().filter_map(|line| line.strip_prefix("sources[\""));
         let carried: Vec<_> = carried.filter_map(|line| line.split('"').next()).collect();
         assert_eq!(carried, ["node", "mounts", "distgl_mounts"]);

@@ -76,6 +76,54 @@ fn a_wheelhouse_serves_nodes_that_reach_no_index() {
 
 #[test]
 #[ignore = "needs the lab: run scripts/test"]
+fn the_master_downloads_while_apt_works_and_not_after_the_run() {
+    let lab = site::with_stand_ins(2);
+    let hook = r#"DPkg::Pre-Invoke {"until [ -e /tmp/go ]; do sleep 0.1; done";};"#;
+    lab.on(1, &format!("echo '{hook}' >/etc/apt/apt.conf.d/99slow")).success();
+    let has_resolved = || lab.on(1, &format!("ls {STORE}/wheels/pylock-*")).code == 0;
+    let has_head_start = || lab.on(1, "ls -l /proc/*/fd 2>&1 | grep head-start").code == 0;
+
+    let killed = lab.spawn("setup -i hosts");
+    eventually("the master has resolved", has_resolved);
+    assert!(has_head_start());
+    killed.signal(Signal::KILL);
+    killed.wait();
+    eventually("its process has ended", || !has_head_start());
+
+    lab.on(1, &format!("rm {STORE}/wheels/*")).success();
+    let before = lab.requests().len();
+    let setup = lab.spawn("setup -i hosts");
+    eventually("the master has resolved again", has_resolved);
+    lab.on(1, "touch /tmp/go").success();
+    setup.wait().success();
+    assert_eq!(lab.requests()[before..].matches("GET /simple/networkx/ ").count(), 1);
+    assert_eq!(version_on(&lab, 2, "networkx"), "3.2.1");
+    assert!(!has_head_start());
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
+fn workers_pass_the_wheels_on_and_ssh_serves_those_behind_a_broken_link() {
+    let lab = site::with_stand_ins(3);
+    let number = |script: &str| lab.on(1, script).success().stdout.trim().parse::<f64>().unwrap();
+    let copies_sent = || {
+        number("cat /sys/class/net/eth0/statistics/tx_bytes")
+            / number(&format!("cat {STORE}/wheels/* | wc -c"))
+    };
+    lab.on(2, "sed -i '1i echo hello' /home/ubuntu/.bashrc").success();
+    lab.distgl("setup -i hosts").success();
+    assert_eq!(copies_sent().round(), 1.0);
+
+    lab.on(2, "ip route add prohibit 10.77.0.3").success();
+    lab.distgl(&format!("update -i hosts {NEWER}")).success().never_says("cannot send");
+    assert_eq!(copies_sent().round(), 3.0);
+    assert_eq!(version_on(&lab, 3, "dgl"), "1.1.3");
+    let by_workers = |line: &&str| line.starts_with("10.77.0.") && !line.starts_with("10.77.0.1 ");
+    assert!(!lab.requests().lines().filter(by_workers).any(|line| line.contains("/simple")));
+}
+
+#[test]
+#[ignore = "needs the lab: run scripts/test"]
 fn workers_download_the_masters_versions_if_it_cannot_log_in() {
     let lab = site::with_stand_ins(2);
     lab.distgl("setup -i hosts --tags python -e extra_pip_packages=networkx>=3,<4,ogb")

@@ -28,5 +28,5 @@ def report(question):
     file, function = question["call"].split(".")
     module = importlib.import_module(file)
     parameters = inspect.signature(getattr(module, function)).parameters
-    annotations = {name: parameter.annotation for name, parameter in parameters.items()}
+    annotations = {name: it.annotation for name, it in parameters.items() if it.default is it.empty}
     print(json.dumps(list(misfits(question["call"], annotations, module, question["request"], question["mappings"]))))

@@ -22,7 +22,7 @@ PHASES = {
     "apt lists": r"TASK \[.*Refresh apt's lists",
     "apt upgrade": r"TASK \[.*Upgrade apt packages",
     "apt install": r"TASK \[.*Install apt packages",
-    "files": r"TASK \[.*Create the folder for distgl's records",
+    "files": r"TASK \[.*See whether the node asks for a reboot",
     "resolve": r"TASK \[.*Resolve and download",
     "send": r"TASK \[.*Check the present environment",
     "build": r"TASK \[.*Install the packages and",

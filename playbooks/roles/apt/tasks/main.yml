@@ -61,6 +61,11 @@
         lacking: "{{ apt_lacks | default([]) | reject('eq', venv_package) | list }}"
       when: lacking | length > 0
 
+    - name: Use the time that apt takes
+      ansible.builtin.import_role:
+        name: python
+        tasks_from: head_start
+
     - name: Keep the upgrade off a loaded NVIDIA driver and its kernel
       ansible.builtin.command:
         argv: "{{ node_python }}"

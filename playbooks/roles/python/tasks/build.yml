@@ -27,7 +27,7 @@
     argv: "{{ node_python }}"
     stdin: "{{ node_program }}"
   vars:
-    call: wheels.send
+    call: sending.send
     inboxes: >-
       {{ cluster.selected | reject('eq', master_name) | map('extract', hostvars, ['inspected', 'stdout'])
          | map('from_json') | map(attribute='inbox') | list }}
@@ -37,6 +37,7 @@
       key: "{{ master_key }}"
       nodes: "{{ cluster.selected | reject('eq', master_name) | map('extract', cluster.nodes) | list }}"
       inboxes: "{{ inboxes }}"
+      relay_text: "{{ lookup('file', 'relay.py') }}"
   delegate_to: "{{ master_name }}"
   run_once: true
   register: sent

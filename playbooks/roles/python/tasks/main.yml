@@ -3,18 +3,9 @@
 - name: Build the environment
   vars:
     venv: "{{ survey.virtualenv }}"
-    # Empty where uv supplies the Python.
-    own_python: >-
-      {{ survey.python.executable
-         | default('' if apt_lacks | default([]) | length > 0 else '/usr/bin/python' ~ cluster.python_version) }}
     python: "{{ '' if 'python' in lock and 'executable' not in survey.python else own_python }}"
     lock: "{{ cluster.environment.lock or (resolved.stdout | default('{}', true) | from_json).lock | default({}) }}"
-    build_sources:
-      pip_index_url: "{{ package_sources.pip_index_url }}"
-      pytorch_index_url: "{{ cluster.environment.source_changes.pytorch_index_url | default(package_sources.pytorch_index_url) }}"
-      dgl_find_links_url: "{{ package_sources.dgl_find_links_url }}"
     may_fall_back: "{{ cluster.environment.fallback | length > 0 }}"
-    uploaded: "{{ master_survey.virtualenv.store }}/wheelhouse"
     inbox: "inbox-{{ cluster.order.index(inventory_hostname) }}"
     venv_request:
       path: "{{ venv.path }}"
@@ -25,14 +16,8 @@
       inbox: "{{ inbox }}"
     found: "{{ inspected.stdout | default('{\"ready\": \"\", \"current\": false}') | from_json }}"
   block:
-    - name: Create the store for environments
-      ansible.builtin.file:
-        path: "{{ venv.store }}"
-        state: directory
-        owner: "{{ survey.uid | string }}"
-        group: "{{ survey.gid | string }}"
-        mode: "0755"
-      become: "{{ venv.needs_root }}"
+    - name: Create the store
+      ansible.builtin.import_tasks: store.yml
 
     - name: Build it beside the one in use
       ansible.builtin.import_tasks: build.yml

@@ -18,20 +18,9 @@
     argv: "{{ node_python }}"
     stdin: "{{ node_program }}"
   vars:
-    call: wheels.resolve
+    call: head_start.finish
     request:
-      store: "{{ venv.store }}"
-      python: "{{ own_python }}"
-      # If one node needs uv's Python, all take it.
-      brings_python: >-
-        {{ cluster.selected | map('extract', hostvars) | map(attribute='apt_lacks', default=[]) | flatten | length > 0 }}
-      machine: "{{ cluster.environment.machine }}"
-      wanted: "{{ cluster.environment.wanted }}"
-      sources: "{{ build_sources }}"
-      constraints: "{{ cluster.environment.constraints }}"
-      wheelhouse: "{{ uploaded if wheelhouse else '' }}"
-      workspace: "{{ survey.workspace.path }}"
-      upgrade: false
+      resolving: "{{ resolve_request }}"
   register: resolving
   when: not ansible_check_mode
   failed_when: resolving.rc != 0 and not may_fall_back
