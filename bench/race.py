@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import difflib
+import itertools
 import json
 import sys
 from dataclasses import asdict, dataclass, field
@@ -107,6 +108,7 @@ def command_line() -> argparse.ArgumentParser:
         help="+plugins runs plugins.yml (default: 4 16 4@50 100 250 4+plugins)",
     )
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, help="default: those that are quick enough for a case")
+    parser.add_argument("--peer-repeat", type=int, metavar="N", help="fewer runs for the peers, which take minutes")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every timing there")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the table there, as SVG")
     parser.add_argument("--ansible-bin", type=Path, required=True, help=argparse.SUPPRESS)
@@ -121,8 +123,9 @@ def main() -> int:
     runners = [runner for runner in RUNNERS if runner in (options.runners or RUNNERS)]
     for race in races:
         # Runners take turns, so that a drift in the machine's speed hits all alike.
-        for runner in runners * options.repeat:
-            if options.runners or race.suits(runner):
+        for turn, runner in itertools.product(range(options.repeat), runners):
+            is_due = runner == "distgl" or turn < (options.peer_repeat or options.repeat)
+            if is_due and (options.runners or race.suits(runner)):
                 race.lap(runner, tools)
     races = [race for race in races if race.floor]
     header = ["case", FLOOR, *runners, "distgl's memory", "state, against Ansible's"]

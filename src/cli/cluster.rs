@@ -69,7 +69,7 @@ impl Provision {
     pub async fn run(self, playbook: &str, own: &[PathBuf], verbosity: u8) -> Result<Exit> {
         let site = self.load(own)?;
         self.check_tags(&site)?;
-        self.run_on(site, playbook, Map::new(), own, verbosity).await
+        self.run_on(site, playbook, Map::default(), own, verbosity).await
     }
 
     pub fn load(&self, own: &[PathBuf]) -> Result<Site> {
@@ -171,7 +171,7 @@ impl Wheelhouse {
         let mut overrides = settings::check(&inventory, &extra, &nodes)?;
 
         // The play runs here, with the master's settings but not its way of logging in.
-        let mut masters = Map::new();
+        let mut masters = Map::default();
         inventory.layers(&nodes[0]).iter().for_each(|layer| masters.extend(Map::clone(layer)));
         masters.retain(|name, _| !name.to_string().starts_with("ansible_"));
         site.store.add(Level::Play, masters);

@@ -47,7 +47,7 @@ impl Inventory {
             extra.push(extra_vars::parse(argument, &site.loader)?.into());
         }
         let variables = |host: &str| {
-            let mut all = Map::new();
+            let mut all = Map::default();
             for (name, value) in inventory.layers(host).iter().chain(&extra).flat_map(|l| l.iter())
             {
                 let former = all.get(name).filter(|_| site.config.merge_hashes);
@@ -71,7 +71,8 @@ impl Inventory {
             None if self.yaml => self.document(&inventory.tree(&shown, variables))?,
             None if self.list => json(&inventory.listing(&shown, variables))?,
             None => {
-                let variables = |host: &str| if self.vars { variables(host) } else { Map::new() };
+                let variables =
+                    |host: &str| if self.vars { variables(host) } else { Map::default() };
                 inventory.graph(self.group.as_deref().unwrap_or("all"), &shown, variables)?
             }
         };

@@ -107,7 +107,7 @@ pub fn assign_users(site: &Site, hosts: &[Host]) -> Result<()> {
         flags.into_iter().flatten().filter_map(|words| shlex::split(words)).flatten().collect();
     // `-e` outranks whatever this assigns.
     store.edit_inventory(|inventory| {
-        default_user::assign_users(inventory, hosts, &Map::new(), login.user.as_deref(), &flags)
+        default_user::assign_users(inventory, hosts, &Map::default(), login.user.as_deref(), &flags)
     })?;
     Ok(())
 }

@@ -13,7 +13,7 @@ pub fn parse(text: &Value, is_argument: impl Fn(&str) -> bool) -> Result<(Map, O
         let value = if text.is_templatable() { Value::authored(piece) } else { piece.into() };
         value.placed_like(text)
     };
-    let mut pairs = Map::new();
+    let mut pairs = Map::default();
     let mut free_form: Option<String> = None;
     for word in split(&text.to_string()).map_err(|error| error.at(text.origin()))? {
         let decoded = unescape(&word);

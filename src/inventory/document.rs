@@ -57,7 +57,7 @@ fn read_group(builder: &mut Builder<'_>, name: &Value, content: &Value) -> Resul
 fn entries(value: &Value, what: &str) -> Result<Map> {
     match value.kind() {
         Kind::Map(map) => Ok(Map::clone(map)),
-        Kind::Null => Ok(Map::new()),
+        Kind::Null => Ok(Map::default()),
         Kind::Text(name) if !name.contains(' ') => Ok(map! { value => Value::default() }),
         _ => {
             let message = format!("expected a mapping of {what}, found {}", value.describe_type());

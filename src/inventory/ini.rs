@@ -146,7 +146,7 @@ impl Reader<'_, '_> {
         let Some((entry, _)) = words.next() else { return Ok(()) };
         // First, as `<YOUR IP>` or `- host` would otherwise be blamed on their second word.
         super::address::check_name(&entry)?;
-        let mut variables = Map::new();
+        let mut variables = Map::default();
         for (word, origin) in words {
             let (name, value) = variable(&word, &origin)?.ok_or_else(|| {
                 let hint = match line.contains(CURLY_QUOTES) {

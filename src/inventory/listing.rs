@@ -15,7 +15,7 @@ impl Inventory {
     /// `--list`: every group that holds anything, and the `variables` of the hosts in `shown`.
     pub fn listing(&self, shown: &[Arc<str>], variables: impl Fn(&str) -> Map) -> Value {
         let is_shown: HashSet<_> = shown.iter().collect();
-        let mut listing = Map::new();
+        let mut listing = Map::default();
         for (index, (name, group)) in self.groups.iter().enumerate() {
             let hosts = self.own_hosts(index, &is_shown).cloned().collect::<Value>();
             let children = group.children.iter().map(|child| &**self.group_name(*child));
@@ -115,14 +115,14 @@ impl Tree<'_> {
         let inventory = self.inventory;
         let name = Arc::clone(inventory.group_name(group)).into();
         if !self.seen_groups.insert(group) {
-            return Some((name, Map::new().into()));
+            return Some((name, Map::default().into()));
         }
         let children = inventory.groups[group].children.iter();
         let children: Map = children.filter_map(|child| self.entry(*child)).collect();
-        let mut hosts = Map::new();
+        let mut hosts = Map::default();
         for host in inventory.own_hosts(group, &self.is_shown) {
             let is_first = self.seen_hosts.insert(Arc::clone(host));
-            let variables = if is_first { (self.variables)(host) } else { Map::new() };
+            let variables = if is_first { (self.variables)(host) } else { Map::default() };
             hosts.insert(Arc::clone(host).into(), variables.into());
         }
         let mut content = map! { "children" => children, "hosts" => hosts };

@@ -68,7 +68,7 @@ impl Reader<'_> {
     }
 
     fn mapping_or_set(&mut self, depth: usize) -> Option<Value> {
-        let (mut map, mut is_set) = (Map::new(), None);
+        let (mut map, mut is_set) = (Map::default(), None);
         while !self.is_at_end_of_items() {
             // Python cannot hash these, which is what keeps `{{ 1 }}` a template.
             let key =

@@ -41,7 +41,7 @@ fn read_list(inventory: &mut Inventory, list: &str) -> Result<()> {
         builder.add_hosts(
             &Value::from(entry).with_origin(origin.clone()),
             UNGROUPED,
-            Map::new(),
+            Map::default(),
         )?;
     }
     Ok(())

@@ -26,7 +26,7 @@ pub fn plan<M: Module>(arguments: &str, state: &[(&'static str, &'static str)]) 
         let pool = Pool::new(PoolOptions::default()).unwrap();
         let (connection, loader) = (pool.connection(&Target::Local), Arc::<Loader>::default());
         connection.adopt(Executor::canned(move |name, given| answer(&state, name, given)).await);
-        let (scope, plugins) = (Arc::new(Map::new()), Arc::new(Plugins::built_in()));
+        let (scope, plugins) = (Arc::new(Map::default()), Arc::new(Plugins::built_in()));
         let task = Surroundings {
             host_name: "host".into(),
             delegate: None,

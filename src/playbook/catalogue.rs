@@ -132,7 +132,7 @@ fn inventory_hostnames(
     }
     let mut inventory = Inventory::default();
     for (host, groups) in memberships {
-        inventory.add_host(&host.to_string(), &groups, Map::new())?;
+        inventory.add_host(&host.to_string(), &groups, Map::default())?;
     }
     let patterns = terms.iter().map(Python::text).collect::<Result<Vec<_>, _>>()?;
     Ok(inventory.select(&patterns.join(","))?.into_iter().map(Val::from).collect())

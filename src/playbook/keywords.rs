@@ -208,7 +208,7 @@ pub fn variables(keywords: &Map) -> Result<Arc<Map>> {
             .hint("write a mapping")
             .warn();
     }
-    let mut variables = Map::new();
+    let mut variables = Map::default();
     for part in value.one_or_many() {
         variables.extend(mapping(part, "`vars`")?.clone());
     }

@@ -238,7 +238,7 @@ impl Parser {
             keywords::check(&fields, keywords::PLAYBOOK_IMPORT, "import_playbook")?;
             let file = take_inline_arguments(file, &folder, &mut fields)?;
             let imports = [imports, &[&fields]].concat();
-            let context = self.play_context(Map::new(), &folder, &imports)?;
+            let context = self.play_context(Map::default(), &folder, &imports)?;
             let name = self.templar(&context, None, &[])?.render(&file)?.to_string();
             let path = self.find_playbook(name.trim(), &folder);
             plays.extend(self.plays(&path, &imports).map_err(|error| error.at(file.origin()))?);

@@ -241,7 +241,7 @@ fn read_task(
     fields: &Map,
     parent: &Arc<Context>,
 ) -> Result<Task> {
-    let (mut own, mut looping, mut candidates) = (Map::new(), None, Vec::new());
+    let (mut own, mut looping, mut candidates) = (Map::default(), None, Vec::new());
     for (key, value) in fields {
         let lookup = key.as_str().and_then(|key| key.strip_prefix("with_"));
         if lookup.is_some() || (key.as_str() == Some("loop") && !value.is_null()) {

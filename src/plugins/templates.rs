@@ -71,7 +71,7 @@ impl Bridge {
         if kind == PluginKind::Lookup || !has_tables || self.ansible().is_err() {
             return Ok(false);
         }
-        let (scope, plugins) = (Arc::new(Map::new()), Plugins::built_in().into());
+        let (scope, plugins) = (Arc::new(Map::default()), Plugins::built_in().into());
         let templar = Templar::new(scope, plugins, Arc::default(), [].into());
         let request = map! { "kind" => "has", "what" => kind.word(), "name" => name };
         Ok(self.call(&templar, request)?.is_truthy())

@@ -61,7 +61,7 @@ pub fn check(inventory: &Inventory, extra: &Map, nodes: &[Arc<str>]) -> Result<M
     let values = |name: &str| -> Vec<_> {
         nodes.iter().map(|node| given(inventory, extra, node, name)).collect()
     };
-    let mut overrides = Map::new();
+    let mut overrides = Map::default();
     for (name, reading) in SETTINGS.into_iter().chain(NODE_SETTINGS) {
         let values = values(name);
         let typed = |value: &Option<Value>| value.as_ref().map(Value::as_typed);

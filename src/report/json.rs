@@ -35,7 +35,7 @@ impl View for Json {
         };
         let (name, mut fields) = match *event {
             Event::PlayStarted { name } => ("play_started", map! { "play" => name }),
-            Event::NoHostsMatched => ("no_hosts_matched", Map::new()),
+            Event::NoHostsMatched => ("no_hosts_matched", Map::default()),
             Event::TaskStarted { name, is_handler, origin } => (
                 "task_started",
                 map! { "task" => name, "handler" => is_handler, "origin" => origin.map(ToString::to_string) },

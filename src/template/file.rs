@@ -42,7 +42,7 @@ impl Default for FileOptions {
             variable_end_string: "}}".into(),
             comment_start_string: "{#".into(),
             comment_end_string: "#}".into(),
-            variables: Map::new(),
+            variables: Map::default(),
         }
     }
 }

@@ -143,7 +143,7 @@ impl Templar {
                 items.filter(|item| !item.as_ref().is_ok_and(Value::is_omit)).collect()
             }
             Kind::Map(map) => {
-                let mut rendered = Map::with_capacity(map.len());
+                let mut rendered = Map::with_capacity_and_hasher(map.len(), Default::default());
                 for (key, value) in map.iter() {
                     let value = self.render(value)?;
                     if !value.is_omit() {

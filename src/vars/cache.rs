@@ -63,11 +63,11 @@ impl FactCache {
         };
         let fresh = self.paths(host).into_iter().rev();
         let fresh = fresh.filter_map(|path| Some((written(&path).filter(is_fresh)?, path)));
-        let Some((_, path)) = fresh.max_by_key(|(time, _)| *time) else { return Map::new() };
+        let Some((_, path)) = fresh.max_by_key(|(time, _)| *time) else { return Map::default() };
         facts_in(&path).unwrap_or_else(|error| {
             let message = format!("the cached facts in {} are skipped: {error}", path.display());
             Diagnostic::new(message).hint("gather the host's facts again").warn_despite_no_log();
-            Map::new()
+            Map::default()
         })
     }
 

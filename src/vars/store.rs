@@ -37,7 +37,7 @@ struct Learned {
 
 impl Store {
     pub fn new(inventory: Inventory, merges_mappings: bool, injects_facts: bool) -> Arc<Self> {
-        let no_facts = (Level::Fallback, Arc::new(map! { "ansible_facts" => Map::new() }));
+        let no_facts = (Level::Fallback, Arc::new(map! { "ansible_facts" => Map::default() }));
         let (inventory, common) = (Arc::new(inventory).into(), vec![no_facts].into());
         Arc::new(Self {
             inventory,
@@ -56,7 +56,7 @@ impl Store {
 
     /// What `add` gave every host at this level.
     pub fn variables_at(&self, level: Level) -> Map {
-        let mut variables = Map::new();
+        let mut variables = Map::default();
         for (_, layer) in lock(&self.common).iter().filter(|(own, _)| *own == level) {
             self.update(&mut variables, layer);
         }

@@ -63,7 +63,7 @@ pub fn assert_keeps_values(path: &str, released: &Value, today: &Value) {
 
 /// The events by their kind, since each kind has its own fields.
 fn events(stream: &str) -> Value {
-    let mut kinds = serde_json::Map::new();
+    let mut kinds = serde_json::Map::default();
     for event in stream.lines().map(parse) {
         assert_eq!(event["version"], 1);
         let kind = kinds.entry(event["event"].as_str().unwrap()).or_insert(Value::Array(vec![]));

@@ -292,7 +292,7 @@ fn vault_values_are_opened_only_when_used() {
 #[test]
 fn a_password_is_made_once_and_never_while_reading_ahead() {
     let folder = tempfile::tempdir().unwrap();
-    let templar = templar_in(Map::new(), folder.path());
+    let templar = templar_in(Map::default(), folder.path());
     for lookup in
         ["'password', 'kept/db'", "'pipe', 'mkdir kept'", "'lines', 'mkdir kept', errors='ignore'"]
     {

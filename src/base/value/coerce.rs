@@ -116,7 +116,7 @@ impl<'a> Coercing<'a> {
     fn mapping(&self) -> Result<Map> {
         let parsed = match self.value.kind() {
             Kind::Map(map) => Some(Map::clone(map)),
-            Kind::Null => Some(Map::new()),
+            Kind::Null => Some(Map::default()),
             Kind::Text(text) if text.starts_with('{') => {
                 serde_json::from_str::<Value>(text).ok().and_then(|json| json.as_map().cloned())
             }

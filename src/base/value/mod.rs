@@ -15,7 +15,8 @@ pub use python::quote_as_python;
 use crate::base::origin::Origin;
 
 /// Keeps insertion order, as Python does. Look text keys up with a `&str`.
-pub type Map = indexmap::IndexMap<Value, Value>;
+/// Every variable is looked for in several of these, so the hash is a quick one.
+pub type Map = indexmap::IndexMap<Value, Value, foldhash::fast::RandomState>;
 
 /// Cheap to clone. Equality and hashing look at the content alone.
 #[derive(Clone, Default)]

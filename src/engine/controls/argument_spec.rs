@@ -17,7 +17,7 @@ impl Turn {
     pub(super) fn validate_argument_spec(&self) -> Result<Outcome> {
         let Validate { argument_spec, provided_arguments } =
             from_value(&self.arguments(&[])?, "validate_argument_spec")?;
-        let mut given = Map::new();
+        let mut given = Map::default();
         for name in argument_spec.as_map().into_iter().flat_map(Map::keys) {
             given.extend(
                 self.templar.variable(&name.to_string())?.map(|value| (name.clone(), value)),

@@ -36,7 +36,7 @@ enum HashBehaviour {
 impl Turn {
     pub(super) fn include_vars(&self) -> Result<Outcome> {
         self.read_variables().map_err(|error| error.at(self.task.origin())).or_else(|error| {
-            let values = map! { "message" => error.to_string(), "ansible_facts" => Map::new(), "ansible_included_var_files" => Vec::<Value>::new() };
+            let values = map! { "message" => error.to_string(), "ansible_facts" => Map::default(), "ansible_included_var_files" => Vec::<Value>::new() };
             Ok(Outcome::ok(values).failing(error))
         })
     }
@@ -49,7 +49,7 @@ impl Turn {
             _ => return Err(Diagnostic::new("include_vars needs either `file` or `dir`")),
         };
         let merges = request.hash_behaviour == Some(HashBehaviour::Merge);
-        let mut variables = Map::new();
+        let mut variables = Map::default();
         for file in &files {
             variables.extend(self.batch.run.site.loader.load_vars(file)?);
         }

@@ -42,7 +42,7 @@ impl Turn {
                 .find_tasks(&file, &self.task.context)
                 .map_err(|error| error.at(self.task.origin()))?
         };
-        let inclusion = Inclusion { subject, arguments, variables: Map::new(), label: None };
+        let inclusion = Inclusion { subject, arguments, variables: Map::default(), label: None };
         Ok(Outcome { inclusions: vec![inclusion], ..Outcome::ok(map! {}) })
     }
 }

@@ -132,7 +132,7 @@ impl Batch {
         let throttle = self.throttle(&lead)?;
         let working = if needs_one_host { &hosts[..1] } else { hosts };
         drop(lead);
-        self.look_ahead(task, working, upcoming);
+        let ahead = self.look_ahead(task, working, upcoming).await;
 
         let on_host = async |index: usize, host: &Host| -> Result<(usize, Outcome, bool)> {
             let _throttled = throttle.acquire().await;
@@ -140,6 +140,7 @@ impl Batch {
             self.run.emit(&Event::HostStarted { host, task: &title });
             let mut turn = Turn::new(self, task, host)?;
             turn.shares_result = runs_once;
+            self.read_ahead_on(host, &ahead[index]);
             let outcome = turn.perform(&title).await;
             let failed = self.conclude(&turn, &title, &outcome)?;
             Ok((index, outcome, failed))

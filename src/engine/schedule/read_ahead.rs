@@ -6,8 +6,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use tracing::Dispatch;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
 
@@ -26,6 +27,9 @@ const MOST_ITEMS: usize = 32;
 const MOST_GUESSED: usize = 4;
 /// Over all hosts, which bounds the memory that early plans take.
 const MOST_PLANS: usize = 640;
+
+/// One for all early plans, since each new one costs a walk through all that exist.
+static SILENCE: LazyLock<Dispatch> = LazyLock::new(|| Dispatch::new(NoSubscriber::default()));
 
 /// The steps after the present one, at each level of nesting.
 pub struct Upcoming<'a> {
@@ -79,16 +83,47 @@ fn can_be_planned_early(task: &Task) -> bool {
     only_reads(task) || (matches!(task.action.name(), "command" | "shell") && is_guarded(task))
 }
 
+/// A turn that passed its own early plan would read afresh, and so drop the answers of all the
+/// others. Tokio starts its tasks in order.
+async fn let_early_plans_begin() {
+    let _ = tokio::task::spawn_local(async {}).await;
+}
+
 impl Batch {
-    pub fn look_ahead(
+    /// Returns, for each host, the tasks that `read_ahead_on` must plan as its turn begins.
+    pub async fn look_ahead(
         self: &Rc<Self>,
         current: &Arc<Task>,
         hosts: &[Host],
         upcoming: &Upcoming<'_>,
-    ) {
-        if self.in_lockstep {
-            self.read_ahead(current, hosts, upcoming);
-            self.guess_ahead(current, hosts, upcoming);
+    ) -> Vec<Rc<[Arc<Task>]>> {
+        if !self.in_lockstep {
+            return vec![Rc::default(); hosts.len()];
+        }
+        let_early_plans_begin().await;
+        let tasks: Rc<[_]> = self.tasks_to_read_ahead(current, hosts, upcoming).into();
+        self.guess_ahead(current, hosts, upcoming);
+        let at_once = self.run.forks.available_permits();
+        let left_for = |(index, host)| {
+            if index < at_once || tasks.is_empty() {
+                return Rc::clone(&tasks);
+            }
+            // A host that waits for a fork need not wait with its questions.
+            self.read_ahead_on(host, std::slice::from_ref(current));
+            self.read_ahead_on(host, &tasks);
+            Rc::default()
+        };
+        hosts.iter().enumerate().map(left_for).collect()
+    }
+
+    /// The plans begin once the caller yields. A turn that read later than they do would drop their answers.
+    pub fn read_ahead_on(self: &Rc<Self>, host: &Host, tasks: &[Arc<Task>]) {
+        if tasks.is_empty() {
+            return;
+        }
+        let _quiet = tracing::dispatcher::set_default(&SILENCE);
+        for turn in tasks.iter().flat_map(|task| Turn::new(self, task, host)) {
+            turn.early(Timing::ReadingAhead).plan_first_items(self.items_ahead());
         }
     }
 
@@ -98,7 +133,7 @@ impl Batch {
         if pace.reach.get().is_none_or(|reach| reach >= MOST_GUESSED) {
             return;
         }
-        let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
+        let _quiet = tracing::dispatcher::set_default(&SILENCE);
         let tasks: Vec<_> = (upcoming.tasks().take(MOST_GUESSED.min(MOST_PLANS / hosts.len())))
             .filter(|task| can_be_planned_early(task))
             .filter(|task| pace.guessed.borrow_mut().insert(Arc::as_ptr(task)))
@@ -111,7 +146,12 @@ impl Batch {
             .for_each(|turn| turn.early(Timing::Guessing).plan_first_items(MOST_GUESSED));
     }
 
-    fn read_ahead(self: &Rc<Self>, current: &Arc<Task>, hosts: &[Host], upcoming: &Upcoming<'_>) {
+    fn tasks_to_read_ahead(
+        self: &Rc<Self>,
+        current: &Arc<Task>,
+        hosts: &[Host],
+        upcoming: &Upcoming<'_>,
+    ) -> Vec<Arc<Task>> {
         let (pace, period) = (&self.pace, effects::quiet_period());
         if pace.period.replace(period) != period {
             pace.planned.borrow_mut().clear();
@@ -125,27 +165,19 @@ impl Batch {
             || !only_reads(current)
             || pace.planned.borrow().contains(&Arc::as_ptr(current))
         {
-            return;
+            return Vec::new();
         }
         let reach = pace.reach.get().unwrap_or(0).min(MOST_PLANS / hosts.len());
-        let _quiet = tracing::subscriber::set_default(NoSubscriber::default());
+        let _quiet = tracing::dispatcher::set_default(&SILENCE);
         let tasks: Vec<_> = (upcoming.tasks().take(reach))
             .filter(|task| self.has_wanted_tags(task).unwrap_or(false))
             .take_while(|task| !self.will_surely_act(task, &hosts[0]))
             .filter(|task| can_be_planned_early(task))
             .filter(|task| pace.planned.borrow_mut().insert(Arc::as_ptr(task)))
+            .cloned()
             .collect();
-        pace.guessed.borrow_mut().extend(tasks.iter().copied().map(Arc::as_ptr));
-        // Host by host, so that each one's questions leave together.
-        let at_once = self.run.forks.available_permits();
-        let turns = hosts.iter().enumerate().flat_map(|(index, host)| {
-            // A host that waits for a fork would read later than this, and so drop these answers.
-            let waiting = (index >= at_once && !tasks.is_empty()).then_some(current);
-            waiting.into_iter().chain(tasks.iter().copied()).map(|task| Turn::new(self, task, host))
-        });
-        for turn in turns.flatten() {
-            turn.early(Timing::ReadingAhead).plan_first_items(self.items_ahead());
-        }
+        pace.guessed.borrow_mut().extend(tasks.iter().map(Arc::as_ptr));
+        tasks
     }
 
     /// Whether the task would outdate every answer about the tasks after it.
@@ -165,7 +197,10 @@ impl Batch {
 
 impl Turn {
     /// Called before each item of a loop.
-    pub fn read_items_ahead(&self, items: &Items, index: usize) {
+    pub async fn read_items_ahead(&self, items: &Items, index: usize) {
+        if index > 0 && only_reads(&self.task) {
+            let_early_plans_begin().await;
+        }
         let (pace, stride) = (&self.batch.pace, self.batch.items_ahead());
         let is_planned = index == 0 && pace.planned.borrow().contains(&Arc::as_ptr(&self.task));
         if index.is_multiple_of(stride)
@@ -210,6 +245,6 @@ impl Turn {
             let probe = self.probe().ok()?;
             module.plan(&probe).await.map(drop).ok()
         };
-        tokio::task::spawn_local(planning.with_subscriber(NoSubscriber::default()));
+        tokio::task::spawn_local(planning.with_subscriber(SILENCE.clone()));
     }
 }

@@ -72,7 +72,7 @@ impl Turn {
         let mut written = self
             .task
             .own("loop_control")
-            .map_or(Ok(Map::new()), |value| from_map(value, "loop_control"))?;
+            .map_or(Ok(Map::default()), |value| from_map(value, "loop_control"))?;
         for (_, value) in written
             .iter_mut()
             .filter(|(key, _)| !matches!(key.as_str(), Some("label" | "break_when")))
@@ -108,7 +108,7 @@ impl Turn {
             no_log: self.hides_output(),
             ..Outcome::default()
         };
-        let (mut results, mut previous, mut previous_changed) = (Vec::new(), Map::new(), false);
+        let (mut results, mut previous, mut previous_changed) = (Vec::new(), Map::default(), false);
         // A fact that grows with each item would otherwise be kept at every size that it had.
         let keeps_facts =
             self.task.own("register").is_some() || self.batch.run.observer.shows_results();
@@ -119,7 +119,7 @@ impl Turn {
             }
             match previous_changed {
                 true => self.guess_item_ahead(&items, index),
-                false => self.read_items_ahead(&items, index),
+                false => self.read_items_ahead(&items, index).await,
             }
             let variables = items.variables(index);
             let turn =

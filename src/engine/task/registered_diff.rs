@@ -134,7 +134,7 @@ impl Planned<'_, '_> {
             self.note_attributes(&mut sides, old.as_ref(), 0o666, attributes).await?;
         }
         let sides =
-            if sides.after.is_empty() { Map::new() } else { texts(sides.before, sides.after) };
+            if sides.after.is_empty() { Map::default() } else { texts(sides.before, sides.after) };
         Ok(headed(sides, &format!("{path} (file attributes)")))
     }
 

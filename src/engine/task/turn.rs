@@ -210,7 +210,7 @@ impl Turn {
     /// The rendered arguments over their `module_defaults`, without those named in `unrendered`.
     pub fn arguments(&self, unrendered: &[&str]) -> Result<Value> {
         let action = self.action()?;
-        let mut arguments = Map::new();
+        let mut arguments = Map::default();
         let (catalogue, context) = (&self.batch.run.site.catalogue, &self.task.context);
         let tables = context.entries("module_defaults").into_iter().filter_map(Value::as_map);
         let mut defaults: Vec<_> = (tables.flatten())

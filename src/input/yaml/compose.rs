@@ -226,7 +226,7 @@ impl<'a> Composer<'a> {
     }
 
     fn mapping(&mut self, depth: usize, trust: Trust) -> Result<Map> {
-        let (mut merged, mut own) = (Map::new(), Map::new());
+        let (mut merged, mut own) = (Map::default(), Map::default());
         loop {
             let is_merge = matches!(self.parser.peek(), Some(Ok((event, _)))
                 if matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. }))));

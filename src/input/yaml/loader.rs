@@ -89,7 +89,7 @@ impl Loader {
 pub fn into_variables(value: &Value) -> Result<Map> {
     let hint = match value.kind() {
         Kind::Map(map) => return Ok(Map::clone(map)),
-        Kind::Null => return Ok(Map::new()),
+        Kind::Null => return Ok(Map::default()),
         Kind::Text(text) if vault::is_sealed(text.as_bytes()) => {
             "a vault file must start with `$ANSIBLE_VAULT`; remove the lines above that"
         }

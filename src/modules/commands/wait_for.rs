@@ -103,7 +103,7 @@ impl Module for WaitFor {
         let mut plan = Plan::new().with(map! {
             "state" => format!("{:?}", self.state).to_lowercase(), "port" => self.port.map(u32::from),
             "path" => path.clone(), "search_regex" => self.search_regex.clone(),
-            "match_groups" => Vec::<Value>::new(), "match_groupdict" => Map::new(),
+            "match_groups" => Vec::<Value>::new(), "match_groupdict" => Map::default(),
         });
         if self.port.is_none() && path.is_none() {
             host.wait(timeout).await?;
@@ -143,7 +143,7 @@ impl WaitFor {
     ) -> Result<Option<Map>> {
         let (text, mut found) = match (path, self.port) {
             (_, Some(port)) if self.state == State::Drained => {
-                return Ok(self.has_connections(host, port).await?.then(Map::new));
+                return Ok(self.has_connections(host, port).await?.then(Map::default));
             }
             (_, Some(port)) => {
                 // A slow greeting gets more time with each attempt.
@@ -152,7 +152,7 @@ impl WaitFor {
                 let connect = Connect { host: self.address(), port, timeout, listen };
                 let greeting = host.query_in_turn(connect).await?;
                 let Some(greeting) = greeting else { return Ok(None) };
-                (greeting, Map::new())
+                (greeting, Map::default())
             }
             (Some(path), _) => {
                 let Some(status) = host.status(path, true).await? else { return Ok(None) };

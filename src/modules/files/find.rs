@@ -111,7 +111,7 @@ impl Module for Find {
         let age = self.age.as_deref().map(|age| bound("age", age, &AGE_UNITS)).transpose()?;
         let size = self.size.as_deref().map(|size| bound("size", size, &SIZE_UNITS)).transpose()?;
         let depth = if self.recurse { self.depth.filter(|depth| *depth > 0) } else { Some(1) };
-        let (mut plan, mut skipped, mut examined) = (Plan::new(), Map::new(), 0_usize);
+        let (mut plan, mut skipped, mut examined) = (Plan::new(), Map::default(), 0_usize);
         let mut found = Found::new();
         for root in &self.paths {
             let root = host.path(root).await?;

@@ -216,7 +216,7 @@ fn describe(response: &Response) -> Map {
         "ansible_facts",
         "results",
     ];
-    let mut result = Map::new();
+    let mut result = Map::default();
     for (name, value) in &response.headers {
         let name = name.to_lowercase().replace('-', "_");
         if !OURS.contains(&name.as_str()) {

@@ -27,9 +27,9 @@ impl Module for ServiceFacts {
 }
 
 async fn scripts(host: &Probe) -> Result<Map> {
-    let Some(service) = host.which("service").await? else { return Ok(Map::new()) };
+    let Some(service) = host.which("service").await? else { return Ok(Map::default()) };
     let listing = host.inspect_in_turn(Command::tool([&service, "--status-all"])).await?;
-    let mut scripts = Map::new();
+    let mut scripts = Map::default();
     for line in listing.stdout_text().lines() {
         if let ["[", sign, "]", name] = Vec::from_iter(line.split_whitespace())[..] {
             let state = if sign == "+" { "running" } else { "stopped" };
@@ -43,7 +43,7 @@ async fn scripts(host: &Probe) -> Result<Map> {
 
 async fn units(host: &Probe) -> Result<Map> {
     if host.status("/run/systemd/system", true).await?.is_none() {
-        return Ok(Map::new());
+        return Ok(Map::default());
     }
     let list = |verb| {
         let words = ["systemctl", verb, "--type=service", "--all", "--plain", "--no-legend"];

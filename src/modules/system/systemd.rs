@@ -111,7 +111,7 @@ impl Systemd {
     async fn plan_unit<'a>(&self, host: &Probe) -> Result<Plan<'a>> {
         let Some(name) = &self.name else {
             return Ok(
-                Plan::new().with(map! { "name" => Value::default(), "status" => Map::new() })
+                Plan::new().with(map! { "name" => Value::default(), "status" => Map::default() })
             );
         };
         let systemctl = self.systemctl(host).await?;
@@ -181,7 +181,7 @@ impl Systemd {
 
 /// Reads `systemctl show`. A command in braces may span lines.
 fn properties(listing: &str) -> Map {
-    let (mut properties, mut lines) = (Map::new(), listing.lines());
+    let (mut properties, mut lines) = (Map::default(), listing.lines());
     while let Some(line) = lines.next() {
         let Some((key, value)) = line.split_once('=') else { continue };
         let mut value = value.trim().to_owned();

@@ -105,7 +105,7 @@ impl Preflight<'_> {
         parser.renew_allowance();
         let mut parsed = Parsed { is_preview: true, ..Parsed::default() };
         let apply = task.arguments.written.get("apply").filter(|it| it.as_map().is_some());
-        let steps = parser.included_context(task, apply, Map::new()).and_then(|context| {
+        let steps = parser.included_context(task, apply, Map::default()).and_then(|context| {
             let context = Arc::new(Context::clone(&context).with_own_play());
             match &request {
                 Some(request) => parser.role(request, &context, &mut parsed),
@@ -139,13 +139,13 @@ impl Preflight<'_> {
         for facts in platform::releases() {
             let templar = |item| self.templar_for(task, facts.clone(), item);
             let items = task.looping.as_ref().and_then(|looping| {
-                let templar = templar(Map::new()).ok()?;
+                let templar = templar(Map::default()).ok()?;
                 match &looping.lookup {
                     Some(lookup) => templar.loop_items(lookup, &looping.items).ok(),
                     None => Some(templar.render(&looping.items).ok()?.one_or_many().to_vec()),
                 }
             });
-            let items = items.map_or(vec![Map::new()], |items| {
+            let items = items.map_or(vec![Map::default()], |items| {
                 items.iter().take(MOST_ITEMS).map(|item| map! { &item_name => item }).collect()
             });
             choices

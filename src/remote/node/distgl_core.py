@@ -118,6 +118,8 @@ class Call:
         # While set, the executor does not exit, even when the channel has closed.
         self.must_finish = False
         self.has_input = has_input
+        # A question's first output travels with its result, which mostly follows at once.
+        self.holds_output = False
         self.inbox: List[bytes] = []
         self.delivered, self.taken = Bell(), Bell()
         # The calls that start when this one has ended.
@@ -127,7 +129,9 @@ class Call:
         """Send output ahead of the result. Empty data only shows that work goes on."""
         if not self.cancelled:
             hold(stream, self.number, data)
-            flush()
+            if not (data and self.holds_output):
+                flush()
+            self.holds_output = False
 
     def chunks(self) -> "Iterator[bytes]":
         """Yield the input. Raises if it is cut short, so that a part never passes for the whole."""
@@ -179,6 +183,7 @@ def invoke(call: Call, request: "Dict[str, Any]") -> "Any":
 
 def perform(call: Call, request: "Dict[str, Any]") -> None:
     """Run a primitive and hold its result."""
+    call.holds_output = request.get("only_reads", False)
     try:
         if not call.cancelled:
             try:
@@ -192,9 +197,7 @@ def perform(call: Call, request: "Dict[str, Any]") -> None:
     finally:
         with following:
             calls.pop(call.number, None)
-        if call.followers:
-            flush()  # One of them may hang.
-            backlog.extend(call.followers)
+        backlog.extend(call.followers)
 
 
 def work() -> None:
@@ -211,8 +214,8 @@ def work() -> None:
             idle.append(waking)
             waking.acquire()
             continue
-        if not backlog:
-            flush()  # Should this call hang, no thread would come after it.
+        if not request.get("only_reads"):
+            flush()  # A change may take long. Should a question hang, the reader flushes.
         perform(call, request)
         del call, request
 
@@ -258,17 +261,17 @@ def load(body: bytes) -> None:
 
 def read_into(buffer: memoryview) -> memoryview:
     """Wait for the controller. Meanwhile, see that no call waits behind one that is slow or hangs."""
-    threads = 1
+    threads, is_first_wait = 1, True
     while True:
-        patience = STALL_SECONDS if backlog else HEARTBEAT_SECONDS
+        patience = STALL_SECONDS if backlog or (is_first_wait and calls) else HEARTBEAT_SECONDS
         start_work(threads)
         if select.select([channel_in], [], [], patience)[0]:
             return buffer[: os.readv(channel_in, [buffer])]
-        threads *= 2 if backlog else 1
+        threads, is_first_wait = threads * (2 if backlog else 1), bool(backlog)
         if patience == HEARTBEAT_SECONDS:
             # Without traffic, sshd would never notice a controller that vanished.
             hold(HEARTBEAT, 0, b"")
-            flush()
+        flush()
 
 
 def frames() -> "Iterator[Tuple[int, int, bytes]]":

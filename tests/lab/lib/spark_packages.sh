@@ -4,7 +4,7 @@
 # Java goes to the apt repository /apt-spark, and Spark to the hub's package index.
 offer_spark() {
     local image
-    image=$(cached offered-spark "$RELEASE $(declare -f download_offered_spark)" download_offered_spark)
+    image=$(cached offered-spark "$RELEASE $SPARK_SOURCE $(declare -f download_offered_spark)" download_offered_spark)
     ln -s "$image" "$LAB/www/apt-spark"
     mkdir "$LAB/www/simple/pyspark"
     ln -s "$image"/pyspark-*.tar.gz "$LAB/www/simple/pyspark/"
@@ -13,5 +13,5 @@ offer_spark() {
 download_offered_spark() {
     download_debs "$RELEASE" "$1" default-jre-headless
     index_debs "$1"
-    /usr/bin/python3 -m pip download --no-cache-dir --progress-bar off --no-deps --use-pep517 --dest "$1" pyspark==3.5.10
+    /usr/bin/python3 -m pip download --no-cache-dir --progress-bar off --no-deps --use-pep517 --dest "$1" "$SPARK_SOURCE"
 }

@@ -88,7 +88,7 @@ fn lsb(survey: &Survey) -> Map {
         ("release", "DISTRIB_RELEASE", "VERSION_ID"),
         ("codename", "DISTRIB_CODENAME", "VERSION_CODENAME"),
     ];
-    let mut lsb = Map::new();
+    let mut lsb = Map::default();
     for (fact, lsb_key, os_key) in sources {
         // The `lsb_release` program would answer from os-release.
         let by_program = (survey.setting(OS_RELEASE, os_key, '='))

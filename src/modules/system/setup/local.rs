@@ -9,7 +9,7 @@ use crate::remote::Command;
 
 pub async fn facts(host: &Probe, folder: &str) -> Result<Map> {
     let folder = host.path(folder).await?;
-    let mut facts = Map::new();
+    let mut facts = Map::default();
     for file in host.list(&folder).await?.unwrap_or_default() {
         let Some(name) = file.strip_suffix(".fact") else { continue };
         let path = format!("{folder}/{file}");
@@ -49,7 +49,7 @@ fn sections(text: &str) -> Option<Map> {
             continue;
         }
         if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            sections.push((name, Map::new()));
+            sections.push((name, Map::default()));
             continue;
         }
         let (_, section) = sections.last_mut()?;

@@ -53,7 +53,7 @@ fn network(survey: &Survey) -> Map {
             addresses.push((name, own));
         }
     }
-    let mut facts = map! { "default_ipv4" => Map::new(), "default_ipv6" => Map::new() };
+    let mut facts = map! { "default_ipv4" => Map::default(), "default_ipv6" => Map::default() };
     for route in &survey.network.routes {
         let sources = addresses.iter().filter(|(_, own)| Some(own.address) == route.source);
         let Some((holder, own)) = sources.max_by_key(|(_, own)| own.index == route.index) else {
@@ -191,7 +191,7 @@ fn describe(own: &Address) -> Map {
 }
 
 fn dns(survey: &Survey) -> Map {
-    let (mut dns, mut servers, mut options) = (Map::new(), Vec::new(), Map::new());
+    let (mut dns, mut servers, mut options) = (Map::default(), Vec::new(), Map::default());
     for line in survey.lines(RESOLVER) {
         let mut words = line.split_whitespace();
         match words.next() {

@@ -115,7 +115,7 @@ fn date_time(survey: &Survey) -> Map {
 
 /// `cmdline` keeps the last value of a repeated word, and `proc_cmdline` lists them all.
 fn command_line(survey: &Survey) -> Map {
-    let (mut last, mut all) = (Map::new(), Map::new());
+    let (mut last, mut all) = (Map::default(), Map::default());
     for word in survey.file("/proc/cmdline").and_then(shlex::split).unwrap_or_default() {
         let (name, value) = match word.split_once('=') {
             Some((name, value)) => (name, Value::from(value)),

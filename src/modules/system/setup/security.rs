@@ -59,7 +59,7 @@ fn capabilities(survey: &Survey) -> Map {
 }
 
 fn host_keys(survey: &Survey) -> Map {
-    let mut facts = Map::new();
+    let mut facts = Map::default();
     for algorithm in survey.matches(HOST_KEY) {
         let line = survey.file(&HOST_KEY.replace('*', algorithm)).unwrap_or_default();
         let mut words = line.split_whitespace();

@@ -53,7 +53,7 @@ fn storage(survey: &Survey) -> Map {
             .map(|(device, links)| (device.into(), links.into()))
             .collect()
     };
-    let device_links: Map = LINK_KINDS.map(|kind| (kind.into(), by_device(kind).into())).into();
+    let device_links = Map::from_iter(LINK_KINDS.map(|kind| (kind.into(), by_device(kind).into())));
     map! { "devices" => devices, "device_links" => device_links, "mounts" => mounts(survey) }
 }
 
@@ -86,14 +86,14 @@ fn block_device(survey: &Survey, name: &str) -> Map {
         "sectors" => sectors,
         "size" => format!("{size:.2} {unit}"),
         "holders" => links(survey, "masters", name).into_iter().map(mapped_name).collect::<Value>(),
-        "links" => Map::from(LINK_KINDS.map(|kind| (kind.into(), links_of(kind)))),
+        "links" => Map::from_iter(LINK_KINDS.map(|kind| (kind.into(), links_of(kind)))),
     }
 }
 
 fn disk(survey: &Survey, name: &str) -> Map {
     let entry = |path: &str| survey.file(&format!("/sys/block/{name}/{path}"));
     let sector_size = entry("queue/logical_block_size").unwrap_or("512");
-    let mut partitions = Map::new();
+    let mut partitions = Map::default();
     for part in survey.matches("/sys/class/block/*/start") {
         let place = survey.links.get(&format!("/sys/class/block/{part}"));
         if place.is_some_and(|place| place.ends_with(&format!("/{name}/{part}"))) {

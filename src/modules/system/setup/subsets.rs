@@ -57,8 +57,8 @@ static MINIMAL: &[Subset] = &[
     security::HOST_KEYS,
     security::SELINUX,
     // These two need more than a survey, so the module adds them itself.
-    Subset::new("env", |_| Map::new()),
-    Subset::new("local", |_| Map::new()),
+    Subset::new("env", |_| Map::default()),
+    Subset::new("local", |_| Map::default()),
 ];
 
 static FURTHER: &[Subset] = &[
@@ -73,7 +73,7 @@ static FURTHER: &[Subset] = &[
     virtualization::CHROOT,
     virtualization::VIRTUAL,
     // Playbooks name these to turn them off. Their programs are never run.
-    Subset::new("facter", |_| Map::new()).aliases("ohai"),
+    Subset::new("facter", |_| Map::default()).aliases("ohai"),
 ];
 
 pub fn select(asked: &[String]) -> Result<Vec<&'static Subset>> {
