@@ -278,10 +278,8 @@ mod slow {
             let run = user.queue_stubborn("");
             cluster.kill(host);
             let outcome = ending(run).exits(4);
-            assert!(
-                ["lost a node", "lost contact"].iter().any(|it| outcome.output().contains(it)),
-                "{outcome}"
-            );
+            let causes = ["lost a node", "lost contact", "its first node left no verdict"];
+            assert!(causes.iter().any(|it| outcome.output().contains(it)), "{outcome}");
             cluster.start(host);
             user.assert_nothing_is_left();
         }

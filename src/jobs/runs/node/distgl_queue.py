@@ -46,6 +46,9 @@ def final_verdict(run: QueuedRun, report: "Json") -> "Optional[Json]":
         return verdict("stop_requested", stop["reason"], stop["code"])
     if cause and not (own and cause == "finished"):
         return verdict(cause, "" if cause == "finished" else reason)
+    # The scheduler signals the others when it loses the first node, and with it the log that would say so.
+    if own and "node-0.json" not in own and all(it["state"] == "stopped" for it in own.values()):
+        return verdict("supervisor_killed", f"its first node left no verdict, and {reason}")
     if own:
         return None
     said = run.last_words(ticket["via"] + ".log")
